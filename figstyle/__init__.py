@@ -1,0 +1,1 @@
+"""Exactly sized, print-ready matplotlib figures."""

@@ -1,0 +1,12 @@
+"""Where the tests find their inputs."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "data"
+TRUTH = ROOT / "tests" / "truth"
+PUBLIC = ROOT.parent / "shared" / "public"
+
+needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="other people's files are absent")

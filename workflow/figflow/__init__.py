@@ -1,0 +1,1 @@
+"""A build system for the figures of machine-learning systems papers."""

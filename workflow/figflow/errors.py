@@ -1,0 +1,31 @@
+"""The one error that users see: a message with no traceback."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class FigflowError(Exception):
+    """Bad input. The message names the file and line, or the paper.yaml key, and the remedy."""
+
+
+def place(path: Path | str, line: int | None = None) -> str:
+    """`path:line`, as editors and terminals link it."""
+    return f"{path}" if line is None else f"{path}:{line}"
+
+
+def listing(values: Iterable[object], most: int = 40) -> str:
+    """Values joined with commas, cut short when there are many."""
+    names = [str(value) for value in values]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest if names else "none"
+
+
+def suggest(word: object, choices: Iterable[object]) -> str:
+    """The sentence that follows an unknown name: the nearest choice, or else all of them."""
+    names = [str(choice) for choice in choices]
+    lowered = {name.lower(): name for name in names}
+    near = difflib.get_close_matches(str(word).lower(), lowered, n=1)
+    return f"Did you mean '{lowered[near[0]]}'?" if near else f"Choose from: {listing(names)}."

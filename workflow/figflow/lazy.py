@@ -1,0 +1,36 @@
+"""Heavy libraries, imported on first use.
+
+Kinds declare their options next to their code, and paper.yaml is validated while the Snakefile is
+read. Taking these names from here keeps that step, and each job that does not need them, fast.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["np", "pa", "pc", "pd", "pq"]
+
+
+class _Lazy:
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        value = getattr(importlib.import_module(self.__name), attribute)
+        setattr(self, attribute, value)
+        return value
+
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+else:
+    np = _Lazy("numpy")
+    pd = _Lazy("pandas")
+    pa = _Lazy("pyarrow")
+    pc = _Lazy("pyarrow.compute")
+    pq = _Lazy("pyarrow.parquet")

@@ -1,0 +1,66 @@
+"""One module for each input format: a file or folder in, tables out.
+
+A module here is a reader if it defines `FORMAT`, `detect` and `read`; see `Reader`. What readers
+share lives in modules whose names start with an underscore.
+"""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, cast
+
+from figflow.errors import FigflowError, suggest
+from figflow.readers._streams import head_of
+
+if TYPE_CHECKING:
+    from figflow.readers._sink import Sink
+    from figflow.spec.reading import Reading
+
+# What `detect` returns. The surest reader gets the file.
+NO, GENERIC, SURE = 0, 1, 2
+
+
+class Reader(Protocol):
+    FORMAT: str
+
+    def detect(self, path: Path, head: str) -> int:
+        """NO, GENERIC or SURE. `head` is the start of the file's text; empty for a folder."""
+
+    def read(self, path: Path, options: Reading, out: Sink) -> None: ...
+
+
+@cache
+def registry() -> dict[str, Reader]:
+    names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
+    modules = [cast(Reader, importlib.import_module(f"{__name__}.{name}")) for name in names]
+    return {module.FORMAT: module for module in modules}
+
+
+def choose(path: Path, options: Reading) -> Reader:
+    """The reader that the settings name, or else the one that recognises the file."""
+    if not path.exists():
+        raise FigflowError(f"{path}: no such file or folder")
+    readers = registry()
+    if options.format is not None:
+        if options.format not in readers:
+            raise FigflowError(
+                f"format: '{options.format}' is unknown. {suggest(options.format, readers)}"
+            )
+        return readers[options.format]
+    head = "" if path.is_dir() else head_of(path)
+    sureness, name = max((reader.detect(path, head), name) for name, reader in readers.items())
+    if sureness == NO:
+        raise FigflowError(
+            f"{path}: the format is not recognised. Give the dataset a `format` "
+            f"({', '.join(readers)}), a `pattern` or a `reader`."
+        )
+    return readers[name]
+
+
+def read(path: Path, options: Reading, out: Sink) -> None:
+    reader = choose(path, options)
+    out.facts["format"] = reader.FORMAT
+    reader.read(path, options, out)

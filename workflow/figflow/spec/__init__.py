@@ -1,0 +1,1 @@
+"""paper.yaml as typed models."""
