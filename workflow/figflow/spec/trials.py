@@ -1,0 +1,176 @@
+"""An entry of `trials:` in paper.yaml."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from figflow import quantities
+from figflow.errors import suggest
+from figflow.spec.base import Bytes, Scalars, Seconds, Settings, Texts, as_list
+from figflow.trials import grid, placeholders
+
+# `repeats` and `warmup` where the trial gives none. A command's are in "command".
+_COUNTS = {"budget": (10, 2), "memory": (4, 1), "layers": (1, 1), "sharing": (1, 2)}
+_COUNTS |= {"ranks": (2, 2), "command": (1, 0)}
+_RESERVED = ("out", "python", "device", "rep", "input", "status", "message", "time_ms")
+_LEAST = {"batch_size": 1, "image_size": 1, "sequence_length": 1, "depth": 1, "ranks": 1}
+_LEAST |= {"lanes": 1, "checkpoints": 0, "seed": 0}
+MAX_PROCESSES = 64
+
+
+def _callable(text: str) -> str:
+    if not re.fullmatch(r"(.+\.py|\w+(\.\w+)*):[^\W\d]\w*", text):
+        raise ValueError(f"{text!r} should be written as file.py:function or module:function")
+    return text
+
+
+Callable = Annotated[str, AfterValidator(_callable)]
+Entry = dict[str, Scalars]
+Entries = Annotated[
+    list[Entry], BeforeValidator(as_list, json_schema_input_type=Entry | list[Entry])
+]
+
+
+class Trial(Settings):
+    """A measurement that `snakemake trials` makes. Its results are a dataset of the same name."""
+
+    kind: Literal["budget", "memory", "layers", "sharing", "ranks", "command"]
+    """What to measure. With a `command` it is `command`, unless you write `budget`."""
+    grid: Entries = Field(default_factory=list)
+    """A mapping of settings, or a list of them. Each list of values multiplies the points."""
+    defaults: Entry = Field(default_factory=dict)
+    """Settings for the grid's entries that do not give them."""
+    command: str | None = None
+    """A shell command to run for each point, with `{setting}` and `{out}` placeholders."""
+    workload: Callable | None = None
+    """A function that builds the model and its batches, in place of a built-in `model`."""
+    mechanism: Callable | None = None
+    """For `budget`: a function `f(model, budget_bytes)` to use in place of checkpointing."""
+    jobs: str | None = None
+    """For `sharing`: the job trace to replay, a CSV file."""
+    inputs: Texts = Field(default_factory=list)
+    """Other files or patterns that the results depend on. `figflow status` reports a change."""
+    device: Literal["gpu", "cpu"] = "gpu"
+    """Where to measure. A GPU trial never falls back to the CPU."""
+    capacity: Bytes | None = Field(default=None, gt=0)
+    """Act as if the device had only this much memory. Not for commands."""
+    repeats: int | None = Field(default=None, ge=1, le=100_000)
+    """Measured steps, or runs of the command, for each batch. The default depends on the kind."""
+    warmup: int | None = Field(default=None, ge=0, le=100_000)
+    """Steps, or runs of the command, before the measured ones. The default depends on the kind."""
+    batches: int = Field(default=1, ge=1, le=1000)
+    """For `budget` and `command`: how many different random inputs to measure."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Seeds the weights and the inputs. A `seed` in the grid takes its place."""
+    timeout: Seconds = Field(default=3600.0, gt=0)
+    """The longest that one point may take, such as `10min`."""
+    stop_on_failure: bool = False
+    """Start no more of this trial's points once one has failed."""
+    python: str | None = None
+    """The interpreter for the points. It needs torch, but not figflow."""
+    env: dict[str, str] = Field(default_factory=dict)
+    """Environment variables for the points."""
+    gpus: int = Field(default=1, ge=1, le=MAX_PROCESSES)
+    """How many GPUs each point has to itself."""
+    cpus: int = Field(default=1, ge=1)
+    """How many cores each point asks for."""
+    host_memory: Bytes = Field(default=16 * 10**9, gt=0)
+    """How much main memory each point asks a cluster for."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        kind = "command" if given.get("command") else given.get("kind")
+        if not isinstance(kind, str) or kind not in _COUNTS:
+            return given
+        counts = dict(zip(("repeats", "warmup"), _COUNTS[kind], strict=True))
+        return {"kind": kind} | given | {k: n for k, n in counts.items() if given.get(k) is None}
+
+    @model_validator(mode="after")
+    def _check(self) -> Trial:
+        settings = self.model_dump()
+        self._check_keys()
+        for entry in grid.entries(settings):
+            self._check_entry(entry)
+        if (size := grid.size(settings)) > grid.MAX_POINTS:
+            raise ValueError(
+                f"the grid has {size:,} points, and the limit is {grid.MAX_POINTS:,}. "
+                "Shorten its lists, or split the trial."
+            )
+        return self
+
+    def _check_keys(self) -> None:
+        if self.kind == "command" and not self.command:
+            raise ValueError("a trial of kind `command` needs a `command`")
+        if self.kind == "sharing" and not self.jobs:
+            raise ValueError("a trial of kind `sharing` needs `jobs`, the trace to replay")
+        for key, used, kinds in [
+            ("command", self.command, ("command", "budget")),
+            ("batches", self.batches > 1, ("command", "budget")),
+            ("mechanism", self.mechanism, ("budget",)),
+            ("jobs", self.jobs, ("sharing",)),
+            ("repeats", self.repeats != 1, ("command", "budget", "memory", "ranks")),
+        ]:
+            if used and self.kind not in kinds:
+                raise ValueError(f"`{key}` is for kind {' or '.join(kinds)}, not {self.kind}")
+        for key in ("workload", "mechanism", "capacity"):
+            if self.command and getattr(self, key):
+                raise ValueError(f"`{key}` has no effect on a `command`; remove one of them")
+        for key in self.env:
+            if not re.fullmatch(r"[^=\0]+", key) or key == "CUDA_VISIBLE_DEVICES":
+                raise ValueError(f"`env` cannot set {key!r}")
+
+    def _check_entry(self, entry: dict[str, list[Any]]) -> None:
+        controls = grid.CONTROLS[self.kind]
+        built_in = not (self.command or self.workload)
+        known = [*controls, *grid.MODEL_SETTINGS[2 * (self.kind == "sharing") :]]
+        reserved = _RESERVED + (("kind", "budget_bytes") if self.kind == "budget" else ())
+        for key, values in entry.items():
+            if key in reserved or not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
+                raise ValueError(f"'{key}' cannot name a setting of the grid; choose another name")
+            if built_in and key not in known:
+                raise ValueError(
+                    f"'{key}' is not a setting of a {self.kind} trial with a built-in model. "
+                    f"{suggest(key, known)}"
+                )
+            if not values and key not in ("ratio", "budget"):
+                raise ValueError(f"the grid's '{key}' has no values")
+            for value in values:
+                if (isinstance(value, float) and not math.isfinite(value)) or "\0" in str(value):
+                    raise ValueError(f"{key}: {value!r} cannot be a setting")
+                if built_in or key in controls:
+                    _check_value(key, value)
+        needed = ["policy"] if self.kind == "sharing" else ["model", "batch_size"] * built_in
+        if absent := [key for key in needed if key not in entry]:
+            raise ValueError(f"each entry of the grid needs `{absent[0]}`, or `defaults` must")
+        offered = [*entry, *placeholders.BUILT_IN]
+        if self.kind == "budget":
+            offered = [key for key in offered if key != "budget"]
+            offered += ["kind", "ratio", "budget_bytes"]
+        for name in placeholders.names(self.command or ""):
+            if name not in offered:
+                raise ValueError(
+                    f"the command's {{{name}}} is not set for every point. "
+                    f"{suggest(name, offered)} Write {{{{{name}}}}} for the braces themselves."
+                )
+
+
+def _check_value(key: str, value: Any) -> None:
+    choices = grid.MODELS if key == "model" else grid.CHOICES.get(key)
+    if choices and value not in choices:
+        other = " For a model of your own, give a `workload`." if key == "model" else ""
+        raise ValueError(f"{key}: '{value}' is unknown. {suggest(value, choices)}{other}")
+    if key in _LEAST and (type(value) is not int or value < _LEAST[key]):
+        raise ValueError(f"{key}: {value!r} should be a whole number, {_LEAST[key]} or more")
+    if key in ("ranks", "lanes") and value > MAX_PROCESSES:
+        raise ValueError(f"{key}: {value} is over the limit of {MAX_PROCESSES}")
+    if key in ("ratio", "width_scale") and (type(value) not in (int, float) or value <= 0):
+        raise ValueError(f"{key}: {value!r} should be a number above 0, such as 0.5")
+    if key == "budget" and quantities.byte_count(value) < 1024:
+        raise ValueError(f"budget: {value!r} is under 1 KiB. Give a unit, or use `ratio`.")

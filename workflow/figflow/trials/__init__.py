@@ -1,0 +1,19 @@
+"""Measurements: what to run (`grid`), how (`runner`, `worker`) and what is kept (`store`)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["trace_layers"]
+
+if TYPE_CHECKING:
+    from figflow.trials.worker.tracer import trace_layers
+
+
+def __getattr__(name: str) -> Any:
+    # Building figures imports this package, and must work without torch.
+    if name == "trace_layers":
+        from figflow.trials.worker.tracer import trace_layers
+
+        return trace_layers
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,41 @@
+"""Where to put activation checkpoints in a chain of layers."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from itertools import accumulate, pairwise
+
+
+def place(sizes: list[int], count: int) -> list[int]:
+    """The indices of the layers whose inputs to keep, in ascending order.
+
+    `count` checkpoints cut the chain into `count + 1` segments, each of which is in memory whole
+    while it is recomputed. The cuts make the largest segment as small as it can be. A chain has
+    room for `len(sizes) - 1` cuts at most.
+    """
+    if count < 0 or any(size < 0 for size in sizes):
+        raise ValueError("the number of checkpoints and the layers' sizes cannot be negative")
+    count = min(count, len(sizes) - 1)
+    if count <= 0:
+        return []
+    low, high = max(sizes), sum(sizes)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if len(_cuts(sizes, middle)) <= count else (middle + 1, high)
+    cuts, before = _cuts(sizes, low), [0, *accumulate(sizes)]
+    while len(cuts) < count:  # the spare ones halve the largest segments that can still be cut
+        spans = [(a, b) for a, b in pairwise([0, *cuts, len(sizes)]) if b - a > 1]
+        a, b = max(spans, key=lambda span: before[span[1]] - before[span[0]])
+        insort(cuts, bisect_left(before, (before[a] + before[b]) // 2, a + 1, b - 1))
+    return cuts
+
+
+def _cuts(sizes: list[int], most: int) -> list[int]:
+    """The fewest cuts that leave no segment above `most`."""
+    cuts, held = [], 0
+    for index, size in enumerate(sizes):
+        if held + size > most:
+            cuts.append(index)
+            held = 0
+        held += size
+    return cuts

@@ -1,0 +1,132 @@
+"""Recorded results, read only: `data/trials/NAME/takeN/POINT/result.json`.
+
+A take is one measurement of a whole trial. A failed point that is tried again gets a folder
+`POINT.retryN` beside its first, and the last one counts. Paths are relative to the paper's folder.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError, listing
+from figflow.trials import grid, origin
+
+ROOT = Path("data/trials")
+RESULT, LOG, FILES = "result.json", "output.txt", "files"
+FORMAT, VERSION = "figflow-trial", 1
+# These kinds' points are rows of one table. Each point of another kind is a run of its own.
+TABULAR = ("budget", "command")
+
+_FIELDS = {"kind": str, "status": str, "values": dict, "settings": dict, "sources": dict}
+_FIELDS |= {"revision": int, "machine": dict, "rows": list}
+
+
+def takes(name: str) -> list[int]:
+    """The takes that hold a result, oldest first."""
+    numbers = [re.fullmatch(r"take([1-9]\d*)", entry) for entry in _entries(ROOT / name)]
+    return sorted(int(found[1]) for found in numbers if found and attempts(name, int(found[1])))
+
+
+def attempts(name: str, take: int) -> dict[str, int]:
+    """For each recorded point, how often it has been retried."""
+    last: dict[str, int] = {}
+    for entry in _entries(ROOT / name / f"take{take}"):
+        if found := re.fullmatch(r"([^.].*-[0-9a-f]{10})(?:\.retry([1-9]\d*))?", entry):
+            last[found[1]] = max(last.get(found[1], 0), int(found[2] or 0))
+    return last
+
+
+def folder(name: str, take: int, point: str, retry: int = 0) -> Path:
+    return ROOT / name / f"take{take}" / (f"{point}.retry{retry}" if retry else point)
+
+
+def recorded(name: str, take: int | None = None) -> dict[str, Path]:
+    """The folder that counts for each point of a take, or of the latest."""
+    known = takes(name)
+    if take is not None and take not in known:
+        raise FigflowError(f"trial '{name}' has no take {take}. Its takes: {listing(known)}.")
+    take = take or max(known, default=1)
+    return {point: folder(name, take, point, n) for point, n in attempts(name, take).items()}
+
+
+def load(place: Path) -> dict[str, Any]:
+    """A point's result, given its folder or its file."""
+    path = place / RESULT if place.is_dir() else place
+    remedy = "Restore it from version control, or move its folder away to measure the point again."
+    try:
+        result = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or f"not JSON ({error})"
+        raise FigflowError(f"{path}: {reason}. {remedy}") from None
+    if not isinstance(result, dict) or result.get("format") != FORMAT:
+        raise FigflowError(f"{path}: not a trial's result. {remedy}")
+    if result.get("version") != VERSION:
+        raise FigflowError(
+            f"{path}: has format version {result.get('version')}, and this figflow reads "
+            f"version {VERSION}. Upgrade figflow."
+        )
+    if wrong := [key for key, kind in _FIELDS.items() if not isinstance(result.get(key), kind)]:
+        raise FigflowError(f"{path}: lacks {listing(wrong)}. {remedy}")
+    return result
+
+
+def runs(name: str, settings: dict[str, Any], take: int | None = None) -> list[dict[str, Any]]:
+    """The grid's recorded points as a dataset: `labels`, `paths` and `format` for each run."""
+    folders = recorded(name, take)
+    points = [point for point in grid.points(settings) if point.id in folders]
+    if settings["kind"] in TABULAR:
+        paths = [str(folders[point.id] / RESULT) for point in points]
+        return [{"labels": {}, "paths": paths, "format": "trial"}] if paths else []
+    return [
+        {"labels": point.values, "paths": [str(folders[point.id])], "format": "trial"}
+        for point in points
+    ]
+
+
+def missing(name: str, settings: dict[str, Any]) -> int:
+    """How many points the latest take lacks."""
+    folders = recorded(name)
+    return sum(point.id not in folders for point in grid.points(settings))
+
+
+def status(name: str, settings: dict[str, Any]) -> list[str]:
+    """Sentences about the latest take: points that are missing, failed or out of date."""
+    folders, points = recorded(name), grid.points(settings)
+    named, current = origin.sources(name, settings), cache(origin.digest)
+    failed: dict[str, list[Path]] = defaultdict(list)
+    changed: Counter[str] = Counter()
+    sentences = []
+    for place in (folders[point.id] for point in points if point.id in folders):
+        try:
+            result = load(place)
+        except FigflowError as error:
+            sentences.append(str(error))
+            continue
+        if result["status"] != "ok":
+            failed[result["status"]].append(place)
+        changed.update(origin.changes(result, settings, named, current))
+
+    def share(count: int) -> str:
+        return f"{count} of {len(points)} point{'s' * (len(points) != 1)}"
+
+    if absent := sum(point.id not in folders for point in points):
+        sentences.append(f"{share(absent)} not measured yet. Run `snakemake trials`.")
+    endings = {"oom": "ran out of memory", "timeout": "timed out"}
+    for ending, places in failed.items():
+        advice = "" if ending == "oom" else f" `figflow measure {name} --retry` tries again."
+        sentences.append(
+            f"{share(len(places))} {endings.get(ending, 'failed')}; see {places[0] / LOG}.{advice}"
+        )
+    sentences += [f"{share(count)} recorded {how}." for how, count in changed.items()]
+    if changed:
+        sentences.append(f"`figflow measure {name} --again` measures anew and keeps the old data.")
+    return sentences
+
+
+def _entries(place: Path) -> list[str]:
+    return [entry.name for entry in place.iterdir()] if place.is_dir() else []
