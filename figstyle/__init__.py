@@ -1,1 +1,61 @@
-"""Exactly sized, print-ready matplotlib figures."""
+"""Print-ready matplotlib figures: sheets, venues, unit axes and exact saving.
+
+Importing the package is cheap: matplotlib is loaded when the first name that needs it is used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from figstyle import sheets, sizes, venues
+
+if TYPE_CHECKING:
+    from figstyle.cycles import Look
+    from figstyle.legends import legend_above
+    from figstyle.saving import save
+    from figstyle.style import context, cycled, literal, looks, subplots, use
+    from figstyle.unit_axes import byte_axis, time_axis
+    from figstyle.units import format_bytes, format_seconds
+    from figstyle.venues import VENUES, Venue, get_venue
+
+__all__ = [
+    "VENUES",
+    "Look",
+    "Venue",
+    "byte_axis",
+    "context",
+    "cycled",
+    "format_bytes",
+    "format_seconds",
+    "get_venue",
+    "legend_above",
+    "literal",
+    "looks",
+    "save",
+    "sheets",
+    "sizes",
+    "subplots",
+    "time_axis",
+    "use",
+    "venues",
+]
+
+_EXPORTS = {
+    "cycles": ("Look",),
+    "legends": ("legend_above",),
+    "saving": ("save",),
+    "style": ("context", "cycled", "literal", "looks", "subplots", "use"),
+    "unit_axes": ("byte_axis", "time_axis"),
+    "units": ("format_bytes", "format_seconds"),
+    "venues": ("VENUES", "Venue", "get_venue"),
+}
+
+if not TYPE_CHECKING:  # a type checker must still see a misspelt name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"figstyle.{module}"), name)
+        raise AttributeError(f"module 'figstyle' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -1,0 +1,77 @@
+"""Reading an .mplstyle file. Where matplotlib would log a bad line and go on, this stops."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+
+# Settings of the program, not of a figure's look. matplotlib ignores them in a sheet too.
+NOT_STYLE = re.compile(
+    r"backend.*|interactive|toolbar|(webagg|tk|macosx|keymap|docstring)\..*"
+    r"|savefig\.directory|figure\.(max_open_warning|raise_window)"
+)
+_VALIDATE = mpl.rcParams.validate
+_NO_HATCH = "oO.*oO.*"  # a valid pattern that stands in for the empty one
+_BEFORE_COMMENT = re.compile(r'(?:[^#"]|"[^"]*")*')
+
+
+def read_sheet(path: Path) -> dict[str, Any]:
+    """Return a sheet's settings, validated. `axes.prop_cycle` comes as a dict of columns."""
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise ValueError(f"{path}: cannot read the style sheet: {error.strerror}") from None
+    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    settings: dict[str, Any] = {}
+    for number, line in enumerate(raw.decode(encoding, errors="replace").splitlines(), 1):
+        try:
+            settings.update(_read_line(line))
+        except ValueError as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
+    return settings
+
+
+def _read_line(line: str) -> dict[str, Any]:
+    match = _BEFORE_COMMENT.match(line)
+    assert match  # the pattern matches an empty string
+    comment = line[match.end() :]
+    if comment.startswith('"'):
+        raise ValueError(f"a double quote is not closed in {line.strip()!r}")
+    if not match[0].strip():
+        return {}
+    key, colon, value = (part.strip() for part in match[0].partition(":"))
+    if not colon:
+        raise ValueError(f"{line.strip()[:80]!r} is not a setting; write `key: value`")
+    if key not in _VALIDATE:
+        near = get_close_matches(key, _VALIDATE, n=1)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
+        raise ValueError(f"matplotlib has no setting {key[:80]!r}{hint}")
+    if NOT_STYLE.fullmatch(key):
+        return {}
+    if len(value) > 1 and value[0] == value[-1] == '"':
+        value = value[1:-1]
+    try:
+        setting = _read_cycle(value) if key == "axes.prop_cycle" else _VALIDATE[key](value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        hint = ""
+        if re.match(r"#[0-9a-fA-F]{3}", comment):
+            hint = "; # starts a comment, so put a colour in double quotes or leave its # out"
+        raise ValueError(f"bad value {value!r} for {key}: {error}{hint}") from None
+    return {key: setting}
+
+
+def _read_cycle(value: str) -> dict[str, list[Any]]:
+    """Read a cycle as columns. matplotlib would drop an empty hatch, and so shift the others."""
+    marked = re.sub(
+        r"""hatch['"]?\s*[=,]\s*[\[(][^\])]*""",
+        lambda hatches: re.sub(r"''|\"\"", repr(_NO_HATCH), hatches[0]),
+        value,
+    )
+    columns = _VALIDATE["axes.prop_cycle"](marked).by_key()
+    if not columns or not all(columns.values()):
+        raise ValueError("the cycle is empty")
+    if "hatch" in columns:
+        columns["hatch"] = [hatch.replace(_NO_HATCH, "") for hatch in columns["hatch"]]
+    return columns

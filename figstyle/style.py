@@ -1,0 +1,199 @@
+"""Putting sheets and a venue into force, and what follows from the style in force."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, cast
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.projections import register_projection
+
+from figstyle.cycles import Columns, Look, hatching_axes, prop_cycle, repeated
+from figstyle.sheet_format import NOT_STYLE, read_sheet
+from figstyle.sheets import find_sheet
+from figstyle.sizes import inches
+from figstyle.venues import Venue, get_venue
+
+Sheet = str | os.PathLike[str]
+
+_GOLDEN_RATIO = 1.618
+_SHEET_OF = {"color": "color", "linestyle": "lines", "marker": "markers", "hatch": "hatch"}
+_SMALL_TEXT = ("xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize")
+_TEX_FONTS = {
+    "font.family": ["serif"],
+    "font.serif": ["Times"],
+    "font.sans-serif": ["Helvetica"],
+    "font.monospace": ["Courier"],
+}
+_TEX_ESCAPES = {
+    **{char: "\\" + char for char in "#$%&_{}"},
+    **{char: char + "{}" for char in "-<>,"},  # doubled, these would form ligatures
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+}
+
+
+@dataclass(frozen=True)
+class _Style:
+    venue: Venue
+    hatches: tuple[str, ...] = ()  # the rest of the cycle lives in rcParams
+
+
+class _Listed(str):
+    """A label that a legend lists although it starts with an underscore.
+
+    An invisible prefix would do the same, but would end up in the text of the PDF.
+    """
+
+    def __str__(self) -> str:
+        return self
+
+    def startswith(self, prefix: Any, *bounds: Any) -> bool:
+        return prefix != "_" and super().startswith(prefix, *bounds)
+
+
+_active = _Style(get_venue("mlsys"))
+
+
+def use(*sheets: Sheet, venue: str | Venue = "mlsys", usetex: bool = False) -> None:
+    """Reset matplotlib to its built-in defaults, then apply `paper`, `color` and the sheets."""
+    page = get_venue(venue)
+    base = find_sheet("paper")
+    settings = {**read_sheet(base), **_venue_settings(page), "text.usetex": bool(usetex)}
+    columns: dict[str, Any] = {}
+    chosen: dict[str, Any] = {}
+    for path in map(find_sheet, ("color", *sheets)):
+        if path != base:  # applied again, it would undo the sheets before it
+            chosen.update(read_sheet(path))
+            columns.update(chosen.pop("axes.prop_cycle", {}))
+    if chosen.get("text.usetex", usetex):
+        _require_latex()
+        settings |= _TEX_FONTS
+        # LaTeX's default encoding prints < > | as other characters.
+        preamble = chosen.get("text.latex.preamble", "")
+        chosen["text.latex.preamble"] = r"\usepackage[T1]{fontenc}" + preamble
+    defaults = {
+        key: mpl.rcParamsDefault[key] for key in mpl.rcParamsDefault if not NOT_STYLE.fullmatch(key)
+    }
+    rc = cast(Any, mpl.rcParams)
+    dict.update(rc, defaults)  # skips validation, and the warnings of deprecated keys
+    rc.update(settings | chosen | {"axes.prop_cycle": prop_cycle(columns)})
+    _activate(_Style(page, tuple(columns.get("hatch", ()))))
+
+
+@contextmanager
+def context(*sheets: Sheet, venue: str | Venue = "mlsys", usetex: bool = False) -> Iterator[None]:
+    """As `use`, but the earlier settings come back at the end of the block."""
+    before = _active
+    try:
+        with mpl.rc_context():
+            use(*sheets, venue=venue, usetex=usetex)
+            yield
+    finally:
+        _activate(before)
+
+
+def active_venue() -> Venue:
+    """The venue of the style in force."""
+    return _active.venue
+
+
+def subplots(
+    nrows: int = 1,
+    ncols: int = 1,
+    *,
+    width: str | float = "column",
+    height: str | float | None = None,
+    venue: str | Venue | None = None,
+    **kwargs: Any,
+) -> tuple[Figure, Any]:
+    """`pyplot.subplots` at print size. With no height, each panel is a golden rectangle."""
+    from matplotlib import pyplot  # slow, and it picks a backend
+
+    if "figsize" in kwargs:
+        raise ValueError("figstyle.subplots takes width= and height=, not figsize=")
+    if nrows < 1 or ncols < 1:
+        raise ValueError(f"a figure needs at least one row and column, not {nrows} by {ncols}")
+    page = get_venue(_active.venue if venue is None else venue)
+    width_in = inches(width, page)
+    if height is None:
+        height = nrows * max(width_in / ncols / _GOLDEN_RATIO, 1.0)
+    return pyplot.subplots(nrows, ncols, figsize=(width_in, inches(height, page)), **kwargs)
+
+
+def looks() -> list[Look]:
+    """The cycle in force, at least 8 long. A property that it lacks gets distinct defaults."""
+    defaults = {name: _bundled_column(name) for name in _SHEET_OF}
+    table = repeated({**defaults, **_columns()})
+    return [
+        Look(color, linestyle, marker, hatch or None)
+        for color, linestyle, marker, hatch in zip(*(table[n] for n in _SHEET_OF), strict=True)
+    ]
+
+
+def cycled() -> frozenset[str]:
+    """Which of color, linestyle, marker and hatch the sheets in force cycle."""
+    return frozenset(_columns().keys() & _SHEET_OF.keys())
+
+
+def literal(text: object) -> str:
+    """Escape text so that matplotlib prints it as typed, under the style in force."""
+    plain = re.sub(r"[^\S\n]", lambda m: m[0] if m[0] > "\x7f" else " ", str(text))
+    if mpl.rcParams["text.usetex"]:
+        return "".join(_TEX_ESCAPES.get(char, char) for char in plain)
+    if mpl.rcParams["text.parse_math"]:
+        plain = plain.replace("$", r"\$")
+    return _Listed(plain) if plain.startswith("_") else plain
+
+
+def _columns() -> Columns:
+    columns = dict(mpl.rcParams["axes.prop_cycle"].by_key())
+    if _active.hatches:
+        columns["hatch"] = list(_active.hatches)
+    return columns
+
+
+@cache
+def _bundled_column(name: str) -> tuple[Any, ...]:
+    return tuple(read_sheet(find_sheet(_SHEET_OF[name]))["axes.prop_cycle"][name])
+
+
+def _activate(style: _Style) -> None:
+    global _active
+    before, _active = _active, style
+    if style.hatches:
+        register_projection(hatching_axes(Axes, {"color": ["black"], **_columns()}))
+    elif before.hatches:
+        register_projection(Axes)
+
+
+def _venue_settings(venue: Venue) -> dict[str, Any]:
+    small = max(venue.font_pt - 1, venue.min_font_pt)
+    widths = {
+        key: max(width, venue.min_line_pt)
+        for key, width in read_sheet(find_sheet("paper")).items()
+        if key.endswith("width")
+    }
+    return {
+        "font.size": venue.font_pt,
+        "figure.figsize": (venue.column_in, venue.column_in / _GOLDEN_RATIO),
+        **dict.fromkeys(_SMALL_TEXT, small),
+        **widths,
+    }
+
+
+def _require_latex() -> None:
+    if not (shutil.which("latex") and shutil.which("kpsewhich")):
+        raise ValueError(
+            "usetex needs LaTeX, and `latex` is not on the PATH; turn usetex off, or install it "
+            "(Debian: apt install texlive-latex-extra texlive-fonts-recommended cm-super dvipng)"
+        )

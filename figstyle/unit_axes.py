@@ -1,0 +1,214 @@
+"""Axes of bytes and seconds. The data keeps its unit; ticks and label follow the final limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from matplotlib.axis import Axis, XAxis, YAxis
+from matplotlib.ticker import Formatter, Locator, LogLocator, NullFormatter, NullLocator
+
+from figstyle.ticks import linear_ticks, log_ticks
+from figstyle.units import BINARY, DECIMAL, MEMORY, SECONDS, TIME, Quantity, largest_unit, plain
+
+
+def byte_axis(
+    axis: Axis, unit: str | None = None, *, label: str | None = "Memory", ticks: int | None = None
+) -> None:
+    """Show an axis of bytes in a unit, or in the best "binary" (default) or "decimal" one."""
+    fixed = None if unit is None or unit in ("binary", "decimal") else MEMORY.unit(unit)
+    system = DECIMAL if unit == "decimal" else BINARY
+    _attach(axis, _Scale(MEMORY, system, fixed, ticks), label)
+
+
+def time_axis(
+    axis: Axis, unit: str | None = None, *, label: str | None = "Time", ticks: int | None = None
+) -> None:
+    """Show an axis of seconds in a unit, or in the one that suits its limits."""
+    _attach(axis, _Scale(TIME, SECONDS, None if unit is None else TIME.unit(unit), ticks), label)
+
+
+def settle(axis: Axis) -> None:
+    """Bring a unit axis's formatter and label up to date, as a draw would."""
+    hook = vars(axis).get("_update_ticks")
+    if isinstance(hook, _Refresh) and hook.callbacks is axis.callbacks:
+        hook.update()
+
+
+@dataclass
+class _Scale:
+    """What a group of shared axes has in common, as they have one locator and formatter."""
+
+    quantity: Quantity
+    system: Mapping[str, float]
+    fixed: str | None
+    ticks: int | None
+    stated: str | None = None  # the unit that the label of the axis being drawn states
+    unit_on_ticks: bool = False
+
+    def unit(self, axis: Axis) -> str | None:
+        """The unit shown; None when each tick of a log scale has its own."""
+        if self.stated or self.fixed:
+            return self.stated or self.fixed
+        low, high = _limits(axis)
+        top = max(abs(low), abs(high))
+        if _is_log(axis):
+            if self.quantity is MEMORY:
+                return None
+            unit = "s" if low >= 0.003 and top >= 1 else largest_unit(max(low, 0) * 10, SECONDS)
+            return unit if top < 1e6 * SECONDS[unit] else None
+        if self.quantity is TIME and top >= 0.3:
+            return "s" if top < 2000 else "min" if top < 3 * 3600 else "h"
+        return largest_unit(top, self.system)
+
+    def text(self, axis: Axis, value: float) -> str:
+        shown = self.unit(axis)
+        unit = shown or largest_unit(value, self.system)
+        number = Formatter.fix_minus(plain(value / self.quantity.sizes[unit]))
+        return f"{number} {unit}" if value and (self.unit_on_ticks or not shown) else number
+
+    def locate(self, axis: Axis) -> list[float]:
+        low, high = _limits(axis)
+        unit = self.unit(axis)
+        size = self.quantity.sizes[unit] if unit else 1.0
+        length_pt = min(map(_length_pt, _siblings(axis)))
+        font_pt = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
+        across = isinstance(axis, XAxis)
+        wanted = self.ticks or min(max(1 + length_pt / font_pt / (6 if across else 3.3), 3), 8)
+
+        def fits(ticks: list[float]) -> bool:
+            # A digit is half an em wide.
+            ems = 0.5 * max(len(self.text(axis, t * size)) for t in ticks) + 0.7 if across else 1.2
+            ends = axis.get_transform().transform([low, high, ticks[0] * size, ticks[1] * size])
+            return bool(length_pt * (ends[3] - ends[2]) / (ends[1] - ends[0]) >= ems * font_pt)
+
+        ticks: list[float] = []
+        binary = unit is None and self.system is BINARY
+        start = getattr(axis.get_transform(), "linthresh", low)  # where symlog turns logarithmic
+        if _is_log(axis) and 0 < start < high and low >= -start:
+            ticks = log_ticks(max(start, low) / size, high / size, wanted, fits, binary=binary)
+            if ticks and low <= 0:
+                ticks.insert(0, 0.0)
+        if not ticks:
+            unit = unit or largest_unit(high, self.system)
+            size = self.quantity.sizes[unit]
+            fours = self.quantity is MEMORY
+            ticks = linear_ticks(
+                low / size, high / size, wanted, fits, fours=fours, whole=unit == "B"
+            )
+        return [tick * size for tick in ticks]
+
+
+class _UnitLocator(Locator):
+    axis: Any
+
+    def __init__(self, scale: _Scale) -> None:
+        self.scale = scale
+
+    def __call__(self) -> Sequence[float]:
+        return self.scale.locate(self.axis)
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        if self.axis.get_scale() != "log":
+            return super().nonsingular(v0, v1)
+        log = LogLocator()
+        log.set_axis(self.axis)
+        return log.nonsingular(v0, v1)
+
+
+class _UnitFormatter(Formatter):
+    axis: Any
+
+    def __init__(self, scale: _Scale) -> None:
+        self.scale = scale
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.scale.text(self.axis, x)
+
+
+class _Refresh:
+    """Stands in for an axis's `_update_ticks`, which runs before each layout and draw.
+
+    matplotlib has no event for a new scale or label, and a new scale discards the formatter.
+    """
+
+    def __init__(self, axis: Axis, scale: _Scale) -> None:
+        self.axis: Any = axis
+        self.scale = scale
+        self.callbacks = axis.callbacks  # Axes.clear replaces them
+        self.given = self.written = axis.get_label_text()
+
+    def __call__(self) -> Any:
+        if self.axis.callbacks is self.callbacks:
+            self.update()
+        else:
+            del self.axis._update_ticks
+        return type(self.axis)._update_ticks(self.axis)
+
+    def label(self) -> str:
+        """The label as the user gave it."""
+        if self.axis.get_label_text() != self.written:
+            self.given = self.written = self.axis.get_label_text()
+        return self.given
+
+    def update(self) -> None:
+        axis, scale = self.axis, self.scale
+        labels = [self.label(), *(_hook(other, scale).label() for other in _siblings(axis))]
+        scale.stated = next(filter(None, map(scale.quantity.named_in, labels)), None)
+        scale.unit_on_ticks = not (self.given.strip() and axis.label.get_visible())
+        if axis.isDefault_majloc:
+            axis.set_major_locator(_UnitLocator(scale))
+            if _is_log(axis) and scale.quantity is MEMORY:
+                axis.set_minor_locator(NullLocator())  # tenths mean nothing between powers of two
+        if axis.isDefault_majfmt:
+            axis.set_major_formatter(_UnitFormatter(scale))
+            axis.set_minor_formatter(NullFormatter())
+        # The unit of tick labels that the user wrote is unknown, so none is claimed for them.
+        ours = isinstance(axis.get_major_formatter(), _UnitFormatter)
+        unit = scale.unit(axis) if ours else None
+        lacks_unit = unit and self.given.strip() and not scale.quantity.named_in(self.given)
+        self.written = f"{self.given} ({unit})" if lacks_unit else self.given
+        axis.label.set_text(self.written)
+
+
+def _attach(axis: Axis, scale: _Scale, label: str | None) -> None:
+    if not isinstance(axis, XAxis | YAxis):
+        raise ValueError(f"give ax.xaxis or ax.yaxis, not {type(axis).__name__}")
+    if scale.ticks is not None and not (
+        isinstance(scale.ticks, Integral) and 2 <= scale.ticks <= 50
+    ):
+        raise ValueError(f"ticks is {scale.ticks!r}; give a whole number from 2 to 50")
+    for other in _siblings(axis):
+        _hook(other, scale).scale = scale
+    axis.set_label_text(label or "")
+    axis.isDefault_majloc = axis.isDefault_majfmt = True
+    refresh = _hook(axis, scale)
+    refresh.given = refresh.written = label or ""
+    refresh.update()
+
+
+def _hook(axis: Any, scale: _Scale) -> _Refresh:
+    hook = vars(axis).get("_update_ticks")
+    if not isinstance(hook, _Refresh) or hook.callbacks is not axis.callbacks:
+        hook = axis._update_ticks = _Refresh(axis, scale)
+    return hook
+
+
+def _siblings(axis: Any) -> list[Axis]:
+    if isinstance(axis, XAxis):
+        return [ax.xaxis for ax in axis.axes.get_shared_x_axes().get_siblings(axis.axes)]
+    return [ax.yaxis for ax in axis.axes.get_shared_y_axes().get_siblings(axis.axes)]
+
+
+def _limits(axis: Axis) -> tuple[float, float]:
+    low, high = sorted(map(float, axis.get_view_interval()))
+    return low, high
+
+
+def _is_log(axis: Axis) -> bool:
+    return axis.get_scale() in ("log", "symlog")
+
+
+def _length_pt(axis: Any) -> float:
+    box = axis.axes.bbox
+    return float((box.width if isinstance(axis, XAxis) else box.height) * 72 / axis.axes.figure.dpi)
