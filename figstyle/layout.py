@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox, BboxTransform
+from matplotlib.transforms import Bbox, BboxBase, BboxTransform
 
 from figstyle.legends import EDGE_PT, fit_width, legend_size, wrap
 from figstyle.margins import axes_legends, dock, find_marginals, is_anchored
@@ -38,14 +38,15 @@ def fit_page(fig: Figure, size: tuple[float, float], renderer: Any) -> None:
         _squeeze(fig, room, renderer)
         if not arranged and _panels_collide(fig, renderer):
             raise _no_room(fig, "the labels leave no room for the axes")
-    loose = [
-        legend
-        for legend in legends
-        if is_anchored(legend) or np.any(legend_size(legend, renderer) > legend.axes.bbox.size - 6)
-    ]
+    loose = [legend for legend in legends if is_anchored(legend) or _fills_axes(legend, renderer)]
     for artist in [*fig.legends, *loose, *fig.texts]:
         if artist.get_visible():
             _pull_in(fig, artist, renderer)
+
+
+def _fills_axes(legend: Any, renderer: Any) -> bool:
+    border = 2 * legend.borderaxespad * legend.prop.get_size_in_points()
+    return bool(np.any(legend.axes.bbox.size - border < legend_size(legend, renderer)))
 
 
 @contextmanager
@@ -78,7 +79,9 @@ def _arrange(fig: Figure, room: Bbox) -> bool:
                 engine.set(rect=before)
         elif not fig.subfigs:
             touching = {k: 0.0 for k in ("hspace", "wspace") if getattr(fig.subplotpars, k) == 0}
-            tight = TightLayoutEngine(pad=0.2, h_pad=0.5, w_pad=0.5, rect=tuple(rect.extents))
+            tight = TightLayoutEngine(
+                pad=0.2, h_pad=0.5, w_pad=0.5, rect=(rect.x0, rect.y0, rect.x1, rect.y1)
+            )
             tight.execute(fig)
             if touching:
                 fig.subplots_adjust(**touching)
@@ -149,7 +152,7 @@ def _slide(text: Text, room: Bbox, renderer: Any) -> Bbox:
 
 def _pull_in(fig: Figure, artist: Any, renderer: Any) -> None:
     box = artist.get_window_extent(renderer)
-    if np.any(box.size > fig.bbox.size + _SLACK_PT):
+    if np.any(box.size > np.add(fig.bbox.size, _SLACK_PT)):
         name = f"the text {artist.get_text()!r}" if isinstance(artist, Text) else "the legend"
         raise _no_room(fig, f"{name} is {box.width / 72:.2f} x {box.height / 72:.2f} in")
     shift = _shift_into(box, fig.bbox)
@@ -164,7 +167,7 @@ def _pull_in(fig: Figure, artist: Any, renderer: Any) -> None:
         artist.set_bbox_to_anchor(target, fig.transFigure)
 
 
-def _shift_into(box: Bbox, room: Bbox) -> Any:
+def _shift_into(box: Bbox, room: BboxBase) -> Any:
     return np.maximum(room.p0 - box.p0, 0) - np.maximum(box.p1 - room.p1, 0)
 
 

@@ -32,7 +32,7 @@ def legend_above(
     limit = kwargs.pop("ncols", kwargs.pop("ncol", len(labels)))
     options: dict[str, Any] = {"loc": "outside upper center", "frameon": False, **kwargs}
     legend: Any = fig.legend(handles, labels, **options)
-    legend._figstyle_rows = (_entries(legend), limit)
+    legend._figstyle_rows = (entries_of(legend), limit)
     with in_points(fig) as renderer:
         fit_width(legend, fig.bbox.width - 2 * EDGE_PT, renderer)
     return legend
@@ -50,7 +50,7 @@ def fit_width(legend: Legend, width: float, renderer: Any) -> None:
     by_row = hasattr(legend, "_figstyle_rows")
     if not columns or (not by_row and legend_size(legend, renderer)[0] <= width):
         return
-    entries, limit = getattr(legend, "_figstyle_rows", (_entries(legend), len(columns)))
+    entries, limit = getattr(legend, "_figstyle_rows", (entries_of(legend), len(columns)))
     sep, align = columns[0].sep, columns[0].align
     counts = {math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1)}
     for count in sorted({min(count, max(limit, 1)) for count in counts}, reverse=True):
@@ -94,5 +94,6 @@ def _columns(legend: Legend) -> list[Any]:
     return body.get_children()
 
 
-def _entries(legend: Legend) -> list[Any]:
+def entries_of(legend: Legend) -> list[Any]:
+    """The boxes that each hold a key and its label, column by column."""
     return [entry for column in _columns(legend) for entry in column.get_children()]

@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, BboxBase
 
 from figstyle.legends import EDGE_PT, legend_size, wrap
 
@@ -117,7 +117,7 @@ def _share_beyond(box: Bbox, whole: Bbox) -> dict[str, float]:
     }
 
 
-def _size(artist: Any, level: bool, page: Bbox, renderer: Any) -> tuple[float, float]:
+def _size(artist: Any, level: bool, page: BboxBase, renderer: Any) -> tuple[float, float]:
     if isinstance(artist, Legend):
         width, height = legend_size(artist, renderer)
         return min(width, page.width - 2 * EDGE_PT), height
