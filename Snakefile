@@ -1,0 +1,10 @@
+import figflow
+
+
+include: figflow.RULES
+
+
+rule all:
+    default_target: True
+    input:
+        rules.figures.input,

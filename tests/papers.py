@@ -1,0 +1,96 @@
+"""Throwaway papers for tests, built by Snakemake or, faster, in this process."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pandas as pd
+
+from figflow.plan.graph import Plan
+from figflow.stages import draw
+from figflow.stages.task import Task
+from places import DATA, ROOT
+
+
+class Paper:
+    """A paper's folder. In its settings, `$DATA` stands for the example paper's recordings."""
+
+    def __init__(self, folder, settings=None):
+        self.folder = Path(folder)
+        shutil.copytree(
+            ROOT / "profiles/default", self.folder / "profiles/default", dirs_exist_ok=True
+        )
+        shutil.copy(ROOT / "Snakefile", self.folder)
+        if settings is not None:
+            self.write("paper.yaml", textwrap.dedent(settings).replace("$DATA", str(DATA)))
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text(encoding="utf-8")
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    def plan(self):
+        with contextlib.chdir(self.folder):
+            plan = Plan()
+            for job in plan.jobs.values():
+                _ = job.reasons
+            return plan
+
+    def run(self, *jobs):
+        """Run the stale ones among these (stage, name) jobs and what they need, in this process."""
+        with contextlib.chdir(self.folder):
+            plan = Plan()
+            plan.write_stamps()
+            needed = {each for job in jobs for each in plan.jobs[job].chain()}
+            stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
+            for job in stale:
+                Task(job.stamp_path).run()
+            return stale
+
+    def build(self, *names):
+        """Build these figures, or all of them, in this process. Errors are raised."""
+        return self.run(*(("draw", name) for name in names or self.plan().figures))
+
+    def csv(self, name):
+        self.build(name)
+        return pd.read_csv(self.folder / "figures" / f"{name}.csv", dtype={"series": str})
+
+    def figure(self, name):
+        """The matplotlib figure, for looking at its artists."""
+        self.build(name)
+        with contextlib.chdir(self.folder):
+            task = Task(Plan().figures[name].stamp_path)
+            with draw.styled(task.settings):
+                figure, _ = draw.make(task.settings, next(iter(task.needs), None), task.lookup)
+                figure.draw_without_rendering()
+                return figure
+
+    def command(self, module, *arguments, ok=True, env=None, **options):
+        """Run `snakemake` or `figflow`, and return what it printed."""
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", module, *arguments],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+        assert (done.returncode == 0) == ok, done.stdout
+        return done.stdout
+
+    def snakemake(self, *arguments, **options):
+        return self.command("snakemake", *arguments, **options)

@@ -1,0 +1,5 @@
+import sys
+
+from figflow.cli import main
+
+sys.exit(main())

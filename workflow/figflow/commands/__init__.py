@@ -1,0 +1,1 @@
+"""One module for each `figflow` command, with `HELP`, `arguments(parser)` and `run(args)`."""

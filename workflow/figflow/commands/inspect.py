@@ -1,0 +1,109 @@
+"""`figflow inspect PATH`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from figflow.timeline.run import Run
+
+HELP = "Say what a file or a run folder holds."
+MOST_JOBS = 200
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, metavar="PATH")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    from figflow.opening import opened
+
+    with opened(args.path) as found:
+        facts = summary(found)
+        if args.json:
+            print(json.dumps(facts, indent=2))
+        else:
+            _print(found, facts)
+    return 0
+
+
+def summary(run: Run) -> dict[str, Any]:
+    from figflow.kinds import _devices
+    from figflow.timeline.events import Events
+    from figflow.timeline.levels import levels
+    from figflow.timeline.selection import Selection
+
+    facts: dict[str, Any] = {"format": run.facts["format"]}
+    if run.index["extent_s"]:
+        facts["length_s"] = run.index["extent_s"][1] - run.index["extent_s"][0]
+    if len(run.jobs):
+        facts["jobs"] = len(run.jobs)
+        if run.jobs["jct_s"].notna().any():
+            facts["mean_jct_s"] = float(run.jobs["jct_s"].mean())
+            facts["unfinished_jobs"] = int(run.jobs["finished_s"].isna().sum())
+    if "memory" in run.tables:
+        data, by = _devices.apart(Selection([run]), [])
+        curves = levels(Events(data, run, "memory", by, data.window(run)))
+        on_host = all(map(_devices.is_host, data.values("device", "memory")))
+        if curves:
+            facts["peak_cpu_bytes" if on_host else "peak_bytes"] = max(
+                c.peak for c in curves.values()
+            )
+    for clock in run.index["clocks"][1:2]:
+        facts["clock_offset_s"] = clock["offset_s"]
+        facts["clock_uncertainty_s"] = clock["uncertainty_s"]
+    tables = [name for name in run.tables if name != "events"]
+    facts["tables"] = {
+        name: {
+            "rows": sum(part["rows"] for part in run.parts(name)),
+            "columns": run.own_columns(name),
+        }
+        for name in tables
+    }
+    absent = run.facts.get("absent", {})
+    return facts | {
+        "notes": run.index["notes"] + [absent[t] for t in absent if t not in run.tables]
+    }
+
+
+def _print(run: Run, facts: dict[str, Any]) -> None:
+    from figflow.timeline.alignment import describe_clocks
+    from figstyle.units import format_bytes
+
+    lines = [("format", facts["format"])]
+    if "length_s" in facts:
+        lines.append(("length", f"{facts['length_s']:.3f} {run.facts.get('time_unit', 's')}"))
+    lines += [("clocks", line) for line in describe_clocks(run.index["clocks"])]
+    if "jobs" in facts:
+        mean = f", mean JCT {facts['mean_jct_s']:.4f} s" if "mean_jct_s" in facts else ""
+        lines.append(("jobs", f"{facts['jobs']}{mean}"))
+    for key, where in (("peak_bytes", "GPU"), ("peak_cpu_bytes", "CPU")):
+        if key in facts:
+            lines.append(
+                ("peak", f"{format_bytes(facts[key])} on one {where} ({facts[key]:,} bytes)")
+            )
+    for name, table in facts["tables"].items():
+        lines.append(("table", f"{name}, {table['rows']:,} rows: {', '.join(table['columns'])}"))
+    for name, text in lines + [("note", note) for note in facts["notes"]]:
+        print(f"{name:<7}{text}")
+    if "spans" in run.tables:
+        _print_jobs(run)
+
+
+def _print_jobs(run: Run) -> None:
+    spans = run.table("spans")
+    running = spans[spans["state"] == "running"].groupby("job")
+    jobs = run.jobs.assign(
+        first_ran_s=run.jobs["job"].map(running["start_s"].min()),
+        turns=run.jobs["job"].map(running.size()).fillna(0).astype(int),
+    )
+    wanted = ("job", "model", "queued_s", "first_ran_s", "finished_s", "jct_s", "turns")
+    shown = jobs[[name for name in wanted if name in jobs]].head(MOST_JOBS)
+    print("\nSeconds from time zero, as `window` counts them:")
+    print(shown.to_string(index=False, na_rep="-", float_format="{:.3f}".format))
+    if len(jobs) > MOST_JOBS:
+        print(f"and {len(jobs) - MOST_JOBS:,} more")

@@ -1,0 +1,32 @@
+"""`figflow status`."""
+
+from __future__ import annotations
+
+import argparse
+
+HELP = "Say which figures are out of date, and why."
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: argparse.Namespace) -> int:
+    from figflow.plan.graph import Plan
+    from figflow.trials import store
+
+    plan = Plan()
+    stale = {name: job.reasons for name, job in plan.figures.items() if job.reasons}
+    for name, reasons in stale.items():
+        more = f"; and {len(reasons) - 4} more" if len(reasons) > 4 else ""
+        print(f"{name}: {'; '.join(reasons[:4])}{more}")
+    if stale:
+        print(
+            f"{len(stale)} of {len(plan.figures)} figures are out of date. Run `snakemake figures`."
+        )
+    else:
+        print(f"All {len(plan.figures)} figures are up to date.")
+    for name, settings in plan.trials.items():
+        for sentence in store.status(name, settings):
+            print(sentence if name in sentence else f"trial {name}: {sentence}")
+    return 0

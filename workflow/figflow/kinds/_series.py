@@ -1,0 +1,82 @@
+"""Dividing a table into series, and describing them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from figflow.errors import FigflowError
+from figflow.lazy import np, pd
+from figflow.timeline.rows import plain, rank
+
+if TYPE_CHECKING:
+    from figflow.timeline.selection import Selection
+
+MAX_SERIES = 2000
+WHOLE = "all"  # the one series of a panel that has no `by`
+
+
+def key_of(values: Sequence[Any]) -> str:
+    """A series' name in the CSV and in `series`, `numbers` and `tables`."""
+    return "/".join("unknown" if value is None else str(value) for value in values) or WHOLE
+
+
+def sorter(data: Selection, by: Sequence[str]) -> Callable[[Sequence[Any]], Any]:
+    """Series go in the order in which `where` lists them, and otherwise in natural order."""
+    return lambda values: [
+        rank(value, data.where.get(name, ())) for name, value in zip(by, values, strict=True)
+    ]
+
+
+def split(
+    data: Selection, frame: pd.DataFrame, by: Sequence[str]
+) -> Iterator[tuple[str, dict[str, Any], pd.DataFrame]]:
+    """Each series' key, its values of `by`, and its rows."""
+    if not by:
+        yield WHOLE, {}, frame
+        return
+    grouped = frame.groupby(list(by), sort=False, dropna=False)
+    check_count(grouped.ngroups, by)
+    groups = {tuple(map(plain, values)): rows for values, rows in grouped}
+    for values in sorted(groups, key=sorter(data, by)):
+        yield key_of(values), dict(zip(by, values, strict=True)), groups[values]
+
+
+def check_count(count: int, by: Sequence[str]) -> None:
+    if count > MAX_SERIES:
+        raise FigflowError(
+            f"by: {', '.join(by)} gives {count:,} series, and the limit is {MAX_SERIES:,}. "
+            "Choose some with `where`."
+        )
+
+
+def constants(rows: pd.DataFrame) -> dict[str, Any]:
+    """The columns that have one value in all these rows, which a `label` can therefore use."""
+    if rows.empty:
+        return {}
+    first = rows.iloc[0]
+    steady = [name for name in rows if rows[name].head(64).nunique(dropna=False) == 1]
+    return {name: plain(first[name]) for name in steady if rows[name].nunique(dropna=False) == 1}
+
+
+def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
+    """A column that must be numeric."""
+    values = frame[column]
+    if not pd.api.types.is_numeric_dtype(values):
+        bad = values[pd.to_numeric(values, errors="coerce").isna() & values.notna()]
+        if len(bad):
+            raise FigflowError(
+                f"{option}: '{column}' should hold numbers, but holds {bad.iloc[0]!r}"
+            )
+    return pd.to_numeric(values).astype(float)
+
+
+def statistics(values: Any) -> dict[str, float]:
+    """The usual statistics of a sample, with its empty cells left out."""
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return {"count": 0}
+    shares = {"min": 0, "median": 50, "p90": 90, "p95": 95, "p99": 99, "max": 100}
+    found = dict(zip(shares, np.percentile(values, list(shares.values())).tolist(), strict=True))
+    return {"count": len(values), "mean": float(values.mean()), "sum": float(values.sum())} | found

@@ -1,0 +1,76 @@
+"""Digests of files, cached so that an unchanged file of any size costs one stat."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+
+BUILD = "build"
+CACHE = Path(BUILD, "digests.json")
+# A write in the same tick of the file system's clock leaves no mark on the timestamps, so the
+# digest of a file this young is not kept. Some file systems tick once a second.
+SETTLE_NS = 2 * 10**9
+
+
+def of_value(value: Any) -> str:
+    """Key order counts: it sets the order of sources, series and panels."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def signature(path: Path | str) -> list[int] | None:
+    """Changes with every write, also one that restores the size and the mtime."""
+    try:
+        stat = os.stat(path)  # noqa: PTH116 (a Path for each of thousands of files is slow)
+    except OSError:
+        return None
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
+
+
+def of_file(path: Path | str) -> str | None:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+class Digests:
+    def __init__(self) -> None:
+        self._cached: dict[str, Any] = atomic.read_cached(CACHE) or {}
+        self._changed = False
+        self._digests: dict[str, str | None] = {}
+        self.signatures: dict[str, list[int] | None] = {}
+
+    def file(self, path: str) -> str | None:
+        """None if the file is absent or unreadable."""
+        if path not in self._digests:
+            now = time.time_ns()
+            current = self.signatures[path] = signature(path)
+            seen, digest = self._cached.get(path, (None, None))
+            if current is None:
+                digest = None
+            elif seen != current:
+                digest = of_file(path)
+                if digest and abs(now - current[2]) > SETTLE_NS:
+                    self._cached[path], self._changed = (current, digest), True
+            self._digests[path] = digest
+        return self._digests[path]
+
+    def derived(self, name: str, key: str | None, compute: Any) -> Any:
+        """`compute()`, which is called again only when `key` changes."""
+        seen, value = self._cached.get(f"\0{name}", ("", None))
+        if seen != key:
+            value = compute()
+            self._cached[f"\0{name}"], self._changed = (key, value), True
+        return value
+
+    def save(self) -> None:
+        if self._changed:
+            atomic.write_json(CACHE, self._cached)
+            self._changed = False

@@ -1,0 +1,167 @@
+"""A job, its stamp and its receipt.
+
+The stamp says what a job should be built from; the receipt, written last, says what it was built
+from. Only their comparison decides whether a job is stale. Snakemake is then told in its own
+language: a stale job's stamp is newer than its outputs, and a fresh job's stamp is older.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+from figflow.errors import listing
+from figflow.plan.digests import BUILD, Digests, of_value, signature
+
+RECEIPT = "receipt.json"
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [key for key in old | new if old.get(key) != new.get(key)]
+
+
+@dataclass(eq=False)
+class Job:
+    stage: str
+    """The module in figflow.stages that does the work."""
+    name: str
+    digests: Digests
+    settings: dict[str, Any]
+    code: dict[str, str | None]
+    files: list[str] = field(default_factory=list)
+    needs: list[Job] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    """Files outside the job's own folder."""
+    lookups: dict[str, Any] = field(default_factory=dict)
+    """Values that the job may ask for. It depends only on those that it does ask for."""
+    problem: str | None = None
+    """Why the job cannot run. It fails with this message, and other jobs go on."""
+
+    @cached_property
+    def folder(self) -> str:
+        return f"{BUILD}/{self.stage}/{self.name}"
+
+    @cached_property
+    def receipt_path(self) -> str:
+        return f"{self.folder}/{RECEIPT}"
+
+    @cached_property
+    def stamp_path(self) -> str:
+        return f"{BUILD}/stamps/{self.stage}/{self.name}.json"
+
+    @cached_property
+    def basis(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings,
+            "code": self.code,
+            "files": {path: self.digests.file(path) for path in self.files},
+            "needs": {job.folder: job.key for job in self.needs},
+            "outputs": self.outputs,
+            "problem": self.problem,
+        }
+
+    @cached_property
+    def key(self) -> str:
+        return of_value(self.basis)
+
+    @cached_property
+    def receipt(self) -> dict[str, Any] | None:
+        return atomic.read_cached(self.receipt_path)
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Why the job must run, upstream causes included. Empty when it is up to date."""
+        if self.problem:
+            return [self.problem]
+        if self.receipt is None:
+            blocked = [job.problem for job in self.chain() if job.problem]
+            return list(dict.fromkeys(blocked)) or ["it has not been built"]
+        upstream = [reason for job in self.needs for reason in job.reasons]
+        upstream = [reason.replace("it has not been", "its data must be") for reason in upstream]
+        own = self._changes(self.receipt) + self._damage(self.receipt)
+        if not own and not upstream:
+            tokens = [job.receipt and job.receipt["token"] for job in self.needs]
+            if self.receipt["key"] != self.key or self.receipt["tokens"] != tokens:
+                return ["its data has changed since it was built"]
+        return list(dict.fromkeys(upstream + own))
+
+    def chain(self) -> list[Job]:
+        """This job and all that it needs."""
+        return list(dict.fromkeys([self, *(job for need in self.needs for job in need.chain())]))
+
+    def _changes(self, receipt: dict[str, Any]) -> list[str]:
+        reasons = []
+        old, new = receipt["basis"], self.basis
+        if receipt["key"] != self.key:
+            for path in _differing(old["files"], new["files"]):
+                verb = "changed" if old["files"].get(path) else "was added"
+                reasons.append(f"{path} {verb if new['files'].get(path) else 'is no longer read'}")
+            if keys := _differing(old["settings"], new["settings"]):
+                before, after = old["settings"].get("panels"), new["settings"].get("panels")
+                if "panels" in keys and before and after and len(before) == len(after):
+                    keys.remove("panels")
+                    keys += [
+                        key for a, b in zip(before, after, strict=True) for key in _differing(a, b)
+                    ]
+                names = dict.fromkeys(key.removesuffix("_in") for key in keys)
+                reasons.append(f"its settings changed ({listing(names)})")
+            for name in _differing(old["code"], new["code"]):
+                what = "figflow's code" if name == "figflow" else f"the version of {name}"
+                reasons.append(f"{what} changed")
+        for name, value in receipt["lookups"].items():
+            if self.lookups.get(name) != value:
+                reasons.append(f"the series '{name}' changed")
+        for path, digest in receipt["read"].items():
+            if self.digests.file(path) != digest:
+                reasons.append(f"{path} changed")
+        for path, names in receipt["listed"].items():
+            if listed(path) != names:
+                reasons.append(f"files were added to or removed from {path}")
+        return reasons
+
+    def _damage(self, receipt: dict[str, Any]) -> list[str]:
+        reasons = []
+        for path, digest in receipt["outputs"].items():
+            if (now := self.digests.file(path)) != digest:
+                reasons.append(f"{path} {'was altered' if now else 'is missing'}")
+        for name, size in receipt["sizes"].items():
+            if (signature(f"{self.folder}/{name}") or [None])[0] != size:
+                reasons.append(f"{self.folder} is damaged")
+        return reasons
+
+    def write_stamp(self) -> None:
+        products = [self.receipt_path, *self.outputs]
+        times = {path: found[1] for path in products if (found := signature(path))}
+        stamp = {
+            "stage": self.stage,
+            "name": self.name,
+            "folder": self.folder,
+            "key": self.key,
+            "basis": self.basis,
+            "lookups": self.lookups,
+            "signatures": {path: self.digests.signatures[path] for path in self.files},
+        }
+        old = atomic.read_cached(self.stamp_path) or {}
+        # Snakemake ignores a newer input whose bytes it has seen, so name what must be replaced.
+        stamp["replaces"] = list(times.values()) if self.reasons else old.get("replaces")
+        if stamp != old:
+            atomic.write_json(Path(self.stamp_path), stamp)
+        written = Path(self.stamp_path).stat().st_mtime_ns
+        if self.reasons:
+            for path in (path for path, time in times.items() if time >= written):
+                os.utime(path, ns=(written - 10**9,) * 2)
+        elif written > min(times.values()):
+            os.utime(self.stamp_path, ns=(min(times.values()),) * 2)
+
+
+def listed(folder: str) -> list[str]:
+    """A folder's entries as a script sees them, less those that a build itself leaves."""
+    try:
+        names = [entry.name for entry in os.scandir(folder)]
+    except OSError:
+        return []
+    return sorted(n for n in names if n[0] != "." and n not in (BUILD, "__pycache__"))

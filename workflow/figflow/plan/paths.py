@@ -1,0 +1,97 @@
+"""Paths with `*`, `**` and `{placeholder}`, matched against the disk."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+_TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
+_LITTER = ("Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX")
+
+
+def natural(value: object) -> list[tuple[float, str]]:
+    """A sort key under which rank2 comes before rank10, and 0.35 before 0.5."""
+    if isinstance(value, int | float):
+        return [(value, "")]
+    parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)|([^0-9]+)", str(value))
+    return [(float(digits), "") if digits else (float("inf"), text) for digits, text in parts]
+
+
+def same(one: object, other: object) -> bool:
+    """Whether a value in paper.yaml means a value in the data: 5, 5.0 and "5" all agree."""
+    if str(one) == str(other):
+        return True
+    if isinstance(one, str) and isinstance(other, str):
+        return False
+    try:
+        return float(one) == float(other)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return False
+
+
+def placeholders(pattern: str) -> list[str]:
+    return list(dict.fromkeys(token[1:-1] for token in _TOKEN.findall(pattern) if token[0] == "{"))
+
+
+def is_pattern(pattern: str) -> bool:
+    return bool(_TOKEN.search(pattern)) and not Path(pattern).exists()
+
+
+def fill(pattern: str, values: dict[str, Any]) -> str:
+    return _TOKEN.sub(lambda token: str(values.get(token[0][1:-1], token[0])), pattern)
+
+
+def _typed(text: str) -> Any:
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return (
+        float(text)
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text
+        else text
+    )
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.endswith("~") or name in _LITTER
+
+
+def matches(pattern: str) -> list[tuple[str, dict[str, Any]]]:
+    """Each path that fits, in natural order, with its placeholders' values."""
+    pattern = os.path.normpath(Path(pattern).expanduser())
+    if not is_pattern(pattern):
+        return [(pattern, {})]
+    wide, exact, named = "", "", set()
+    for index, token in enumerate(_TOKEN.split(pattern)):
+        if index % 2 == 0:
+            wide, exact = wide + glob.escape(token), exact + re.escape(token)
+        elif token[0] == "{":
+            name = token[1:-1]
+            wide += "*"
+            exact += f"(?P={name})" if name in named else f"(?P<{name}>[^/]+)"
+            named.add(name)
+        else:
+            wide += token
+            exact += {"**/": "(?:.*/)?", "?": "[^/]"}.get(token, "[^/]*")
+    found = []
+    for path in sorted(glob.glob(wide, recursive="**/" in pattern), key=natural):  # noqa: PTH207
+        fit = re.fullmatch(exact, path)
+        if fit and not _is_litter(Path(path).name):
+            found.append((path, {name: _typed(text) for name, text in fit.groupdict().items()}))
+    # `runs/{policy}` means the run folders, and not the README or the trace beside them.
+    if pattern.endswith(("}", "*")) and any(Path(path).is_dir() for path, _ in found):
+        return [(path, values) for path, values in found if Path(path).is_dir()]
+    return found
+
+
+def files_in(path: str) -> list[str]:
+    """A folder's files, at any depth; or the file itself."""
+    if not Path(path).is_dir():
+        return [path]
+    files = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not _is_litter(name)]
+        files += [f"{folder}/{name}" for name in names if not _is_litter(name)]
+    return sorted(files)

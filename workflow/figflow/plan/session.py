@@ -1,0 +1,103 @@
+"""What the rules need around a Snakemake run: the plan, the command of a job, and a summary."""
+
+from __future__ import annotations
+
+import logging
+import re
+import shlex
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+from figflow.errors import FigflowError, listing
+from figflow.plan.digests import BUILD, signature
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import RECEIPT, Job
+
+STAGES = "figflow.stages"
+# -P keeps a user's own numbers.py or random.py from standing in for Python's.
+COMMAND = f"{shlex.quote(sys.executable)} -P -m {STAGES} ".replace("{", "{{").replace("}", "}}")
+STALE = Path(BUILD, "stale")
+_CHATTER = re.compile(
+    r"Select jobs to execute|Execute \d+ jobs|Job failed, going on|Removing output files"
+)
+_STARTED_NS = time.time_ns()
+
+
+def _worth_printing(record: logging.LogRecord) -> bool:
+    """Drop the scheduler's chatter, and the shell command of a job that has said why it failed."""
+    text = str(record.msg)
+    return not _CHATTER.match(text) and not (f"-m {STAGES} " in text and "exit status 1." in text)
+
+
+def start(workflow: Any) -> Plan:
+    """Validate paper.yaml and bring the stamps up to date, before any job runs."""
+    try:
+        plan = Plan()
+        if not workflow.remote_exec:  # a job on a cluster reads the Snakefile again
+            plan.write_stamps()
+    except (FigflowError, OSError) as error:
+        sys.exit(f"error: {error}")
+    if workflow.output_settings.quiet and not workflow.output_settings.verbose:
+        logging.getLogger("snakemake.logging").addFilter(_worth_printing)
+    if workflow.output_settings.dryrun:
+        for name, job in plan.figures.items():
+            if job.reasons:
+                print(f"{name} is out of date: {'; '.join(job.reasons)}", file=sys.stderr)
+    else:
+        _retire_removed(plan)
+    return plan
+
+
+def _set_aside(path: str) -> None:
+    STALE.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, STALE / Path(path).name)
+
+
+def _retire_removed(plan: Plan) -> None:
+    """Clear away the outputs of figures that are no longer declared, unless someone edited them."""
+    wanted = {path for job in plan.jobs.values() for path in job.outputs}
+    for stage in {"draw", *(job.stage for job in plan.jobs.values() if job.outputs)}:
+        for folder in Path(BUILD, stage).glob("*/"):
+            job = plan.jobs.get((stage, folder.name))
+            receipt = job.receipt if job else atomic.read_cached(folder / RECEIPT)
+            for path, digest in receipt["outputs"].items() if receipt else ():
+                if path not in wanted and plan.digests.file(path) == digest:
+                    _set_aside(path)
+                    print(
+                        f"moved {path} to {STALE}/: paper.yaml no longer makes it", file=sys.stderr
+                    )
+            if job is None:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _touched(path: str) -> bool:
+    found = signature(path)
+    return found is not None and found[2] >= _STARTED_NS - 10**7
+
+
+def _failed(job: Job) -> bool:
+    """A job makes its folder first and its receipt last."""
+    return _touched(job.folder) and not Path(job.receipt_path).exists()
+
+
+def finish(plan: Plan) -> None:
+    """Summarise the run. What could not be rebuilt must not stay where a paper would include it."""
+    failed = [job for job in plan.jobs.values() if job.outputs and any(map(_failed, job.chain()))]
+    moved = [path for job in failed for path in job.outputs if Path(path).exists()]
+    for path in moved:
+        _set_aside(path)
+    broken = [name for name, job in plan.figures.items() if job in failed]
+    drawn = [name for name, job in plan.figures.items() if _touched(job.receipt_path)]
+    current = [name for name, job in plan.figures.items() if not job.reasons and name not in drawn]
+    waiting = len(plan.figures) - len({*broken, *drawn, *current})
+    counts = [f"{len(drawn)} drawn", f"{len(current)} up to date"]
+    counts += [f"{waiting} out of date"] * bool(waiting)
+    counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
+    if drawn or broken:
+        print(f"figures: {', '.join(counts)}", file=sys.stderr)
+    if moved:
+        print(f"moved to {STALE}/, as they are out of date: {listing(moved)}", file=sys.stderr)

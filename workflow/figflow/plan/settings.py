@@ -1,0 +1,31 @@
+"""paper.yaml, validated once for each edit."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError
+from figflow.plan.code import Code
+from figflow.plan.digests import Digests, of_value
+
+PAPER = "paper.yaml"
+_VALIDATORS = ("figflow.spec.*", "figflow.kinds.*", "figstyle.*")
+
+
+def _validate() -> dict[str, Any]:
+    from figflow.spec import document, resolve
+
+    return resolve.resolve(document.read(Path(PAPER)))
+
+
+def load(digests: Digests | None = None, code: Code | None = None) -> dict[str, Any]:
+    """The current folder's settings, as `spec.resolve` divides them."""
+    digests = digests or Digests()
+    text = digests.file(PAPER)
+    if text is None:
+        raise FigflowError(
+            f"there is no {PAPER} in {Path.cwd()}. Go to your paper's folder, or run `figflow init`."
+        )
+    key = of_value([text, (code or Code(digests)).digest(*_VALIDATORS)])
+    return digests.derived(PAPER, key, _validate)

@@ -1,0 +1,36 @@
+"""A text file of memory map strings, one map to a line."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from figflow import readers
+from figflow.readers import _memmaps
+from figflow.readers._streams import lines
+
+if TYPE_CHECKING:
+    from figflow.readers._sink import Sink
+    from figflow.spec.reading import Reading
+
+FORMAT = "memory-map"
+_START = re.compile(
+    r"\s*(mem map: )?([^\t\n]*\t)?0x[0-9a-fA-F]+\s*,\s*\d+\s*,\s*[01]\s*(,\s*\d+\s*)?;"
+)
+
+
+def detect(path: Path, head: str) -> int:
+    return readers.SURE if _START.match(head) else readers.NO
+
+
+def read(path: Path, options: Reading, out: Sink) -> None:
+    number = 0
+    for line, text, cut in lines(path):
+        if cut and not text.rstrip().endswith((";", "&")):
+            out.note(f"{path}:{line}: the last line is cut short, and was skipped")
+        elif text.strip():
+            out.add(
+                "chunks", _memmaps.chunks(text.rpartition("mem map: ")[2], number, path, line), path
+            )
+            number += 1

@@ -1,0 +1,252 @@
+"""A Salus run folder, or any one of its client, server and allocator logs."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow import readers
+from figflow.errors import FigflowError, listing, place
+from figflow.lazy import np, pa, pc
+from figflow.readers import _memmaps, _salus_client, _salus_server
+from figflow.readers._salus_client import JOB_NAME, SUBMISSION, Event
+from figflow.readers._salus_server import Parsed
+from figflow.readers._streams import blocks, head_of, plain_name
+
+if TYPE_CHECKING:
+    from figflow.readers._sink import Sink
+    from figflow.spec.reading import Reading
+
+FORMAT = "salus"
+THREADS = 3
+
+# In every job, each first event comes before the second. They bound the offset of the two clocks.
+CAUSES = [
+    (("client", "started"), ("server", "admitted")),
+    (("client", "started"), ("server", "first_work")),
+    (("server", "admitted"), ("client", "session")),
+    (("server", "last_work"), ("client", "finished")),
+]
+_EVENTS = {
+    "lane_assigned": "admitted",
+    "preempt_select_sess": "selected",
+    "fifo_select_sess": "selected",
+    "start_iter": "iteration_start",
+    "end_iter": "iteration_end",
+}
+_SERVER_LINE = re.compile(rf"^[ \t]*{_salus_server.PREFIX}", re.MULTILINE)
+_NOT_LOGS = (".json", ".csv", ".md", ".py", ".pickle", ".yaml", ".png", ".pdf")
+
+
+def _role(path: Path, head: str | None = None) -> str | None:
+    name = Path(plain_name(path))
+    if name.suffix == ".output" and JOB_NAME.fullmatch(name.stem):
+        return "job"
+    head = head_of(path) if head is None else head
+    head = head.replace("\r", "\n")
+    if SUBMISSION.search(head):
+        return "client"
+    if _SERVER_LINE.search(head):
+        return "server"
+    return "job" if name.suffix == ".output" and "Created session with handle" in head else None
+
+
+def _logs(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {"client": [], "job": [], "server": []}
+    names: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()) if folder.is_dir() else [folder]:
+        skipped = path.name.startswith(".") or path.name.endswith("~")
+        skipped |= folder.is_dir() and plain_name(path).lower().endswith(_NOT_LOGS)
+        if path.is_file() and not skipped and (role := _role(path)):
+            if names.setdefault(plain_name(path), path) != path:
+                raise FigflowError(
+                    f"{path} and {names[plain_name(path)]} are one log twice, and its events would "
+                    "count twice. Move one out of the folder."
+                )
+            found[role].append(path)
+    return found
+
+
+def detect(path: Path, head: str) -> int:
+    found = (
+        any(_logs(path).values()) if path.is_dir() else _role(path, head) in ("client", "server")
+    )
+    return readers.SURE if found else readers.NO
+
+
+def read(path: Path, options: Reading, out: Sink) -> None:
+    logs = _logs(path)
+    client = {file: _salus_client.submissions(file, out) for file in logs["client"]}
+    if len(client) > 1:
+        raise FigflowError(f"{path}: a run has one client log, but here are {listing(client)}")
+    own = {file: _salus_client.job_log(file, Path(plain_name(file)).stem) for file in logs["job"]}
+    names = [event.job for events in client.values() for event in events]
+    named = {Path(plain_name(file)).stem: log for file, log in own.items()}
+    if client and (strays := [name for name in named if name not in set(names)]):
+        out.note(
+            f"{path}: the client log never mentions {listing(strays, 5)}; their logs are not used"
+        )
+    jobs = {name: _salus_client.describe(name) for name in dict.fromkeys(names or named)}
+    numbers = [job.pop("number") for job in jobs.values()]
+    unique = None not in numbers and len(set(numbers)) == len(numbers)
+    ids: dict[str, Any] = dict(zip(jobs, numbers if unique else jobs, strict=True))
+    owners = {h: ids[name] for name, log in named.items() if name in ids for h in log.handles}
+    server = _Server(owners, list(ids.values()), out)
+    for file in logs["server"]:
+        server.read(file)
+    server.check(path, has_client=bool(client))
+    for file, events in (client | {file: log.events for file, log in own.items()}).items():
+        events = [event._replace(job=ids[event.job]) for event in events if event.job in ids]
+        server.add_events(events, file, "client")
+    rows = [{"job": ids[name], "name": name} | job for name, job in jobs.items()]
+    rows = rows or [{"job": sess, "name": sess} for sess in server.active]
+    if rows:
+        out.add("jobs", pa.Table.from_pylist(rows), path)
+    out.facts["causes"] = CAUSES
+    out.facts["absent"] = {
+        "memory": "It has no `alloc` events. Run the server with allocation logging on."
+    }
+
+
+def _parsed(path: Path, out: Sink) -> Iterator[Parsed]:
+    """Blocks in order. Arrow and numpy release the interpreter, so threads parse side by side."""
+    waiting: deque[Future[Parsed]] = deque()
+    last = None
+    with ThreadPoolExecutor(THREADS) as pool:
+        for block in blocks(path, out.progress):
+            if block.cut:
+                last = block
+            else:
+                waiting.append(pool.submit(_salus_server.parse, path, block))
+            if len(waiting) > THREADS:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+    if last:
+        try:
+            parsed = _salus_server.parse(path, last)
+        except FigflowError:
+            parsed = None
+        if parsed and (len(parsed.allocations) or parsed.events):
+            yield parsed
+        else:
+            _salus_client.note_cut(out, path, last.first_line)
+
+
+class _Server:
+    """Gives each of the server's events to its job, by the session handles in the job logs."""
+
+    def __init__(self, owners: dict[str, Any], jobs: list[Any], out: Sink) -> None:
+        self._owners, self._jobs, self._out = owners, jobs, out
+        self._type = pa.int64() if jobs and isinstance(jobs[0], int) else pa.string()
+        self._tickets: dict[str, str] = {}
+        self._strangers: dict[str | None, None] = {}
+        self._linked = self._any = False
+        self._maps = 0
+        self.active: dict[Any, None] = {}
+
+    def _job(self, sess: str | None) -> Any:
+        self._any = True
+        if not self._jobs:  # a server log by itself: each session stands for a job
+            job = sess
+        elif len(self._jobs) == 1 and (sess is None or not self._owners):
+            job = self._jobs[0]
+        else:
+            job = self._owners.get(sess or "")
+        if job is None:
+            self._strangers[sess] = None
+        else:
+            self._linked, self.active[job] = True, None
+        return job
+
+    def read(self, path: Path) -> None:
+        events: list[Event] = []
+        work: dict[Any, list[Event]] = {}
+        for parsed in _parsed(path, self._out):
+            self._tickets |= parsed.tickets
+            found = self._add_memory(parsed.allocations, path) if len(parsed.allocations) else []
+            for line, time, name, fields in parsed.events:
+                if name in _EVENTS and fields.get("mainIter", True):
+                    events.append(self._event(path, line, time, name, fields))
+                    found += events[-1:] if name.endswith("_iter") else []
+            for event in sorted(found, key=lambda event: event.line):
+                work.setdefault(event.job, [event, event])[1] = event
+            for line, time, text in parsed.maps:
+                rows = _memmaps.chunks(text, self._maps, path, line, time)
+                self._out.add("chunks", rows, path, instants=["time"], clock="server", ordered=True)
+                self._maps += 1
+        for first, last in work.values():
+            events += [first._replace(event="first_work"), last._replace(event="last_work")]
+        self.add_events(sorted(events, key=lambda event: event.line), path, "server")
+
+    def _event(self, path: Path, line: int, time: int, name: str, fields: dict[str, Any]) -> Event:
+        lane, step, sess = (fields.get(key) for key in ("laneId", "stepId", "sess"))
+        if not all(
+            value is None or (type(value) is int and abs(value) < 2**64) for value in (lane, step)
+        ):
+            raise FigflowError(
+                f"{place(path, line)}: `laneId` and `stepId` should be whole numbers"
+            )
+        lane, step = (None if value is None else value % 2**53 for value in (lane, step))
+        return Event(
+            line, time, _EVENTS[name], self._job(None if sess is None else str(sess)), lane, step
+        )
+
+    def _add_memory(self, rows: pa.Table, path: Path) -> list[Event]:
+        """Store allocations, and return each job's first and last."""
+        if pc.min(rows["ptr"]).as_py() == 0:
+            rows = rows.filter(pc.not_equal(rows["ptr"], pa.scalar(0, pa.uint64())))
+        if not len(rows):
+            return []
+        sess = rows["sess"]
+        if rows["ticket"].null_count < len(rows):
+            tickets = rows["ticket"].combine_chunks().dictionary_encode()
+            holders = [self._tickets.get(ticket) for ticket in tickets.dictionary.to_pylist()]
+            sess = pc.coalesce(sess, pa.array(holders, pa.string()).take(tickets.indices))
+        sessions = sess.combine_chunks().dictionary_encode(null_encoding="encode")
+        jobs = [self._job(handle) for handle in sessions.dictionary.to_pylist()]
+        sign, codes = rows["sign"].to_numpy(), sessions.indices.to_numpy()
+        table = {
+            "time": rows["time"].cast(pa.timestamp("ns")),
+            "change_bytes": rows["size"].to_numpy() * sign,
+            "event": pa.DictionaryArray.from_arrays((sign < 0).view(np.int8), ["alloc", "free"]),
+            "device": rows["allocator"].combine_chunks().dictionary_encode(),
+            "job": pa.array(jobs, self._type).take(sessions.indices),
+            "address": rows["ptr"].cast(pa.int64(), safe=False),
+        }
+        self._out.add("memory", table, path, instants=["time"], clock="server", ordered=True)
+        allocs = np.flatnonzero(sign > 0)
+        first, last = np.full(len(jobs), -1), np.full(len(jobs), -1)
+        first[codes[allocs[::-1]]], last[codes[allocs]] = allocs[::-1], allocs
+        line, time = rows["line"].to_numpy(), rows["time"].to_numpy()
+        picks = [n for n in np.concatenate([first, last]) if n >= 0]
+        return [Event(int(line[n]), int(time[n]), "alloc", jobs[codes[n]]) for n in picks]
+
+    def add_events(self, events: list[Event], path: Path, clock: str) -> None:
+        if events:
+            whole = pa.int64()
+            kinds = [whole, pa.timestamp("ns"), pa.string(), self._type, whole, whole, pa.float64()]
+            schema = pa.schema(zip(Event._fields, kinds, strict=True))
+            table = pa.table([list(column) for column in zip(*events, strict=True)], schema=schema)
+            self._out.add("events", table, path, instants=["time"], clock=clock, ordered=True)
+
+    def check(self, path: Path, *, has_client: bool) -> None:
+        if not has_client and not self._any and not self._maps:
+            raise FigflowError(
+                f"{path}: there is no client log (lines like 'DATE TIME: Queued workload NAME'), and no "
+                "server log has an `event:` or `TFAllocator` line. Supply the client's log, or record "
+                "again with the server's event and allocation logging on."
+            )
+        strangers = listing([sess or "(none)" for sess in self._strangers], 3)
+        if self._jobs and self._any and not self._linked:
+            raise FigflowError(
+                f"{path}: the server's sessions ({strangers}) are in no job log's 'Created session with "
+                "handle' line. Either the job logs are missing, or these logs cannot belong together."
+            )
+        if self._jobs and self._strangers:
+            self._out.note(
+                f"{path}: no job log names the sessions {strangers}; their job is 'unknown'"
+            )

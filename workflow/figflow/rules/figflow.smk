@@ -1,0 +1,17 @@
+"""The rules that a paper's Snakefile includes as figflow.RULES."""
+
+from figflow.plan import session as _session
+
+PLAN = _session.start(workflow)
+JOB = _session.COMMAND + "{input[0]:q}"
+
+
+include: "figures.smk"
+
+
+onsuccess:
+    _session.finish(PLAN)
+
+
+onerror:
+    _session.finish(PLAN)

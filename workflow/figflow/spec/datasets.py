@@ -1,0 +1,107 @@
+"""The `datasets` of paper.yaml: which files, and how their clocks relate."""
+
+from __future__ import annotations
+
+import re
+import zoneinfo
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from figflow.spec.base import Name, Scalar, Seconds, Settings, Texts
+from figflow.spec.reading import Reading
+
+
+def _zone(name: str) -> str:
+    if re.fullmatch(r"[-+](0\d|1[0-4]):[0-5]\d", name):
+        return name
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"'{name}' is not a time zone; write one like UTC, Europe/London or +05:30"
+        ) from None
+    return name
+
+
+def _path(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("should name a file or a folder")
+    return text
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+Pattern = Annotated[str, AfterValidator(_path)]
+
+
+class Source(Reading):
+    """Files that are read the same way."""
+
+    path: Pattern
+    """A file or folder. It may hold `*`, `**` and `{placeholder}`; a placeholder becomes a column."""
+    timezone: Zone | dict[Literal["client", "server"], Zone] | None = None
+    """The zone of times that carry none. In a Salus run: the client's, or one for each side."""
+    offset: Seconds | None = None
+    """How far this clock is ahead, once time zones are allowed for."""
+
+
+class Pairing(Settings):
+    """Events in two sources that tie their clocks together."""
+
+    before: dict[str, Scalar] | None = None
+    """The cause: its `source`, and the values of any other columns that pick its rows."""
+    after: dict[str, Scalar] | None = None
+    """The effect, picked in the same way."""
+    same: tuple[dict[str, Scalar], dict[str, Scalar]] | None = None
+    """Two events that happen together, in place of `before` and `after`."""
+    within: Annotated[Seconds, Field(ge=0)] = 0.5
+    """How far apart the events of `same` may truly be."""
+    by: Texts = Field(default=[])
+    """Columns that say which rows belong together. Without them rows pair up in order."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        sides = [side for side in (self.before, self.after, *(self.same or ())) if side is not None]
+        if len(sides) != 2 or any("source" not in side for side in sides):
+            raise ValueError("give `before` and `after`, or `same`, each with its `source`")
+        return self
+
+
+class Files(Source):
+    """A dataset of one source. Each match of `path` is a run."""
+
+    simulate: Literal["fifo"] | None = None
+    """Schedule a trace that has only submissions and durations. Figures say that it is modelled."""
+    lanes: int = Field(1, ge=1, le=100_000)
+    """How many jobs the simulated scheduler runs at once."""
+
+
+class Joined(Settings):
+    """A dataset of several sources on one time axis."""
+
+    sources: dict[Name, Source] = Field(min_length=1)
+    """The sources by name. The first one's clock is the reference."""
+    align: list[Pairing] = Field(default=[])
+    """Events that tie the clocks together."""
+
+    @model_validator(mode="after")
+    def _known_sources(self) -> Self:
+        for pairing in self.align:
+            names = [
+                side["source"] for side in pairing.same or (pairing.before, pairing.after) if side
+            ]
+            if names[0] == names[1] or not set(names) <= set(self.sources):
+                raise ValueError(
+                    f"`align` pairs {names[0]} with {names[1]}; "
+                    f"name two of the sources: {', '.join(self.sources)}"
+                )
+        return self
+
+
+class Recorded(Settings):
+    """A dataset of a trial's results."""
+
+    trial: str
+    """The name of a trial. A figure's `data` can also name the trial itself."""
+    take: int | None = Field(None, ge=1)
+    """Which measurement to use, from 1. The default is the latest."""

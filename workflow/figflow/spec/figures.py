@@ -1,0 +1,150 @@
+"""The `figures` and `series` of paper.yaml."""
+
+from __future__ import annotations
+
+import re
+import string
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from figflow.spec.base import Function, Scalar, Scalars, Seconds, Settings, Texts
+
+
+class Look:
+    """Marks an option that `compute` never reads, so that a change to it only redraws."""
+
+
+def _text(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError('YAML reads braces as a mapping; quote the text, as in "{model}"')
+    return value
+
+
+def _template(text: str) -> str:
+    try:
+        fields = [name for _, name, _, _ in string.Formatter().parse(text) if name is not None]
+    except ValueError:
+        fields = [""]
+    if not all(re.fullmatch(r"[^\W\d][\w -]*", name) for name in fields):
+        raise ValueError(f"{text!r}: braces hold a column's name; double them to print them")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Template = Annotated[Text, AfterValidator(_template)]
+
+
+class Series(Settings):
+    """One series' label and look, for the whole paper. Plain text is short for `label`."""
+
+    label: Text | None = None
+    """What legends, ticks and titles call it."""
+    color: str | None = None
+    """Any matplotlib colour."""
+    linestyle: str | None = None
+    """`solid`, `dashed`, `dotted` or `dashdot`."""
+    marker: str | None = None
+    """Any matplotlib marker."""
+    hatch: str | None = None
+    """Any matplotlib hatch."""
+
+
+class Window(Settings):
+    """A stretch of a run. `[START, END]` is short for `seconds`."""
+
+    seconds: tuple[Seconds | None, Seconds | None] | None = None
+    """From the run's time zero, whichever jobs are chosen. `null` leaves an end open."""
+    iterations: tuple[int, int] | None = None
+    """The first and last iteration of the chosen jobs, counted from 0."""
+    jobs: Scalars | None = None
+    """From the first submission of these jobs to their last finish."""
+    pad: Annotated[Seconds, Field(ge=0)] = 0.0
+    """Time added at both ends."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"seconds": value} if isinstance(value, list | tuple) else value
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if sum(form is not None for form in (self.seconds, self.iterations, self.jobs)) != 1:
+            raise ValueError("give one of [START, END], `iterations` or `jobs`")
+        start, end = self.seconds or (None, None)
+        if start is not None and end is not None and start >= end:
+            raise ValueError(f"it ends at {end:g} s, which is not after its start at {start:g} s")
+        if self.iterations and not 0 <= self.iterations[0] <= self.iterations[1]:
+            raise ValueError("iterations are [FIRST, LAST], counted from 0")
+        return self
+
+
+class Selecting(Settings):
+    where: dict[str, Scalars] = Field(default={})
+    """The runs and rows to keep: a value or a list of values for each column."""
+    window: Window | None = None
+    """The stretch of time to show."""
+    zero: Literal["run", "window"] = "run"
+    """Where the time axis counts from."""
+
+
+class Panel(Selecting):
+    """What every kind accepts. On a figure, these keys hold for all its panels."""
+
+    kind: str
+    """The kind of plot."""
+    data: str
+    """The name of a dataset or a trial."""
+    facet: str | None = None
+    """Repeat the panel for each value of this column."""
+    label: Annotated[Template | None, Look] = None
+    """Names a series from its columns, as in `"#{job}: {model}"`. An entry in `series` wins."""
+    title: Annotated[Template | None, Look] = None
+    """Text above the panel. A facet's default is its value."""
+    ratio: Annotated[float, Look] = Field(1, gt=0, le=100)
+    """The panel's share of the height; of the width when all panels stand in one row."""
+    axes: Annotated[dict[str, Any], Look] = Field(default={})
+    """Passed to `Axes.set`. Limits and ticks may have units, as in `ylim: [0, 12GiB]`."""
+
+
+class Page(Settings):
+    """What every figure accepts."""
+
+    width: str = "column"
+    """`column`, `full`, `0.5 column`, or a length such as `3.25in`, `8cm` or `240pt`."""
+    height: str | None = None
+    """A length. The default suits the width and the number of panels."""
+    sheets: Texts = Field(default=[])
+    """Style sheets added to the paper's, by name or path."""
+    tweak: Function | None = None
+    """`file.py:function`, called last as `function(figure, axes)` with a list of axes."""
+    waive: dict[str, Annotated[str, Field(min_length=1)]] = Field(default={})
+    """Checks that this figure may fail, each with the reason."""
+
+
+class Figure(Page):
+    """A figure of one or more panels."""
+
+    panels: list[dict[str, Any]] | None = Field(None, min_length=1, max_length=100)
+    """Several plots in one figure. Leave it out for one."""
+    across: int = Field(1, ge=1, le=20)
+    """How many panels stand side by side."""
+    share: Literal["auto", "x", "y", "both", "none"] = "auto"
+    """Axes with common limits. `auto` shares the time axis, and the memory axis of facets."""
+    legend: Literal["above", "inside", "none"] = "above"
+    """Where the legend goes."""
+
+
+class Script(Page, Selecting):
+    """A figure drawn by an ordinary matplotlib script."""
+
+    script: str
+    """The script's path. It runs in the paper's folder."""
+    inputs: Texts = Field(default=[])
+    """Files or globs that it reads."""
+    args: list[Scalar] = Field(default=[])
+    """Its command-line arguments."""
+    pick: str | int | None = None
+    """Which of several saved figures to keep: its file name, or its number from 1."""
+    data: str | None = None
+    """A dataset that the script gets, aligned and windowed, from `figflow.dataset()`."""

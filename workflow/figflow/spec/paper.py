@@ -1,0 +1,49 @@
+"""The top level of paper.yaml."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from figflow.spec.base import Name, Settings, Texts
+
+
+def _folder(text: str) -> str:
+    if not text.strip("/. ") or set(text) & set("{}\0\n"):
+        raise ValueError(f"{text!r} should be a folder of its own, with no braces in its name")
+    return text
+
+
+class CustomVenue(Settings):
+    """A venue that figflow does not know."""
+
+    column: str
+    """The width of a column, as a length."""
+    full: str | None = None
+    """The width of the text. The default is one column."""
+    font_pt: float = Field(8, ge=4, le=24)
+    """The size of axis labels."""
+    min_font_pt: float = Field(6, gt=0, le=24)
+    """The smallest text allowed."""
+
+
+class Paper(Settings):
+    """The whole file."""
+
+    venue: Any = "mlsys"
+    """A venue's name, or the widths of a custom one."""
+    sheets: Texts = Field(default=[])
+    """Style sheets for every figure, by name or path."""
+    usetex: bool = False
+    """Set all text with LaTeX, which gives Type 1 fonts."""
+    output: Annotated[str, AfterValidator(_folder)] = "figures"
+    """The folder for PDFs and CSVs."""
+    series: dict[str, Any] = Field(default={})
+    """Labels and looks, by a series' value (`fifo`) or by column and value (`job=5`)."""
+    datasets: dict[Name, Any] = Field(default={})
+    """Data by name. A path is short for `{path: ...}`."""
+    figures: dict[Name, dict[str, Any]] = Field(default={})
+    """Figures by name. Each gives NAME.pdf and NAME.csv."""
+    trials: dict[Name, dict[str, Any]] = Field(default={})
+    """Measurements that `snakemake trials` makes."""

@@ -1,0 +1,74 @@
+"""Draw a figure under the paper's sheets, and write its PDF and CSV."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import figstyle
+from figflow import usercode
+from figflow.errors import FigflowError
+from figflow.stages import _csv, _page
+from figflow.stages.slice import load
+from figflow.stages.task import say
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from figflow.stages.task import Task
+
+
+@contextmanager
+def styled(settings: dict[str, Any]) -> Iterator[None]:
+    venue = figstyle.Venue(**settings["venue"])
+    style = figstyle.context(*settings["sheets"], venue=venue, usetex=settings["usetex"])
+    with _as_input_error():
+        style.__enter__()
+    try:
+        yield
+    finally:
+        style.__exit__(None, None, None)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    """figstyle reports bad input as ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise FigflowError(str(error)) from None
+
+
+def make(
+    settings: dict[str, Any],
+    sliced: Path | None,
+    lookup: Callable[[str], Any],
+    watch: AbstractContextManager[None] | None = None,
+) -> tuple[Figure, pd.DataFrame]:
+    """The figure and its numbers. Call it inside `styled`."""
+    assert sliced is not None
+    figure, table = _page.compose(settings, load(sliced), lookup)
+    if settings["tweak"]:
+        with watch or nullcontext():
+            usercode.call(settings["tweak"], figure, list(figure.axes))
+    return figure, table
+
+
+def run(task: Task) -> None:
+    settings, (pdf, csv) = task.settings, task.outputs
+    with styled(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        figure, table = make(settings, next(iter(task.needs), None), task.lookup, task.watch)
+        size = settings["width_in"], settings["height_in"] or figure.get_figheight()
+        with _as_input_error():
+            figstyle.save(figure, pdf, size=size)
+        (task.folder / "drawn.json").write_text(json.dumps({"size_in": size}), encoding="utf-8")
+    _csv.write(table, csv)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        say(f"note: figures.{task.name}: {message}")
+    say(f"drew {pdf} ({size[0]:.3g} x {size[1]:.3g} in, {pdf.stat().st_size / 1000:.0f} kB)")

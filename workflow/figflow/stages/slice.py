@@ -1,0 +1,81 @@
+"""Choose a figure's rows and window, and compute the numbers that it plots."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow import atomic, kinds
+from figflow.errors import FigflowError
+from figflow.kinds import Computed
+from figflow.lazy import pd
+from figflow.spec.figures import Selecting
+from figflow.stages.task import say
+from figflow.timeline.run import Run
+from figflow.timeline.selection import Selection
+
+if TYPE_CHECKING:
+    from figflow.stages.task import Task
+
+MAX_FACETS = 64
+
+
+def select(options: Selecting, runs: list[dict[str, Any]]) -> Selection:
+    opened = [Run.open(run["folder"], run["labels"]) for run in runs]
+    return Selection(opened, options.where, options.window, options.zero)
+
+
+def _provenance(data: Selection) -> list[dict[str, Any]]:
+    found = [run.facts["provenance"] for run in data.runs if "provenance" in run.facts]
+    return list({json.dumps(each): each for each in found}.values())
+
+
+def run(task: Task) -> None:
+    panels = []
+    for number, (written, runs) in enumerate(
+        zip(task.settings["panels"], task.settings["runs"], strict=True)
+    ):
+        if "kind" not in written:
+            continue  # a script's dataset is read by the script itself
+        kind = kinds.load(written["kind"])
+        options = kind.Options.model_validate(written)
+        whole = select(options, runs)
+        facets: list[dict[str, Any]] = [{}]
+        if options.facet:
+            table = kind.table(whole, options)
+            whole.check(table)
+            column = whole.column(table, options.facet, "facet")
+            facets = [{column: value} for value in whole.values(column, table)]
+            if not 0 < len(facets) <= MAX_FACETS:
+                raise FigflowError(
+                    f"facet: '{column}' has {len(facets)} values; it should have 1 to {MAX_FACETS}"
+                )
+        for facet in facets:
+            data = whole.narrowed(*next(iter(facet.items()))) if facet else whole
+            computed = kind.compute(data, options)
+            for note in computed.notes:
+                say(f"note: figures.{task.name}: {note}")
+            computed.frame.to_parquet(task.folder / f"{len(panels)}.parquet", index=False)
+            constant = {name: values[0] for name, values in data.where.items() if len(values) == 1}
+            labels = data.runs[0].labels if len(data.runs) == 1 else {}
+            panels.append(
+                {
+                    "options": number,
+                    "facet": facet,
+                    "columns": labels | constant,
+                    "provenance": _provenance(data),
+                    "computed": {k: v for k, v in vars(computed).items() if k != "frame"},
+                }
+            )
+    atomic.write_json(task.folder / "panels.json", {"panels": panels, "settings": task.settings})
+
+
+def load(folder: Path) -> list[dict[str, Any]]:
+    """The panels that a slice job stored, each with its `computed`."""
+    panels: list[dict[str, Any]] = json.loads((folder / "panels.json").read_bytes())["panels"]
+    for number, panel in enumerate(panels):
+        panel["computed"] = Computed(
+            pd.read_parquet(folder / f"{number}.parquet"), **panel["computed"]
+        )
+    return panels

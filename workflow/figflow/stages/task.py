@@ -1,0 +1,69 @@
+"""One job as its own process sees it: a stamp in, a receipt out."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+from figflow.errors import FigflowError
+from figflow.plan.digests import of_file, signature
+from figflow.plan.jobs import RECEIPT
+from figflow.stages._watch import Watch
+
+
+class Task:
+    def __init__(self, stamp_path: Path | str) -> None:
+        self._stamp = stamp = json.loads(Path(stamp_path).read_bytes())
+        self.stage: str = stamp["stage"]
+        self.name: str = stamp["name"]
+        self.settings: dict[str, Any] = stamp["basis"]["settings"]
+        self.folder = Path(stamp["folder"])
+        self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
+        self.outputs = [Path(path) for path in stamp["basis"]["outputs"]]
+        self.watch = Watch()
+        """Run users' code inside `with task.watch:`, and what it reads becomes a dependency."""
+        self._asked: dict[str, Any] = {}
+
+    def lookup(self, name: str) -> Any:
+        self._asked[name] = self._stamp["lookups"].get(name)
+        return self._asked[name]
+
+    def run(self) -> None:
+        stamp, started = self._stamp, time.perf_counter()
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if stamp["basis"]["problem"]:
+            raise FigflowError(stamp["basis"]["problem"])
+        receipts = [atomic.read_cached(folder / RECEIPT) or {} for folder in self.needs]
+        importlib.import_module(f"figflow.stages.{self.stage}").run(self)
+        moved = [path for path, seen in stamp["signatures"].items() if signature(path) != seen]
+        moved = [path for path in moved if of_file(path) != stamp["basis"]["files"][path]]
+        for path in moved:
+            say(f"note: {path} changed during the build, and the next build will read it again")
+        made = [path for path in self.folder.rglob("*") if path.is_file()]
+        receipt = {
+            "key": None if moved else stamp["key"],
+            "basis": stamp["basis"],
+            "token": os.urandom(8).hex(),
+            "tokens": [receipt.get("token") for receipt in receipts],
+            "lookups": self._asked,
+            "read": self.watch.read,
+            "listed": self.watch.listed,
+            "outputs": {str(path): of_file(path) for path in self.outputs},
+            "sizes": {str(path.relative_to(self.folder)): path.stat().st_size for path in made},
+            "seconds": round(time.perf_counter() - started, 3),
+        }
+        atomic.write_json(self.folder / RECEIPT, receipt)
+
+
+def say(message: str) -> None:
+    """One write, so that lines from parallel jobs do not mix."""
+    sys.stderr.write(message + "\n")
+    sys.stderr.flush()

@@ -1,0 +1,1 @@
+"""Clock alignment, windows, running totals and curve reduction."""

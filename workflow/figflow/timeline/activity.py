@@ -1,0 +1,168 @@
+"""When each job waited, ran and was preempted: the `jobs`, `spans` and `iterations` tables."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError, listing
+from figflow.lazy import np, pd
+from figflow.timeline.rows import plain
+from figflow.timeline.run import Run
+
+Turns = dict[Any, list[tuple[float, float]]]
+
+
+def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
+    if "jobs" not in run.tables:
+        if simulate:
+            raise FigflowError(f"{run.name}: `simulate` needs a table of jobs, and this is not one")
+        return
+    jobs, turns = run.table("jobs"), {}
+    if "events" in run.tables:
+        events = run.table("events").dropna(subset="job").sort_values("time_s", kind="stable")
+        jobs = _with_events(jobs, events)
+        iterations = _iterations(events)
+        if len(iterations):
+            run.store("iterations", iterations, folder)
+            run.extend(iterations["start_s"])
+        turns = _turns(jobs, events, iterations)
+    for name in ("queued_s", "started_s", "finished_s"):
+        jobs[name] = jobs.get(name, np.nan)
+    if simulate:
+        _simulate_fifo(run, jobs, simulate["lanes"])
+    elif "duration_s" in jobs and jobs["finished_s"].isna().all():
+        jobs["finished_s"] = jobs["started_s"] + jobs["duration_s"]
+    if jobs["finished_s"].notna().any():
+        run.extend(jobs["finished_s"])
+    jobs["jct_s"] = jobs["finished_s"] - jobs["queued_s"]
+    if (backwards := jobs["job"][jobs["jct_s"] < 0]).size:
+        raise FigflowError(
+            f"{run.name}: job {listing(backwards, 5)} finished before it was queued. Check the "
+            "columns, and declare the `timezone` if daylight saving ended during the run."
+        )
+    run.store("jobs", jobs, folder)
+    if (
+        not turns
+        and jobs[["started_s", "finished_s"]].isna().all(axis=None)
+        and "duration_s" in jobs
+    ):
+        run.facts.setdefault("absent", {})["spans"] = (
+            "It lists submissions, with no start or finish. Add `simulate: fifo` to the dataset "
+            "for a modelled schedule."
+        )
+        return
+    if (unfinished := jobs["job"][jobs["finished_s"].isna()]).size:
+        run.index["notes"].append(
+            f"{run.name}: {len(unfinished)} of {len(jobs)} jobs never finished "
+            f"({listing(unfinished, 8)}). They have no JCT, and are drawn to the end of the run."
+        )
+    if run.index["extent_s"]:
+        run.store("spans", _spans(jobs, turns, run.index["extent_s"][1]), folder)
+
+
+def _with_events(jobs: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
+    for event in ("queued", "started", "admitted", "finished"):
+        times = events[events["event"] == event].groupby("job")["time_s"]
+        jobs[f"{event}_s"] = jobs["job"].map(times.max() if event == "finished" else times.min())
+    lanes = events.dropna(subset="lane").groupby("job")["lane"].first()
+    return jobs.assign(lane=jobs["job"].map(lanes).astype("Int64"))
+
+
+def _iterations(events: pd.DataFrame) -> pd.DataFrame:
+    """From the server's events; for a job that has none, from the lines of its own log."""
+    rows: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+    logged: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+    begun = {}
+    for job, event, step, time, length in zip(
+        *(events[name] for name in ("job", "event", "step", "time_s", "length_s")), strict=True
+    ):
+        if event == "iteration_start":
+            begun[job, plain(step)] = time
+        elif event == "iteration_end" and (job, plain(step)) in begun:
+            rows[job].append((begun.pop((job, plain(step))), time))
+        elif event == "iteration_logged":
+            logged[job].append((time - length, time))
+    return pd.DataFrame(
+        [
+            (job, n, *span)
+            for job, own in (logged | rows).items()
+            for n, span in enumerate(sorted(own))
+        ],
+        columns=["job", "iteration", "start_s", "end_s"],
+    )
+
+
+def _turns(jobs: pd.DataFrame, events: pd.DataFrame, iterations: pd.DataFrame) -> Turns:
+    """Each job's stretches on its lane. The last may be endless; the job's finish cuts it."""
+    lane_of = {job: plain(lane) for job, lane in zip(jobs["job"], jobs["lane"], strict=True)}
+    selected = events[events["event"] == "selected"]
+    claims: dict[Any, list[tuple[float, Any]]] = defaultdict(list)
+    for time, job, lane in zip(selected["time_s"], selected["job"], selected["lane"], strict=True):
+        claims[lane_of[job] if pd.isna(lane) else lane].append((time, job))
+    # A scheduler that logs no choices still shows them in whose iteration starts next.
+    choosing = set(claims)
+    starts = events[events["event"] == "iteration_start"]
+    for time, job in zip(starts["time_s"], starts["job"], strict=True):
+        if lane_of[job] not in choosing:
+            claims[("alone", job) if lane_of[job] is None else lane_of[job]].append((time, job))
+    steps = iterations.itertuples()
+    ends = {(row.job, row.start_s): row.end_s for row in steps}
+    turns: Turns = defaultdict(list)
+    for lane, claimed in claims.items():
+        busy_until = -np.inf
+        for (start, job), (end, _) in zip(claimed, [*claimed[1:], (np.inf, None)], strict=True):
+            if lane not in choosing:  # jobs may share a lane, and then their iterations overlap
+                busy_until = ends.get((job, start), start)
+            turns[job].append((start, max(end, busy_until)))
+    for job in events["job"][events["event"] == "admitted"]:
+        turns.setdefault(job, [])  # admitted, but never given the lane
+    return dict(turns) if claims else {}
+
+
+def _spans(jobs: pd.DataFrame, turns: Turns, run_end: float) -> pd.DataFrame:
+    rows = []
+    begins = jobs["started_s"]
+    if "admitted_s" in jobs and jobs["admitted_s"].notna().any():
+        begins = jobs["admitted_s"]
+    lanes = jobs["lane"] if "lane" in jobs else [None] * len(jobs)
+    for job, lane, queued, begun, finished in zip(
+        jobs["job"], lanes, jobs["queued_s"], begins, jobs["finished_s"], strict=True
+    ):
+        last = run_end if pd.isna(finished) else finished
+        own = turns.get(job, []) if turns else [] if pd.isna(begun) else [(begun, last)]
+        running: list[list[float]] = []
+        for start, end in own:
+            if running and start <= running[-1][1]:
+                running[-1][1] = max(running[-1][1], min(end, last))
+            elif start <= last:
+                running.append([start, min(end, last)])
+        waiting, since = "queued", queued
+        for start, end in running:
+            if since < start:
+                rows.append((job, lane, waiting, since, start))
+            rows.append((job, lane, "running", start, end))
+            waiting, since = "preempted", end
+        # The moment between a job's last turn and the client hearing of it is no preemption.
+        if since < last and (not running or pd.isna(finished)):
+            rows.append((job, lane, waiting, since, last))
+    spans = pd.DataFrame(rows, columns=["job", "lane", "state", "start_s", "end_s"])
+    return spans.assign(lane=spans["lane"].convert_dtypes())
+
+
+def _simulate_fifo(run: Run, jobs: pd.DataFrame, lanes: int) -> None:
+    if "duration_s" not in jobs or jobs[["queued_s", "duration_s"]].isna().any(axis=None):
+        raise FigflowError(
+            f"{run.name}: `simulate` needs a submission time and a duration for every job. "
+            "Name them with `columns: {queued: ..., duration_s: ...}`."
+        )
+    free, started, lane_of = [(-np.inf, lane) for lane in range(lanes)], {}, {}
+    for row in jobs.sort_values("queued_s", kind="stable").itertuples():
+        since, lane = heapq.heappop(free)
+        started[row.Index], lane_of[row.Index] = max(since, row.queued_s), lane
+        heapq.heappush(free, (started[row.Index] + row.duration_s, lane))
+    jobs["started_s"], jobs["lane"] = pd.Series(started), pd.Series(lane_of)
+    jobs["finished_s"] = jobs["started_s"] + jobs["duration_s"]
+    run.facts["provenance"] = {"kind": "modelled"}
