@@ -11,7 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, BboxBase, BboxTransform
 
-from figstyle.legends import EDGE_PT, fit_width, legend_size, wrap
+from figstyle.legends import EDGE_PT, fit_width, legend_size, unstretch, wrap
 from figstyle.margins import axes_legends, dock, find_marginals, is_anchored
 
 _MIN_PANEL_PT = 10.0
@@ -21,18 +21,21 @@ _ROUNDS = 25
 
 def fit_page(fig: Figure, size: tuple[float, float], renderer: Any) -> None:
     """Resize a figure, measured in points, and lay it out so that all of it is on the page."""
+    legends = axes_legends(fig)
+    for legend in [*fig.legends, *legends]:
+        unstretch(legend)
     marginals = find_marginals(fig, renderer)
     fig.set_size_inches(size, forward=False)
-    legends = axes_legends(fig)
     for legend in [*fig.legends, *legends]:
         fit_width(legend, fig.bbox.width - 2 * EDGE_PT, renderer)
     room = dock(fig, marginals, renderer)
     if min(room.width, room.height) < _MIN_PANEL_PT:
         raise _no_room(fig, "the legend and titles leave no room for the axes")
-    docked = [item.artist for item in marginals]
+    for item in marginals:
+        item.artist.set_in_layout(False)
     # A legend within its axes needs no room, and finding its best place is slow.
     within = [legend for legend in legends if not is_anchored(legend)]
-    with _out_of_layout(docked + within):
+    with _out_of_layout(within):
         _wrap_labels(fig, room, renderer)
         arranged = _arrange(fig, room)
         _squeeze(fig, room, renderer)
@@ -65,18 +68,17 @@ def _arrange(fig: Figure, room: Bbox) -> bool:
     """Run a layout engine where all the axes are on a grid. False when the engine gives up."""
     engine = fig.get_layout_engine()
     constrained = isinstance(engine, ConstrainedLayoutEngine)
-    if not fig.axes or any(_placed_by_hand(ax, constrained) for ax in fig.axes):
+    by_hand = not fig.axes or any(_placed_by_hand(ax, constrained) for ax in fig.axes)
+    if by_hand or not constrained:
+        fig.set_layout_engine("none")  # or a later draw would undo the fit
+    if by_hand:
         return True
     rect = room.transformed(fig.transFigure.inverted())
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if isinstance(engine, ConstrainedLayoutEngine):
-            before: Any = engine.get()["rect"]
             engine.set(rect=rect.bounds)
-            try:
-                engine.execute(fig)
-            finally:
-                engine.set(rect=before)
+            engine.execute(fig)
         elif not fig.subfigs:
             touching = {k: 0.0 for k in ("hspace", "wspace") if getattr(fig.subplotpars, k) == 0}
             tight = TightLayoutEngine(

@@ -44,6 +44,15 @@ def legend_size(legend: Legend, renderer: Any) -> tuple[float, float]:
     return box.width, box.height
 
 
+def unstretch(legend: Any) -> None:
+    """Undo `mode="expand"`, which lets entries collide and has no true width until it is drawn."""
+    if legend._mode == "expand":
+        legend._mode = None
+        _box(legend).set_width(None)
+        _box(legend).get_children()[1].mode = "fixed"
+        _box(legend).get_children()[1].width = None
+
+
 def fit_width(legend: Legend, width: float, renderer: Any) -> None:
     """Take columns out of a legend until it is no wider than `width`."""
     columns = _columns(legend)
@@ -82,6 +91,13 @@ def wrap(text: Text, length: float, renderer: Any) -> None:
             for line in words.split("\n")
         )
         text.set_text("\n".join(lines))
+        close_lines(text)
+
+
+def close_lines(text: Any) -> None:
+    """STIX asks for half a line of space between lines, which is too much in a figure."""
+    if text.get_linespacing() == "normal" and "\n" in text.get_text():
+        text.set_linespacing(1.1)
 
 
 def _box(legend: Legend) -> Any:

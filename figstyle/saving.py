@@ -12,9 +12,11 @@ import matplotlib as mpl
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_pdf import PdfFile, RendererPdf
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from figstyle.exponents import keep_exponents_legible
 from figstyle.layout import fit_page
+from figstyle.legends import close_lines
 from figstyle.measuring import in_points
 from figstyle.sizes import inches
 from figstyle.style import active_venue
@@ -51,6 +53,8 @@ def save(
     try:
         with mpl.rc_context(_FORCED), in_points(fig) as renderer:
             _finish_axes(fig, venue.min_font_pt)
+            for text in fig.findobj(Text):
+                close_lines(text)
             fit_page(fig, (width, height), renderer)
             content = _render(fig)
     except RuntimeError as error:

@@ -28,7 +28,7 @@ def check_figure(fig: Figure) -> list[Finding]:
             if legend.get_visible() and legend.get_texts():
                 where = "the figure's legend"
                 if legend.axes in fig.axes:
-                    panel = fig.axes.index(legend.axes) + 1  # type: ignore[arg-type]
+                    panel = fig.axes.index(legend.axes) + 1
                     where = f"the legend of panel {panel}" if len(fig.axes) > 1 else "the legend"
                 findings += _covered(fig, legend, where, renderer)
                 findings += check_series(legend, where)
@@ -71,7 +71,7 @@ def _enters(artist: Any, ax: Any, box: Bbox) -> bool:
     if isinstance(artist, Collection):
         if artist.get_offset_transform().contains_branch(ax.transData):
             offsets = np.ma.filled(artist.get_offsets(), np.nan)
-            sizes = artist.get_sizes() if isinstance(artist, PathCollection) else []
+            sizes: Any = artist.get_sizes() if isinstance(artist, PathCollection) else []
             radius = min(sizes, default=0) ** 0.5 / 2
             points = artist.get_offset_transform().transform(offsets)
             return bool(box.padded(radius).count_contains(points))

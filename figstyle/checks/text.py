@@ -74,21 +74,31 @@ def _continues(last: Glyph, glyph: Glyph, lengths: Counter[int]) -> bool:
     if not (-em < along < last.extent[0] + 0.7 * em and abs(above) < 0.9 * em):
         return False
     same_size = math.isclose(last.size, glyph.size, rel_tol=0.02)
+    # Formulas are shown a glyph at a time, each at its own height.
+    formula = min(lengths[last.string], lengths[glyph.string]) == 1
+    if last.size < 0.9 * glyph.size and along < 0.5 * last.extent[0]:
+        return False  # the next label starts under an exponent
     if same_size and last.char.isalnum() and glyph.char.isalnum():
         if _is_accent(last.char) or _is_accent(glyph.char):
             return True
-        if abs(above) > 0.1 * em or along < 0.15 * em:
+        if abs(above) > (0.3 if formula else 0.1) * em or along < 0.15 * em:
             return False
         # Digits are never kerned, so two that collide belong to two tick labels.
         if last.char.isdigit() and glyph.char.isdigit():
             return penetration(last.corners(), glyph.corners()) < 0.02 * em
-    # Formulas are shown a glyph at a time; a longer string starts where the last one ended.
-    separate = last.string != glyph.string and min(lengths[last.string], lengths[glyph.string]) > 1
+    separate = last.string != glyph.string and not formula
     return not (separate and same_size and (abs(above) > 0.1 * em or along < 0.5 * last.extent[0]))
 
 
 def _is_accent(char: str) -> bool:
-    return unicodedata.category(char[0]) in ("Mn", "Me", "Sk", "Lm") or char in "~\N{SQUARE ROOT}"
+    return unicodedata.category(char[0]) in ("Mn", "Me", "Sk", "Lm") or char == "~"
+
+
+def _is_hollow(glyph: Glyph) -> bool:
+    """Whether others belong inside its box: accents, roots, integrals and tall brackets."""
+    tall = glyph.extent[1] > 1.1 * glyph.size
+    bracket_piece = "\u239b" <= glyph.char <= "\u23b7"
+    return tall or bracket_piece or _is_accent(glyph.char) or glyph.char in "√∫∬∮"
 
 
 def _small(page: Page, labels: list[Label], venue: Venue) -> Iterator[Finding]:
@@ -117,7 +127,7 @@ def _overlapping(page: Page, labels: list[Label]) -> Iterator[Finding]:
     pairs: dict[tuple[int, int], Point] = {}
     side = max(_CELL_PT / page.unit_pt, (page.box[2] - page.box[0]) / 200)
     for index, label in enumerate(labels):
-        for glyph in (glyph for glyph in label if not _is_accent(glyph.char)):
+        for glyph in (glyph for glyph in label if not _is_hollow(glyph)):
             reach = min(math.hypot(*glyph.extent) / 2, 20 * side)
             spans = (
                 range(int((c - reach) // side), int((c + reach) // side) + 1) for c in glyph.centre
