@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.plan import paths, runs
+from figflow.plan import paths, publishing, runs
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
@@ -40,6 +40,7 @@ class Plan:
         self._runs: dict[str, list[tuple[dict[str, Any], Job]]] = {}
         self._sheets: dict[str, str] = {}
         self.figures = {name: self._draw(name, f) for name, f in self.settings["figures"].items()}
+        publishing.add_jobs(self)
 
     def add(
         self, stage: str, name: str, settings: dict[str, Any], modules: Any = (), **rest: Any
@@ -75,6 +76,8 @@ class Plan:
         return self._runs[key]
 
     def _ingest(self, source: dict[str, Any]) -> Job:
+        if "schedule" in source:
+            return self.add("model", source["paths"][0], {"schedule": source["schedule"]})
         settings = {"paths": source["paths"], "reading": source["reading"]}
         name = _slug(source["paths"][0], settings)
         if ("ingest", name) in self.jobs:

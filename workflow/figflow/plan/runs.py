@@ -34,6 +34,9 @@ def _values(value: Any) -> list[Any]:
 def choose(name: str, settings: dict[str, Any], where: dict[str, Any]) -> list[RunFiles]:
     """The runs that `where` keeps, in the order in which it lists them."""
     dataset = settings["datasets"][name]
+    if "schedule" in dataset:
+        source = {"paths": [name], "timezone": None, "offset": None} | dataset
+        return [RunFiles({}, {"": source})]
     runs = _recorded(dataset, settings) if "trial" in dataset else _on_disk(name, dataset)
     chosen = [run for run in runs if _fits(run.labels, where)]
     for column in reversed([key for key in where if any(key in run.labels for run in runs)]):

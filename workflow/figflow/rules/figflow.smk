@@ -7,6 +7,8 @@ JOB = _session.COMMAND + "{input[0]:q}"
 
 
 include: "figures.smk"
+include: "publish.smk"
+include: "trials.smk"
 
 
 onsuccess:

@@ -5,6 +5,7 @@ import re
 
 localrules:
     ingest_source,
+    model_schedule,
     align_clocks,
     slice_window,
     draw_figure,
@@ -21,6 +22,15 @@ rule ingest_source:
         lambda wildcards: PLAN.inputs("ingest", wildcards.name),
     output:
         "build/ingest/{name}/receipt.json",
+    shell:
+        JOB
+
+
+rule model_schedule:
+    input:
+        lambda wildcards: PLAN.inputs("model", wildcards.name),
+    output:
+        "build/model/{name}/receipt.json",
     shell:
         JOB
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from figflow import kinds
 from figflow.errors import suggest
+from figflow.spec import publishing
 from figflow.spec.datasets import Files, Joined, Recorded, Source
 from figflow.spec.document import Document, Key
 from figflow.spec.figures import Figure, Look, Page, Script, Selecting, Series
@@ -63,6 +64,8 @@ def resolve(document: Document) -> dict[str, Any]:
                 hint = suggest(selection["data"], settings["datasets"])
                 problems.add((*key, "data"), f"there is no dataset '{selection['data']}'. {hint}")
     problems.raise_any()
+    settings |= publishing.resolve(paper, settings, problems)
+    problems.raise_any()
     return settings
 
 
@@ -112,13 +115,18 @@ def _source(source: Source, written: dict[str, Any]) -> dict[str, Any]:
 def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> dict[str, Any]:
     entry = {"path": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict):
-        problems.add(key, "should be a path, or a mapping with `path`, `sources` or `trial`")
+        problems.add(key, "should be a path, or a mapping with `path`, `sources`, `trial` or `schedule`")
     elif "trial" in entry:
         if recorded := problems.validate(Recorded, entry, key):
             if recorded.trial not in paper.trials:
                 hint = suggest(recorded.trial, paper.trials)
                 problems.add((*key, "trial"), f"there is no trial '{recorded.trial}'. {hint}")
             return recorded.model_dump()
+    elif "schedule" in entry:
+        from figflow.spec.schedules import Modelled
+
+        if modelled := problems.validate(Modelled, entry, key):
+            return modelled.model_dump(mode="json")
     elif "sources" in entry:
         written = entry["sources"]
         if isinstance(written, dict):

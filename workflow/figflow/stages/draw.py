@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import figstyle
-from figflow import usercode
+from figflow import atomic, usercode
 from figflow.errors import FigflowError
 from figflow.stages import _csv, _page
 from figflow.stages.slice import load
 from figflow.stages.task import say
+from figstyle.checks import check_figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,8 +52,13 @@ def make(
     watch: AbstractContextManager[None] | None = None,
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure and its numbers. Call it inside `styled`."""
-    assert sliced is not None
-    figure, table = _page.compose(settings, load(sliced), lookup)
+    if "script" in settings:
+        from figflow.stages import _script
+
+        figure, table = _script.run(settings, sliced, watch or nullcontext())
+    else:
+        assert sliced is not None
+        figure, table = _page.compose(settings, load(sliced), lookup)
     if settings["tweak"]:
         with watch or nullcontext():
             usercode.call(settings["tweak"], figure, list(figure.axes))
@@ -67,7 +73,8 @@ def run(task: Task) -> None:
         size = settings["width_in"], settings["height_in"] or figure.get_figheight()
         with _as_input_error():
             figstyle.save(figure, pdf, size=size)
-        (task.folder / "drawn.json").write_text(json.dumps({"size_in": size}), encoding="utf-8")
+        drawn = {"size_in": size, "findings": [asdict(found) for found in check_figure(figure)]}
+    atomic.write_json(task.folder / "drawn.json", drawn)
     _csv.write(table, csv)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         say(f"note: figures.{task.name}: {message}")

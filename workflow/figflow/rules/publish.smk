@@ -1,0 +1,1 @@
+"""After the figures: checks, numbers, the paper and the artifact."""
