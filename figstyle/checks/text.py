@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 
 from figstyle.checks.findings import Finding, quoted, some
 from figstyle.checks.geometry import Point, contains, penetration, rectangle
@@ -159,4 +159,10 @@ def _collide(page: Page, a: Glyph, b: Glyph) -> bool:
 
 
 def _quote(label: Label) -> str:
-    return quoted("".join(" " * glyph.after_space + glyph.char for glyph in label))
+    text = label[0].char
+    for last, glyph in pairwise(label):
+        # PDFium also puts a break between glyphs that are merely shown one at a time.
+        ink_end = last.offset_to(last.centre)[0] + last.extent[0] / 2
+        apart = last.offset_to(glyph.origin)[0] - ink_end > 0.15 * last.size
+        text += " " * (glyph.after_space and (apart or last.string == glyph.string)) + glyph.char
+    return quoted(text)
