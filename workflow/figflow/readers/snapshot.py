@@ -84,11 +84,13 @@ def _chunks(segments: list[Record]) -> pa.Table:
                 shared
                 | {"address": address, "size_bytes": block["size"], "used": used}
                 | {"owner": _owner(block, pool) if used else None}
+                | {"requested_bytes": block.get("requested_size", block["size"]) if used else None}
             )
             address += block["size"]
     schema = {"map": pa.int64(), "device": pa.string(), "region": pa.string()}
     schema |= {"address": pa.int64(), "size_bytes": pa.int64(), "used": pa.bool_()}
-    table = pa.Table.from_pylist(rows, pa.schema(schema | {"owner": pa.string()}))
+    schema |= {"owner": pa.string(), "requested_bytes": pa.int64()}
+    table = pa.Table.from_pylist(rows, pa.schema(schema))
     return table.sort_by([("device", "ascending"), ("address", "ascending")])
 
 
@@ -125,7 +127,7 @@ def _add_history(segments: list[Record], traces: list[list[Record]], path: Path,
         for table, signs in _SIGNS.items():
             rows = _changes(events, times, signs, levels[table], device)
             if len(rows):
-                rows = rows if table == "memory" else rows.drop_columns("event")
+                rows = rows.drop_columns("expandable" if table == "memory" else ["event", "owner"])
                 out.add(table, rows, path, instants=["time"])
         if failed := [at for at, event in enumerate(events) if event["action"] == "oom"]:
             marks = {"mark": ["oom"] * len(failed), "device": [device] * len(failed)}
@@ -140,7 +142,14 @@ def _changes(
     changes = [signs[events[index]["action"]] * int(events[index]["size"]) for index in at]
     addresses = [events[index].get("addr") for index in at]
     kinds = ["alloc" if change > 0 else "free" for change in changes]
+    expandable = [events[index]["action"].endswith("map") for index in at]
+    owners, held = [], {}
+    for index, address, change in zip(at, addresses, changes, strict=True):
+        if change > 0:
+            held[address] = _owner(events[index], "") or None
+        owners.append(held.get(address))
     if opening := end_level - sum(changes):
+        owners, expandable = [None, *owners], [False, *expandable]
         at, changes = [0, *at], [opening, *changes]
         addresses, kinds = [None, *addresses], ["level", *kinds]
     return pa.table(
@@ -150,5 +159,7 @@ def _changes(
             "event": pa.array(kinds, pa.string()),
             "device": pa.repeat(device, len(at)),
             "address": pa.array(addresses, pa.int64()),
+            "owner": pa.array(owners, pa.string()),
+            "expandable": pa.array(expandable, pa.bool_()),
         }
     )
