@@ -44,6 +44,8 @@ def choose(path: Path, options: Reading) -> Reader:
     if not path.exists():
         raise FigflowError(f"{path}: no such file or folder")
     readers = registry()
+    if options.pattern or options.reader:
+        return readers["pattern" if options.pattern else "custom"]
     if options.format is not None:
         if options.format not in readers:
             raise FigflowError(
@@ -52,6 +54,13 @@ def choose(path: Path, options: Reading) -> Reader:
         return readers[options.format]
     head = "" if path.is_dir() else head_of(path)
     sureness, name = max((reader.detect(path, head), name) for name, reader in readers.items())
+    if sureness == NO and path.is_dir():
+        raise FigflowError(
+            f"{path}: this folder holds neither a Salus run nor profiler traces. "
+            f"Name its files with a glob, such as {path}/*.csv"
+        )
+    if sureness == NO and not head.strip():
+        raise FigflowError(f"{path}: the file is empty")
     if sureness == NO:
         raise FigflowError(
             f"{path}: the format is not recognised. Give the dataset a `format` "

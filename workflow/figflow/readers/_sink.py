@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import time
 from collections.abc import Sequence
@@ -110,6 +111,7 @@ class Sink:
         """JSON values that describe the source, such as `format` and `provenance`."""
         self.notes: list[str] = []
         self._writers: dict[tuple[str, str], _Writer] = {}
+        self._numbers = itertools.count()
         self._reported = time.monotonic()
 
     def add(
@@ -132,12 +134,19 @@ class Sink:
         Later calls for one table and source must have the first call's columns and types.
         """
         if (table, str(source)) not in self._writers:
-            file = f"{table}.{len(self._writers)}.parquet"
+            file = f"{table}.{next(self._numbers)}.parquet"
             part = Part(table, str(source), file, list(instants), clock, ordered)
             self._writers[table, str(source)] = _Writer(part, self.folder / file)
         if not isinstance(rows, pa.Table | dict):
             rows = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
         self._writers[table, str(source)].add(pa.table(rows) if isinstance(rows, dict) else rows)
+
+    def discard(self, table: str, source: Path) -> None:
+        """Forget what `source` has given to `table`, so that it can be read again."""
+        if writer := self._writers.pop((table, str(source)), None):
+            if writer.file:
+                writer.file.close()
+            writer.path.unlink(missing_ok=True)
 
     def note(self, message: str) -> None:
         """Tell the user about something skipped or assumed."""

@@ -2,9 +2,78 @@
 
 from __future__ import annotations
 
-from figflow.spec.base import Settings
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from figflow.readers._units import UNIT_NAMES, unit_named
+from figflow.spec.base import Function, Seconds, Settings, Texts
 
 
 class Reading(Settings):
     format: str | None = None
     """The file's format, when it cannot be detected."""
+    columns: dict[str, str] | list[str] | None = None
+    """New names for columns, as `{new: old}`; or a list of all names, for a file with no header."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """The unit of a column's numbers, as `{latency: ms}`. They are converted to seconds or bytes,
+    and the name then says so: `latency_s`."""
+    pattern: Texts | None = None
+    """A regular expression with named groups, or a list of them, that reads the lines of a log."""
+    reader: Function | None = None
+    """`file.py:function`, called with the path. It returns a data frame or a dict of tables."""
+    header: Annotated[int, Field(ge=1, strict=True)] | None = None
+    """The number of the line that names the columns, when it cannot be detected."""
+    separator: Literal[",", ";", "|", "tab", "space"] | None = None
+    """What separates the cells of a row, when it cannot be detected."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, which settles whether `1,234` is more than a thousand."""
+    missing: Texts = Field(default_factory=list)
+    """Cells that mean "no value", such as `OOM` or `-1`, besides blanks, `N/A` and `NaN`."""
+    day_first: bool | None = None
+    """Whether `01/02/2024` is the first of February."""
+    time_format: str | None = None
+    """How times are written, in `strptime` codes such as `%y/%m/%d %H:%M:%S`."""
+    interval: Annotated[Seconds, Field(gt=0)] | None = None
+    """The time between samples of an `nvidia-smi` log that has no timestamps."""
+    devices: Annotated[int, Field(ge=1, le=4096)] | None = None
+    """How many GPUs take turns in an `nvidia-smi` log that has no index."""
+
+    @field_validator("units")
+    @classmethod
+    def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
+        for column, unit in units.items():
+            if unit_named(unit) is None:
+                raise ValueError(f"{unit!r}, for {column}, is not one of {UNIT_NAMES}")
+        return units
+
+    @field_validator("pattern")
+    @classmethod
+    def _named_groups(cls, patterns: list[str] | None) -> list[str] | None:
+        if patterns == []:
+            raise ValueError("give at least one regular expression")
+        for pattern in patterns or []:
+            try:
+                groups = re.compile(pattern).groupindex
+            except (re.error, OverflowError, RecursionError) as error:
+                raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
+            if not groups:
+                raise ValueError(f"'{pattern}' has no named group, such as (?P<loss>\\S+)")
+            if "line" in groups:
+                raise ValueError("the column 'line' holds line numbers; rename that group")
+        return patterns
+
+    @model_validator(mode="after")
+    def _one_way_to_read(self) -> Self:
+        if self.pattern and self.reader:
+            raise ValueError("give a pattern or a reader, not both")
+        for key, value, name in [
+            ("pattern", self.pattern, "pattern"),
+            ("reader", self.reader, "custom"),
+        ]:
+            if value and self.format not in (None, name):
+                raise ValueError(f"a {key} sets the format; remove `format: {self.format}`")
+            if not value and self.format == name:
+                raise ValueError(f"`format: {name}` needs a `{key}`")
+        return self
