@@ -70,6 +70,9 @@ class Canvas:
         self.row = cell.rowspan.start
         self.same_y = False
         """Set it if facets of this panel should have one y range."""
+        self.shared: dict[tuple[Any, ...], list[Axes]] = {}
+        """For a kind with several axes: those that share limits with all others of that key,
+        which starts with "x" or "y"."""
         box = cell.get_position(figure)
         whole = cell.get_gridspec()[:, :].get_position(figure)
         self.width_in = float(figure.get_figwidth() * box.width / whole.width)

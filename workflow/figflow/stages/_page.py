@@ -91,7 +91,10 @@ def _share(canvases: list[Canvas], panels: list[dict[str, Any]], share: str, acr
     groups: dict[Any, list[Any]] = {}
     for number, (canvas, panel) in enumerate(zip(canvases, panels, strict=True)):
         extra, facet = panel["computed"].extra, bool(panel["facet"])
-        if len(canvas.axes) > 1:
+        for key, axes in canvas.shared.items():
+            if axes and share in ("auto", "both", key[0]):
+                groups.setdefault(key, []).extend(axes)
+        if len(canvas.axes) > 1 or canvas.shared:
             continue
         if share in ("x", "both"):
             groups.setdefault(("x",), []).append(canvas.ax)
