@@ -134,10 +134,11 @@ class Numbers(Cells):
         }
         _check(max(valid.values(), key=np.count_nonzero), cells)
         marks = {mark for mark, good in valid.items() if good.sum() + cells.null_count == len(good)}
-        if marks == {","} != self._marks and not (self._commas_likely or unit):
-            if self.plan.need == "any":  # `0,1` in a comma-separated file is more often a list
-                advice = "Set `decimal: ','` if its commas are decimal marks."
-                raise MisfitError(flags(pc.match_substring(cells, ",")), advice)
+        # `0,1` in a comma-separated file is more often a list than a fraction.
+        listlike = self.plan.need == "any" and not (self._commas_likely or unit)
+        if listlike and marks == {","} != self._marks:
+            advice = "Set `decimal: ','` if its commas are decimal marks."
+            raise MisfitError(flags(pc.match_substring(cells, ",")), advice)
         self._marks, self.unit = marks, unit
         if len(marks) == 1:
             self.context.decimal_marks |= marks

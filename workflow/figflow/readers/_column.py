@@ -222,14 +222,19 @@ class Column:
         self._is_text |= self.type is None and self._has_words and plan.need == "any"
         if self._is_text:
             self.type = pa.string()
+        if plan.need == "any" and plan.name in TIME_NAMES[1:] and self._reader is self._numbers:
+            out.note(
+                f"{path}: column '{plan.header}' holds numbers, not dates. To use it as the time, "
+                f"set `columns: {{time: {plan.name}}}`."
+            )
         if plan.need != "instant" or self._unit or self._range[0] > self._range[1]:
             return
         low, high = self._range
         setting = f"`units: {{{plan.name}: ms}}`"
-        dated = re.search("date|stamp", plan.header, re.IGNORECASE)
+        dated = plan.name != "time" or re.search("date|stamp", plan.header, re.IGNORECASE)
         if dated and _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]:
             raise FigflowError(
-                f"{path}: column '{plan.header}' holds numbers near {low:.0f}, which may be seconds "
+                f"{path}: column '{plan.header}' is near {low:.0f}, which may be seconds "
                 f"or a spreadsheet's days. Set `units: {{{plan.name}: s}}`, or d."
             )
         size, epoch = self._clock()

@@ -125,7 +125,8 @@ def _trial(model: str, point: Point) -> Point:
 
 def _planned(document: Point, path: Path) -> list[Point]:
     """The points that a settings file asks for: each list in it multiplies them."""
-    settings, rows = document["dtr_settings"], []
+    settings = document["dtr_settings"]
+    rows: list[Point] = []
     default = settings.get("default", {})
     for model in document.get("models") or [name for name in settings if name != "default"]:
         for entry in settings.get(model, []):

@@ -90,7 +90,8 @@ def _nanoseconds(microseconds: Any) -> int:
 
 def _outermost(operators: list[Event]) -> list[Event]:
     """On each thread, the operators that no other contains."""
-    kept, busy_until = [], {}
+    kept = []
+    busy_until: dict[tuple[str, str], int] = {}
     for event in sorted(operators, key=lambda event: (event["start"], -event["end"])):
         thread = str(event.get("pid")), str(event.get("tid"))
         if event["start"] >= busy_until.get(thread, -math.inf):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 FORMAT = "sacct"
 
 _ROLES = {
-    "job": Role("key", "jobid jobidraw"),
+    "job": Role("key", "jobid job_id jobidraw"),
     "queued": Role("instant", "submit"),
     "started": Role("instant", "start"),
     "finished": Role("instant", "end"),
@@ -38,6 +38,8 @@ _FIELDS = {"jobname", "state", "elapsed", "elapsedraw", "partition", "submit", "
 def detect(path: Path, head: str) -> int:
     rows = [set(re.split(r'[\s,;|"]+', line[:4096].lower())) for line in sample(head)[:20]]
     found = any(row & {"jobid", "jobidraw"} and row & _FIELDS for row in rows)
+    # With a spelling of its own in the header, its steps give it away.
+    found = found or bool(re.search(r"(?m)^\W*\d[\d_]*\.(batch|extern)\b", head))
     return SURE if found and not head.lstrip().startswith(("{", "[")) else NO
 
 
