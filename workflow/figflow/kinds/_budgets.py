@@ -1,0 +1,194 @@
+"""What `sweep` and `breakdown` share: their options, a point's value, and keeping points apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+import figstyle
+from figflow import quantities
+from figflow.errors import FigflowError, listing, suggest
+from figflow.kinds import _estimates, _series
+from figflow.kinds._points import BASELINE, BUDGET, OK, Point
+from figflow.lazy import np
+from figflow.plan.paths import same
+from figflow.spec.base import Scalars, Settings
+from figflow.spec.figures import Look, Panel, Text
+
+if TYPE_CHECKING:
+    from figflow.timeline.selection import Selection
+
+THRASHING, UNMEASURED, NO_BASELINE = "thrashing", "not measured", "no baseline"
+TIME = "time_ms"
+
+
+class Footnote(Settings):
+    """A mark on some points."""
+
+    where: dict[str, Scalars] = Field(min_length=1)
+    """The points to mark. A size may have a unit, as in `budget_bytes: 4GB`."""
+    mark: Annotated[Text, Field(min_length=1, max_length=3)] = "*"
+    """What is printed beside each."""
+    text: Text | None = None
+    """Its entry in the legend. Leave it out to explain the mark in the caption."""
+
+
+class Trials(Panel):
+    thrashing: Annotated[float, Field(gt=1)] | None = None
+    """Mark points that take more than this many times their baseline's time as thrashing."""
+    footnotes: list[Footnote] = Field(default=[])
+    """Marks on chosen points."""
+    unit: Annotated[str | None, Look] = None
+    """The unit of budgets: `GB`, `GiB` and so on. The default is the one that they were set in."""
+
+
+def table(data: Selection) -> str:
+    return "trials" if data.has("trials") else data.main_table()
+
+
+def sample(point: Point, column: str) -> Any:
+    """A point's measurements, sorted."""
+    values = _series.numbers(point.rows, column, "y").to_numpy()
+    return np.sort(values[np.isfinite(values)])
+
+
+def has_interval(point: Point, column: str) -> bool:
+    """Whether the file gives the point's value and interval, in place of its repeats."""
+    ends = [f"{column}_low", f"{column}_high"]
+    return len(point.rows) == 1 and all(end in point.rows for end in ends)
+
+
+def measure(point: Point, column: str, estimate: str = "mean", error: str = "ci") -> Any:
+    """A point's value, and the ends of its interval."""
+    values = sample(point, column)
+    found = _estimates.summarize(np.zeros(len(values), int), values, 1, estimate, error)
+    y, low, high = found.loc[0, ["y", "low", "high"]]
+    if error == "ci" and has_interval(point, column):
+        low, high = (
+            _series.numbers(point.rows, f"{column}_{end}", "y").iloc[0] for end in ("low", "high")
+        )
+    return np.array([y, low, high], float)
+
+
+def statuses(
+    points: Sequence[Point], column: str, options: Trials, estimate: str, notes: list[str]
+) -> list[str]:
+    """How each point ended, with the cut-off applied."""
+    found, unjudged, gaps = [], 0, 0
+    for point in points:
+        measured = len(sample(point, column))
+        status = UNMEASURED if point.status == OK and not measured else point.status
+        gaps += len(point.rows) - measured if status == OK else 0
+        if status == OK and options.thrashing:
+            time = TIME if TIME in point.rows else column
+            base = point.baseline("thrashing")
+            if base is None or base.status != OK or not len(sample(base, time)):
+                unjudged += 1
+            else:
+                own, least = (measure(each, time, estimate, "none")[0] for each in (point, base))
+                status = THRASHING if own > options.thrashing * least else OK
+        found.append(status)
+    if unjudged:
+        notes.append(f"thrashing: {unjudged} points have no baseline that ran, and are not judged")
+    if gaps:
+        notes.append(f"{gaps} rows that did not fail have no {column}, and are left out")
+    return found
+
+
+def marks(points: Sequence[Point], options: Trials) -> dict[Point, str]:
+    """Each point's footnote marks. Give it every point, as a facet may hold none that is marked."""
+    found = dict.fromkeys(points, "")
+    for footnote in options.footnotes:
+        marked = list(points)
+        for name, wanted in footnote.where.items():
+            known = list(points[0].rows)
+            column = next((c for c in (name, f"{name}_bytes") if c in known), None)
+            if column is None:
+                raise FigflowError(
+                    f"footnotes: there is no column '{name}'. {suggest(name, known)}"
+                )
+            try:
+                sizes = column.endswith("_bytes")
+                values = [quantities.byte_count(each) if sizes else each for each in wanted]
+            except ValueError as error:
+                raise FigflowError(f"footnotes: {name}: {error}") from None
+            marked = [p for p in marked if any(same(p.rows[column].iloc[0], v) for v in values)]
+        if not marked:
+            raise FigflowError(
+                f"footnotes: no point has {footnote.where}. Check the values, and GB against GiB."
+            )
+        for point in marked:
+            found[point] += footnote.mark
+    return found
+
+
+def value(point: Point, column: str) -> Any:
+    """Where a point stands in a column. A baseline's cap is not one of the budgets."""
+    held = point.settings[column]
+    return BASELINE if point.is_baseline and (column in BUDGET or held is None) else held
+
+
+def budget_text(point: Point) -> str:
+    ratio, size = point.settings.get("ratio"), point.settings.get("budget_bytes")
+    if point.is_baseline:
+        return BASELINE if size is None else f"{BASELINE} at {figstyle.format_bytes(size)}"
+    if ratio is not None:
+        return f"ratio {ratio}"
+    return str(point.settings.get("kind")) if size is None else figstyle.format_bytes(size)
+
+
+def setting_text(point: Point, columns: Sequence[str]) -> str:
+    """Some of a point's settings, for a label: `batch size 64, 8 GiB`."""
+    said = []
+    for column in columns:
+        held = value(point, column)
+        if column in BUDGET:
+            said.append(budget_text(point))
+        else:
+            text = "unknown" if held is None else held
+            said.append(held if isinstance(held, str) else f"{column.replace('_', ' ')} {text}")
+    return ", ".join(dict.fromkeys(said))
+
+
+def apart(
+    points: Sequence[Point],
+    place: Callable[[Point], Any],
+    x: str,
+    notes: list[str],
+    *,
+    budget_named: bool = False,
+) -> list[str]:
+    """The further settings by which one series' points must be divided.
+
+    No two points may stand at one `place`, and along an axis of budgets the workload is fixed.
+    """
+
+    def count(columns: Sequence[str], some: Sequence[Point] = points) -> int:
+        return len({tuple(point.settings[c] for c in columns) for point in some})
+
+    def places(columns: Sequence[str]) -> int:
+        return len({(place(point), *(point.settings[c] for c in columns)) for point in points})
+
+    def varies(column: str) -> bool:
+        # A baseline has no mechanism, and a point that failed may not have named its device.
+        silent = {p for p in points if p.is_baseline or p.status != OK}
+        given = [p for p in points if p.settings[column] is not None or p not in silent]
+        return count([*chosen, column], given) > count(chosen, given)
+
+    free = [column for column in points[0].settings if column != x and column not in BUDGET]
+    bases = [base for point in points for base in point.baselines]
+    # What no baseline has is a setting of the mechanism, which may be tuned for each budget.
+    tuning = [c for c in free if bases and all(base.settings[c] is None for base in bases)]
+    workload = [column for column in free if column not in tuning]
+    budget = [column for column in BUDGET if column in points[0].settings]
+    chosen: list[str] = []
+    for column in [*workload, *tuning, *budget]:
+        fixed = x in BUDGET and column in workload and varies(column)
+        if fixed or places([*chosen, column]) > places(chosen):
+            chosen.append(column)
+    told = budget_named or x in BUDGET or set(chosen) & set(BUDGET)
+    if drifting := [c for c in (free if told else free + budget) if varies(c)]:
+        notes.append(f"{listing(drifting)} changes along with {x}, within one series")
+    return chosen

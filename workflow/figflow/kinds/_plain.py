@@ -1,0 +1,256 @@
+"""What the kinds for plain tables share: choosing rows and series, repeats, and baselines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from figflow.errors import FigflowError, listing, suggest
+from figflow.kinds import Computed, _categories, _estimates, _series
+from figflow.lazy import np, pd
+from figflow.plan.paths import same
+from figflow.spec.base import Scalar, Texts
+from figflow.spec.figures import Look, Panel
+from figflow.timeline.rows import matching, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axis import Axis
+
+    from figflow.kinds._canvas import Canvas
+    from figflow.timeline.selection import Selection
+
+_UNITS = ("s", "ms", "us", "bytes", "percent", "w", "c", "mhz")
+_MEASURE = "_measure"  # which of several `y` columns a row came from
+
+
+class Plain(Panel):
+    by: Texts = Field(default=[])
+    """A series for each value of these columns. The default is one for each run and device."""
+    unit: Annotated[str | None, Look] = None
+    """The unit to show `y` in, if it holds seconds or bytes: `ms`, `GB` and so on."""
+
+
+class Normalized(Plain):
+    normalize: dict[str, Scalar] = Field(default={})
+    """Divide by the baseline that has these values of `by` or `x`, as in `{policy: fifo}`."""
+
+
+@dataclass
+class Rows:
+    """A panel's rows, with the columns `series`, `x` and `y`."""
+
+    frame: pd.DataFrame
+    result: Computed
+    x: str | None
+    others: pd.DataFrame
+    """The table's columns that could tell rows of one point apart, row for row."""
+
+
+def table(data: Selection, columns: Sequence[str]) -> str:
+    """The main table, unless only another one has these columns."""
+    for name in (data.main_table(), *data.runs[0].tables):
+        known = {column.lower() for column in data.columns(name)} if data.has(name) else set()
+        if all({f"{c.lower()}{unit}" for unit in ("", "_s", "_bytes")} & known for c in columns):
+            return name
+    return data.main_table()
+
+
+def _common(columns: Sequence[str]) -> str:
+    """The name for an axis that shows all these columns."""
+    units = {c.rpartition("_")[2] if c.rpartition("_")[2] in _UNITS else "" for c in columns}
+    if len(units) > 1:
+        raise FigflowError(
+            f"y: {listing(columns)} are in different units, and cannot share an axis. "
+            "Give each a panel, or state their units with `units`."
+        )
+    unit = units.pop()
+    stem = {"s": "time", "ms": "time", "us": "time", "bytes": "memory"}.get(unit, "value")
+    return columns[0] if len(columns) == 1 else f"{stem}_{unit}".rstrip("_")
+
+
+def ranks(values: pd.Series, listed: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """Each row's place among the distinct values, and those values in order."""
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    found = [plain(value) for value in distinct]
+    order = _categories.order(found, listed)
+    place = {value: n for n, value in enumerate(order)}
+    return np.array([place[value] for value in found], np.int32)[codes], order
+
+
+def _name_series(data: Selection, frame: pd.DataFrame, by: list[str], result: Computed) -> Any:
+    numbers, groups = np.zeros(len(frame), np.int64), [()]
+    for column in by:
+        _series.check_count(frame[column].nunique(), by)
+        codes, order = ranks(frame[column], data.where.get(column, ()))
+        numbers, used = pd.factorize(numbers * len(order) + codes, sort=True)
+        _series.check_count(len(used), by)
+        groups = [(*groups[n // len(order)], order[n % len(order)]) for n in used]
+    for number, values in enumerate(groups):
+        key = _series.key_of(values)
+        if key in result.series:
+            raise FigflowError(f"by: two different series would both be called '{key}'")
+        result.series[key] = dict(zip(by, values, strict=True))
+        result.details[key] = _series.constants(frame[numbers == number] if by else frame)
+    return pd.Categorical.from_codes(numbers, list(result.series))
+
+
+def select(
+    data: Selection, x: str | None, ys: Sequence[str], by: Sequence[str] | None, y_key: str = "y"
+) -> Rows:
+    """With `by` empty, runs and devices are kept apart; with None, nothing is."""
+    name = table(data, [*ys, *([x] if x else [])])
+    x = x and data.column(name, x, "x")
+    ys = list(dict.fromkeys(data.column(name, each, y_key) for each in ys))
+    frame = data.table(name)
+    columns = list(dict.fromkeys(data.column(name, each, "by") for each in by or []))
+    if not columns and by is not None:
+        devices = "device" in frame and frame["device"].nunique() > 1
+        columns = [c for c in dict.fromkeys([*data.run_columns(), *["device"] * devices]) if c != x]
+    result = Computed(pd.DataFrame(), extra={"x": x, "y": _common(ys)})
+    if x and (empty := frame[x].isna()).any():
+        if empty.all():
+            raise FigflowError(f"x: none of the chosen rows has a value of '{x}'")
+        result.notes.append(
+            f"{empty.sum():,} of the {len(frame):,} rows have no {x}, and are left out"
+        )
+        frame = frame[~empty].reset_index(drop=True)
+    values = [_series.numbers(frame, column, y_key).to_numpy() for column in ys]
+    for column, own in zip(ys, values, strict=True):
+        if (missing := np.count_nonzero(~np.isfinite(own))) == len(own):
+            raise FigflowError(f"{y_key}: none of the chosen rows has a value of '{column}'")
+        if missing:
+            result.notes.append(
+                f"{missing:,} of the {len(own):,} rows have no {column}, and are left out"
+            )
+    if len(ys) > 1:
+        frame = pd.concat([frame.assign(**{_MEASURE: column}) for column in ys], ignore_index=True)
+        columns.append(_MEASURE)
+    series = _name_series(data, frame, columns, result)
+    for own_values in result.series.values():
+        if _MEASURE in own_values:
+            stem, _, unit = (column := own_values.pop(_MEASURE)).rpartition("_")
+            stem = stem if unit in _UNITS and stem else column
+            own_values["y"] = stem[:1].upper() + stem[1:].replace("_", " ")
+    y = np.concatenate(values)
+    made = {"series": series, "x": frame[x] if x else 0, "y": np.where(np.isfinite(y), y, np.nan)}
+    settings = ("batch_size", "ratio", "budget_bytes", "device", "rank", *data.run_columns())
+    others = [c for c in frame if c in settings or pd.api.types.is_string_dtype(frame[c].dtype)]
+    others = [c for c in others if c not in (x, *columns, "status", "message")]
+    return Rows(pd.DataFrame(made), result, x, frame[others])
+
+
+def numeric_x(rows: Rows) -> None:
+    assert rows.x
+    if pd.api.types.is_datetime64_any_dtype(rows.frame["x"]):
+        raise FigflowError(
+            f"x: '{rows.x}' holds dates. Make it the clock with `columns: {{time: {rows.x}}}`, "
+            "and use `x: time`."
+        )
+    values = _series.numbers(rows.frame.rename(columns={"x": rows.x})[[rows.x]], rows.x, "x")
+    if endless := np.count_nonzero(np.isinf(values)):
+        rows.result.notes.append(f"{endless:,} rows have an infinite {rows.x}, and are left out")
+    rows.frame = rows.frame.assign(x=values)[np.isfinite(values)]
+
+
+def categorical_x(data: Selection, rows: Rows) -> None:
+    """Replace `x` by its place in `extra["categories"]`."""
+    _categories.check_count(rows.frame["x"].nunique(), "x", rows.x or "")
+    places, order = ranks(rows.frame["x"], data.where.get(rows.x or "", ()))
+    rows.frame, rows.result.extra["categories"] = rows.frame.assign(x=places), order
+
+
+def name_x(frame: pd.DataFrame, result: Computed) -> pd.DataFrame:
+    """Put the categories back in `x`, and their places in `_place`."""
+    values = pd.Series(result.extra["categories"])
+    values = values.map(str) if values.dtype == object else values
+    return frame.assign(_place=frame["x"], x=values.to_numpy()[frame["x"].to_numpy(int)])
+
+
+def points(rows: Rows, estimate: str, error: str) -> pd.DataFrame:
+    """One row for each series and x: `series, x, y, low, high, count`."""
+    grouped = rows.frame.groupby(["series", "x"], observed=True)
+    numbers, places = grouped.ngroup().to_numpy(), grouped.size().index.to_frame(index=False)
+    found = _estimates.summarize(numbers, rows.frame["y"].to_numpy(), len(places), estimate, error)
+    if len(places) < len(numbers):
+        others = rows.others.loc[rows.frame.index]
+        mixed = [c for c in others if others[c].groupby(numbers).nunique(dropna=False).max() > 1]
+        if mixed:
+            rows.result.notes.append(
+                f"a point pools rows that differ in {listing(mixed)}; `by` or `where` keeps them apart"
+            )
+    return pd.concat([places, found], axis=1)
+
+
+def normalize(
+    frame: pd.DataFrame,
+    rows: Rows,
+    wanted: dict[str, Any],
+    columns: Sequence[str],
+    *,
+    stacked: bool = False,
+) -> pd.DataFrame:
+    """Divide `columns` by the baseline's `y`. Call it while `x` still holds places."""
+    if not wanted:
+        return frame
+    result, keys = rows.result, frame["series"].astype(str)
+    names = dict.fromkeys(name for values in result.series.values() for name in values)
+    labels = pd.DataFrame(
+        {n: keys.map({k: v[n] for k, v in result.series.items()}) for n in names}, index=frame.index
+    )
+    if rows.x:
+        order = result.extra.get("categories")
+        labels[rows.x] = frame["x"].map(dict(enumerate(order))) if order else frame["x"]
+    is_base, free = np.ones(len(frame), bool), list(labels)
+    for name, value in wanted.items():
+        spelled = [f"{name}{unit}".lower() for unit in ("", "_s", "_bytes")]
+        column = next((each for each in labels if each.lower() in spelled), None)
+        if column is None:
+            raise FigflowError(
+                f"normalize: '{name}' is neither `x` nor in `by`. {suggest(name, labels)}"
+            )
+        held = labels[column].dropna().unique()
+        if not any(same(each, value) for each in held):
+            raise FigflowError(
+                f"normalize: no chosen row has {column} '{value}'. {suggest(value, held)}"
+            )
+        is_base &= matching(labels[column], [value])
+        free = [each for each in free if each != column and (not stacked or each == rows.x)]
+    base = frame["y"].where(is_base)
+    groups = [labels[each] for each in free] or np.zeros(len(frame))
+    base = base.groupby(groups, dropna=False).transform("sum", min_count=1).replace(0, np.nan)
+    if (lost := (base.isna() & frame["y"].notna()).sum()) == frame["y"].notna().sum():
+        raise FigflowError(f"normalize: the baseline {wanted} is empty or zero")
+    if lost:
+        result.notes.append(
+            f"{lost:,} points have a baseline that is missing or zero, and so no value"
+        )
+    result.extra["baseline"] = list(wanted.items())
+    scaled = frame.assign(**{column: frame[column] / base for column in columns})
+    if "low" in columns:  # a negative baseline turns an interval round
+        ends = scaled["low"], scaled["high"]
+        scaled = scaled.assign(low=np.minimum(*ends), high=np.maximum(*ends))
+    return scaled
+
+
+def describe(frame: pd.DataFrame, result: Computed) -> None:
+    for key, values in frame.groupby("series", observed=True)["y"]:
+        result.stats[str(key)] = _series.statistics(values)
+
+
+def label_values(canvas: Canvas, axis: Axis, extra: dict[str, Any], unit: str | None) -> None:
+    if "baseline" in extra:
+        base = ", ".join(_categories.names(canvas, c, [value])[0] for c, value in extra["baseline"])
+        axis.set_label_text(f"{canvas.literal(canvas.words(extra['y']))} relative to {base}")
+    else:
+        _categories.label_numbers(canvas, axis, extra["y"], unit)
+
+
+def label_categories(
+    canvas: Canvas, axis: Axis, column: str, values: list[Any], taken_pt: float = 0
+) -> None:
+    names = _categories.names(canvas, column, values)
+    _categories.ticks(canvas, axis, range(len(names)), names, taken_pt)
+    _categories.label_axis(canvas, axis, column)

@@ -1,0 +1,286 @@
+"""A measurement against a setting, with its interval and its failures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from figflow.errors import FigflowError
+from figflow.kinds import Computed, _budgets, _categories, _estimates, _failures, _points, _series
+from figflow.kinds._budgets import NO_BASELINE, THRASHING, TIME, Trials
+from figflow.kinds._points import BASELINE, BUDGET, OK, Point
+from figflow.lazy import np, pd
+from figflow.spec.base import Texts
+from figflow.spec.figures import Look
+
+if TYPE_CHECKING:
+    from figflow.kinds._canvas import Canvas
+    from figflow.timeline.selection import Selection
+
+_LABELS = {"ratio": "Budget ratio", "budget_bytes": "Budget", "peak_bytes": "Peak memory"}
+_LABELS |= {TIME: "Step time"}
+
+
+class Options(Trials):
+    """A measurement against a setting. CSV: `series, x, y, low, high, status`."""
+
+    x: str = "budget_bytes"
+    """The setting, such as `ratio` or `batch_size`."""
+    y: str = TIME
+    """A column; or `slowdown` or `throughput` (samples a second), which come from `time_ms`."""
+    by: Texts = Field(default=[])
+    """A series for each value of these columns. It is divided further if its settings differ."""
+    normalize: bool = False
+    """Divide each point by its own baseline."""
+    estimate: Literal["mean", "median"] = "mean"
+    """What stands for a point's repeats."""
+    error: _estimates.Error = "ci"
+    """The interval: 95% confidence, a standard deviation or error, the whole range, or none."""
+    bars: bool = False
+    """Draw grouped bars in place of lines."""
+    bands: Annotated[bool, Look] = False
+    """Draw the intervals of lines as bands in place of whiskers."""
+
+
+def table(data: Selection, options: Options) -> str:
+    return _budgets.table(data)
+
+
+def _value(point: Point, column: str, y: str, options: Options) -> Any:
+    found = _budgets.measure(point, column, options.estimate, options.error)
+    if y == "throughput" and column == TIME:
+        with np.errstate(divide="ignore"):
+            return _series.numbers(point.rows, "batch_size", "y").iloc[0] * 1000 / found[[0, 2, 1]]
+    return found
+
+
+def _relative(point: Point, base: Point, column: str, y: str, options: Options) -> Any:
+    """A confidence interval of a ratio has the baseline's uncertainty in it too."""
+    own, other = (_value(each, column, y, options) for each in (point, base))
+    if options.error != "ci":
+        return own / other[0]
+    if point is base:
+        return np.ones(3)
+    samples = [_budgets.sample(each, column) for each in (point, base)]
+    if min(map(len, samples)) == 1:
+        return own / np.where(np.isfinite(other), other, other[0])[[0, 2, 1]]
+    top, bottom = (
+        _estimates.resampled(each[None], options.estimate, n) for n, each in enumerate(samples)
+    )
+    inverse = y == "throughput" and column == TIME
+    ends = _estimates.central(bottom / top if inverse else top / bottom)[:, 0]
+    return np.array([own[0] / other[0], *ends])
+
+
+def _divide(
+    data: Selection, points: list[Point], x: str, by: list[str], bars: bool, result: Computed
+) -> dict[Point, str]:
+    """Name each point's series, and put the series in `result`."""
+
+    def place(point: Point) -> Any:
+        return _budgets.value(point, x) if bars else point.settings[x]
+
+    orders = {
+        column: _categories.order(
+            [_budgets.value(point, column) for point in points], data.where.get(column, ())
+        )
+        for column in points[0].settings
+    }
+
+    def grouped(some: list[Point], columns: list[str]) -> list[list[Point]]:
+        groups: dict[Any, list[Point]] = {}
+        for point in some:
+            ranks = [orders[column].index(_budgets.value(point, column)) for column in columns]
+            text = _budgets.setting_text(point, columns) if columns is not by else ""
+            groups.setdefault((*ranks, text), []).append(point)
+        return [groups[key] for key in sorted(groups)]
+
+    keys, parents = {}, grouped(points, by)
+    for members in parents:
+        values = {column: _budgets.value(members[0], column) for column in by}
+        parent = _series.key_of(list(values.values()))
+        values = {k: "Baseline" if v == BASELINE else v for k, v in values.items()}
+        named = bool(set(by) & set(BUDGET))
+        more = _budgets.apart(members, place, x, result.notes, budget_named=named)
+        if more and len(parents) > 1 and not bars:
+            result.series[parent] = values
+        for part in grouped(members, more):
+            text = _budgets.setting_text(part[0], more)
+            key = "/".join([parent] * bool(by) + [text]) if more else parent
+            if key in result.series:  # two sizes that round alike
+                key, text = f"{key}/{len(result.series)}", str(part[0])
+            result.series[key] = values | ({"setting": text} if more else {})
+            result.details[key] = _series.constants(pd.concat([point.rows for point in part]))
+            if more and parent in result.series:
+                result.extra["parents"][key] = parent
+            keys |= dict.fromkeys(part, key)
+    _series.check_count(len(result.series), by)
+    result.notes[:] = dict.fromkeys(result.notes)
+    return keys
+
+
+def compute(data: Selection, options: Options) -> Computed:
+    name, y = table(data, options), options.y.lower()
+    derived = y in ("slowdown", "throughput")
+    if derived and y in data.columns(name):  # the file's own, unless it is there in name only
+        derived = bool(data.table(name)[y].isna().all())
+    column = data.column(name, TIME if derived else options.y, "y")
+    y = y if derived else column
+    if derived and y == "throughput":
+        data.require(name, y="batch_size")
+    x = data.column(name, options.x, "x")
+    by = list(dict.fromkeys(data.column(name, each, "by") for each in options.by))
+    relative = options.normalize or (derived and y == "slowdown")
+    result = Computed(pd.DataFrame(), extra={"x": x, "y": y, "relative": relative, "parents": {}})
+    if y == "throughput" and (derived or data.runs[0].facts.get("format") == "dtr"):
+        result.extra["label"] = "Throughput (samples/s)"
+    every = _points.collect(data, name, [x, *by], [column], result.notes)
+    if (relative or options.thrashing) and not any(point.is_baseline for point in every):
+        raise FigflowError(
+            f"{data.runs[0].name} has no row whose `kind` is `baseline` to compare with. For a "
+            "plain table, use `kind: line` or `kind: bar` with `normalize: {COLUMN: VALUE}`."
+        )
+    chosen = [point for point in every if point.chosen]
+    points = [p for p in chosen if p.settings[x] is not None or p.is_baseline]
+    if all(point.settings[x] is None for point in chosen) and not (points and options.bars):
+        raise FigflowError(f"x: none of the chosen rows has a value of '{x}'")
+    if len(points) < len(chosen):
+        result.notes.append(f"{len(chosen) - len(points)} points have no {x}, and are left out")
+    points = _points.shown(every, points, result.notes)
+    keys, marks = _divide(data, points, x, by, options.bars, result), _budgets.marks(every, options)
+    places = [_budgets.value(p, x) if options.bars else p.settings[x] for p in points]
+    numeric = all(place is None or _categories.is_number(place) for place in places)
+    order = _categories.order(places, data.where.get(x, ()))
+    if options.bars or not numeric:
+        _categories.check_count(len(order), "x", x)
+        result.extra["categories"] = [place for place in order if place is not None]
+    ended = _budgets.statuses(points, column, options, options.estimate, result.notes)
+    rows = []
+    for point, place, status in zip(points, places, ended, strict=True):
+        found = np.full(3, np.nan)
+        if status in (OK, THRASHING) and not relative:
+            found = _value(point, column, y, options)
+        elif status in (OK, THRASHING):
+            base = point.baseline("normalize")
+            if base and base.status == OK and _budgets.sample(base, column).any():
+                found = _relative(point, base, column, y, options)
+            else:
+                status = NO_BASELINE
+        at = order.index(place) if "categories" in result.extra and place is not None else place
+        stated = None if place == BASELINE and x in BUDGET[1:] else place
+        rows.append((keys[point], stated, *found, status, at, marks[point]))
+    frame = pd.DataFrame(
+        rows, columns=["series", "x", "y", "low", "high", "status", "_place", "_mark"]
+    ).astype({"_place": float})
+    if frame["x"].dtype == object:
+        frame["x"] = frame["x"].map(str, na_action="ignore")
+    rank = frame["series"].map({key: n for n, key in enumerate(result.series)})
+    result.frame = frame.iloc[np.lexsort((frame["_place"], rank))].reset_index(drop=True)
+    for key, own in result.frame.groupby("series", sort=False):
+        drawn = own[(own["status"] == OK) & own["_place"].notna()]
+        failed = int((own["status"] != OK).sum())
+        result.stats[key] = _series.statistics(drawn["y"]) | {"failed": failed}
+    return result
+
+
+def _label(canvas: Canvas, computed: Computed, key: str, options: Options) -> str:
+    """A template may not name the setting that divides a series, and its parts must differ."""
+    label = _categories.series_label(canvas, computed, key, options.label)
+    setting = computed.series[key].get("setting")
+    if options.label and setting and "label" not in canvas.look(key).declared:
+        drawn = computed.frame["series"].unique()
+        if sum(canvas.look(other).label == label for other in drawn) > 1:
+            return f"{label}, {canvas.literal(setting)}"
+    return label
+
+
+def _lines(canvas: Canvas, computed: Computed, options: Options) -> dict[str, Any]:
+    from matplotlib.lines import Line2D
+
+    ax, frame, colors, handles = canvas.ax, computed.frame, {}, {}
+    ax.set_yscale("log" if options.axes.get("yscale") == "log" else "linear")
+    for key, rows in frame.groupby("series", sort=False):
+        look, parent = canvas.look(key), computed.extra["parents"].get(key)
+        own = parent is None or "color" in look.declared
+        color = colors[key] = look.color if own else canvas.look(parent).color
+        good = rows["status"] == OK
+        x = rows["_place"]
+        y, low, high = (rows[name].where(good) for name in ("y", "low", "high"))
+        style = {"color": color, "marker": look.marker, "linestyle": look.dense_linestyle}
+        (handles[key],) = ax.plot(x[x.notna()], y[x.notna()], **style)
+        if options.bands:
+            ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0, hatch=None)
+        elif (spanned := (x + low + high).notna()).any():
+            middle, half = (low + high)[spanned] / 2, abs(high - low)[spanned] / 2
+            ax.errorbar(x[spanned], middle, half, fmt="none", ecolor=color, elinewidth=0.6)
+        for level in [] if computed.extra["relative"] else y[x.isna()].dropna():
+            thin: dict[str, Any] = {"linewidth": 0.6, "linestyle": "dotted", "marker": ""}
+            flat = ax.axhline(level, color=color, zorder=1, **thin)
+            ax.update_datalim([(1, level)], updatex=False)
+            if x.isna().all():
+                handles[key] = flat
+            else:
+                canvas.legend(Line2D([], [], color="black", **thin), "No budget", last=True)
+        for at, top, mark in zip(x, high.fillna(y), rows["_mark"], strict=True):
+            if np.isfinite(at + top):
+                _failures.footnote(canvas, mark, (at, top), ax.transData, (0, 1.5))
+    if computed.extra["relative"]:
+        _categories.unit_line(canvas)
+    elif ax.get_yscale() == "linear" and not (frame["y"] < 0).any():
+        ax.update_datalim([(1, 0)], updatex=False)
+        ax.autoscale_view()
+        ax.set_ylim(bottom=0)
+    if len(failed := frame[frame["status"] != OK]):
+        _failures.above_lines(canvas, failed, colors)
+    return handles
+
+
+def _bars(canvas: Canvas, computed: Computed) -> dict[str, Any]:
+    from matplotlib.patches import Patch
+
+    ax, frame, handles = canvas.ax, computed.frame, {}
+    centres, width = _categories.dodge(frame, list(computed.series))
+    frame = frame.assign(_place=centres)
+    for key, rows in frame.groupby("series", sort=False):
+        style = _categories.fill(canvas, canvas.look(key), len(computed.series))
+        good, handles[key] = rows[rows["status"] == OK], Patch(**style)
+        ax.bar(good["_place"], good["y"], width * 0.94, **style)
+        _categories.whiskers(ax, good["_place"], good["low"], good["high"])
+    for x, y, high, status, mark in frame[["_place", "y", "high", "status", "_mark"]].to_numpy():
+        if status == OK:
+            _failures.footnote(canvas, mark, (x, np.fmax(y, high)), ax.transData, (0, 1))
+        else:
+            _failures.in_place_of_bar(canvas, x, status, mark)
+    if not (frame["status"] == OK).any():
+        ax.set_ylim(0, 1)
+    return handles
+
+
+def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
+    ax, frame, extra = canvas.ax, computed.frame, computed.extra
+    x, y = extra["x"], extra["y"]
+    handles = _bars(canvas, computed) if options.bars else _lines(canvas, computed, options)
+    for key, handle in handles.items():
+        if len(handles) > 1 or options.label or "label" in canvas.look(key).declared:
+            canvas.legend(handle, _label(canvas, computed, key, options))
+    if options.bars and extra["relative"]:
+        _categories.unit_line(canvas)
+    _failures.explain_footnotes(canvas, frame, options)
+    if "categories" in extra:
+        names = _categories.names(canvas, x, extra["categories"], options.unit)
+        names = ["Baseline" if name == BASELINE else name for name in names]
+        _categories.ticks(canvas, ax.xaxis, range(len(names)), names)
+        _categories.label_axis(canvas, ax.xaxis, x)
+        ax.set_xlabel(_LABELS.get(x, ax.get_xlabel()))
+    else:
+        system = _categories.byte_system(frame["x"].dropna().tolist())
+        unit = options.unit or system if _categories.is_bytes(x) else None
+        canvas.axis(ax.xaxis, x, unit, _LABELS.get(x))
+    label = _LABELS.get(y, canvas.words(y))
+    if extra["relative"] and y != "slowdown":
+        ax.set_ylabel(canvas.literal(f"{label} / baseline"))
+    else:
+        unit = options.unit if _categories.is_bytes(y) else None
+        canvas.axis(ax.yaxis, y, unit, extra.get("label", label))
+    canvas.same_y = extra["relative"]
