@@ -48,6 +48,18 @@ def test_what_pandas_writes(tmp_path, shape):
     assert ingested(path).tables["rows"].to_dict("list") == VALUES
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("a,b\nx,1\n\ny,OOM\nz,3\n", {}),
+        ("Author,Ann\nDate,2024-01-01\n\na,b\nx,1\ny,2\nz,3\n", {}),
+        ("x,,1\ny,2,3\nz,4,5\n", {"columns": ["a", "b", "c"]}),
+    ],
+)
+def test_only_titles_are_taken_for_titles(tmp_path, text, options):
+    assert list(read(tmp_path, text, **options).tables["rows"].a) == ["x", "y", "z"]
+
+
 def test_units_and_renames(tmp_path):
     text = "Time (ms),Mem,Lat,T,size\n12,25 MiB,1500,3,7B\n"
     got = read(tmp_path, text, columns={"time": "t"}, units={"lat": "us", "time": "ms"})

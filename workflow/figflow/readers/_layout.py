@@ -124,13 +124,18 @@ def _find_header(rows: list[Row]) -> int:
         ):
             return at - 1
     for later in range(at + 1, min(at + 20, len(rows) - 1)):
-        commented = all(cells[0].startswith("#") for _, cells in rows[at:later])
-        # Notes such as `Exported,2024-01-01` are as full as a narrow table.
+        earlier, cells = [cells for _, cells in rows[at:later]], rows[later][1]
+        commented = all(row[0].startswith("#") for row in earlier)
+        # Notes such as `Exported,2024-01-01` are as full as a narrow table, but stand apart.
         apart = full <= 2 and rows[later][0] > rows[later - 1][0] + 1 and not worded[later + 1]
-        if worded[later] and _filled(rows[later][1]) >= full and (commented or apart):
-            is_names = not rows[later][1][0].startswith("#") and rows[later][1] != rows[at][1]
-            if is_names and (commented or not all(worded[at : at + 1]) or later <= at + 3):
-                return later
+        counted = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for row in earlier for cell in row)
+        is_names = worded[later] and _filled(cells) >= full and not cells[0].startswith("#")
+        if is_names and (commented or (apart and not counted and later <= at + 5)):
+            return later
+    # With no header, an early row that has an empty cell is data and not a title.
+    headless = _is_data(rows[at][1], rows[at + 1][1] if rows[at + 1 :] else [])
+    while headless and at and len(rows[at - 1][1]) == width and not worded[at - 1]:
+        at -= 1
     return at
 
 
@@ -142,8 +147,10 @@ def _is_units_row(cells: list[str], below: list[str]) -> bool:
 
 def _is_data(cells: list[str], below: list[str]) -> bool:
     kinds = [is_value(cell) for cell in cells]
-    pairs = zip(kinds, below, strict=False)
-    return any(kinds) and all(kind or not is_value(under) for kind, under in pairs)
+    # Only an index column, which comes first, has no name.
+    named = [not kind and (bool(cells[at]) or at == 0) for at, kind in enumerate(kinds)]
+    pairs = zip(named, below, strict=False)
+    return any(kinds) and not any(is_name and is_value(under) for is_name, under in pairs)
 
 
 def find_layout(path: Path, text: str, options: Reading | None = None) -> Layout:
@@ -162,11 +169,7 @@ def find_layout(path: Path, text: str, options: Reading | None = None) -> Layout
                 f"among the first {SAMPLE_LINES}"
             )
     else:
-        at = _find_header(rows)
-        # With no header, an early row with an empty cell is data and not a title.
-        while at and len(rows[at - 1][1]) == len(rows[at][1]) and is_value(rows[at - 1][1][0]):
-            at -= 1
-        rows = rows[at:]
+        rows = rows[_find_header(rows) :]
     (layout.top, cells), below = rows[0], rows[1][1] if rows[1:] else []
     if len(cells) > MAX_COLUMNS:
         raise FigflowError(f"{path}: has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")

@@ -33,7 +33,6 @@ _REQUIRED: dict[str, dict[str, Role]] = {
     "reserved": _CHANGES,
     "marks": {"time": _INSTANT, "mark": _TEXT},
     "iterations": {"iteration": _INTEGER, **_SPAN},
-    "spans": {"job": JOBS["job"], **_SPAN},
     "ranks": {"rank": _INTEGER, "activity": _TEXT, **_SPAN},
     "layers": _LAYERS,
     "chunks": {"address": _INTEGER, "size_bytes": _BYTES, "used": Role("any")},
