@@ -3,72 +3,101 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import os
-import site
 import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from figflow import auditing
 from figflow.plan.digests import BUILD, of_file
 from figflow.plan.jobs import listed
+from figflow.usercode import is_installed
 
-_PACKAGES = ("figflow", "figstyle")
+_SYSTEM = ("/dev/fd", "/dev/stdin", "/proc", "/sys", "/etc", "/usr/lib", "/usr/share")
 
 
 class Watch:
-    """Python's audit events show every `open` and folder listing, imports included."""
+    """Paths inside the paper's folder are kept relative to it, so that the folder can move."""
 
-    def __init__(self) -> None:
+    def __init__(self, outputs: Iterable[Path] = ()) -> None:
         self.read: dict[str, str | None] = {}
+        """Each file's digest. None is for one that was looked for and is absent."""
         self.listed: dict[str, list[str]] = {}
+        self._outputs = list(outputs)
         self._written: set[str] = set()
-        self._active = False
-        self._ignored: tuple[str, ...] = ()
 
     def __enter__(self) -> None:
-        if not self._ignored:
-            own = [importlib.util.find_spec(name) for name in _PACKAGES]
-            folders = [Path(spec.origin).parent for spec in own if spec and spec.origin]
-            folders += map(Path, (sys.prefix, sys.base_prefix, site.getusersitepackages()))
-            folders += [Path.home() / name for name in (".cache", ".config", ".matplotlib")]
-            folders += map(Path, ("/dev", "/proc", "/sys", "/etc", "/usr"))
-            here = Path.cwd()
-            folders = [folder for folder in folders if not here.is_relative_to(folder)]
-            self._ignored = tuple(f"{folder}{os.sep}" for folder in (*folders, here / BUILD))
-            sys.addaudithook(self._audit)
-        self._active = True
+        self._here, self._pid = Path.cwd(), os.getpid()
+        folders = [Path(folder) for folder in _SYSTEM]
+        if matplotlib := sys.modules.get("matplotlib"):
+            folders += map(Path, (matplotlib.get_cachedir(), matplotlib.get_configdir()))
+        folders = [folder for folder in folders if not self._here.is_relative_to(folder)]
+        folders += [self._here / name for name in (BUILD, ".snakemake", *self._outputs)]
+        self._ignored = tuple(f"{folder}{os.sep}" for folder in folders)
+        for output in self._outputs:  # or a listing of the paper's folder would change after it
+            output.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            self._from_forks = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
+            for name in ("stat", "lstat"):
+                stack.enter_context(auditing.replaced(os, name, _telling(getattr(os, name))))
+            stack.enter_context(auditing.listening(self._record))
+            self._stack = stack.pop_all()
 
     def __exit__(self, *_: object) -> None:
-        self._active = False
+        self._from_forks.seek(0)
+        later = self._from_forks.read().splitlines()
+        self._stack.close()
+        for line in dict.fromkeys(later):
+            self._record(*json.loads(line))
+        # What the code itself wrote must not count as a change at the next build.
         for path in self._written:
-            self.read.pop(path, None)
-        # Taken last, so that files which the script itself leaves do not count as a change.
-        self.listed = {path: listed(path) for path in self.listed}
+            if self.read.pop(path, None):
+                self.read[path] = of_file(self._here / path)
+            folder, name = os.path.split(path)
+            if (folder := folder or ".") in self.listed:
+                own = {name} & set(listed(str(self._here / folder)))
+                self.listed[folder] = sorted(set(self.listed[folder]) - {name} | own)
+        for output in self._outputs:
+            self.listed.pop(self._short(str(self._here / output.parent)), None)
 
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._active or event not in ("open", "os.scandir", "os.listdir"):
-            return
-        self._active = False
-        try:
-            self._record(event, arguments)
-        finally:
-            self._active = True
+    def _short(self, full: str) -> str:
+        return os.path.relpath(full, self._here) if Path(full).is_relative_to(self._here) else full
 
-    def _record(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if isinstance(arguments[0], int):
+    def _record(self, verb: str, full: str) -> None:
+        if is_installed(full) or f"{full}{os.sep}".startswith(self._ignored):
             return
-        name = os.fsdecode(arguments[0] or ".")
-        if name.endswith(".pyc") and "__pycache__" in name:
-            name = importlib.util.source_from_cache(name) if name.count(".") > 1 else name
-        full = os.path.abspath(name)  # noqa: PTH100 (a link's own path is what may be repointed)
-        if f"{full}{os.sep}".startswith(self._ignored):
+        if os.getpid() != self._pid:  # a worker of multiprocessing.Pool
+            self._from_forks.write(json.dumps([verb, full]).encode() + b"\n")
             return
-        inside = Path(full).is_relative_to(Path.cwd()) or not Path(name).is_absolute()
-        path = os.path.relpath(full) if inside else full
-        if event != "open":
-            if not sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
-                self.listed[path] = []
-        elif arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        if full.endswith(".pyc"):
+            with suppress(ValueError):
+                full = importlib.util.source_from_cache(full)
+        path = self._short(full)
+        if verb in ("write", "mkdir"):
             self._written.add(path)
-        elif path not in self.read and (Path(path).is_file() or not Path(path).exists()):
-            self.read[path] = of_file(path)
+        elif verb == "list":
+            self.listed.setdefault(path, listed(full))
+        elif path not in self.read and path not in self._written:
+            if os.path.isfile(full):  # noqa: PTH113 (Path's raises on a name that is too long)
+                self.read[path] = of_file(full)
+            elif not os.path.exists(full):  # noqa: PTH110
+                # It may turn up as a file or as a folder.
+                self.read[path], self.listed[path] = None, []
+
+
+def _telling(stat: Callable[..., Any]) -> Callable[..., Any]:
+    """`exists` and `glob` raise no event, yet a result that arrives later must be noticed."""
+
+    def telling(path: Any, **options: Any) -> Any:
+        try:
+            return stat(path, **options)
+        except FileNotFoundError:
+            if options.get("dir_fd") is None:
+                auditing.announce(path)
+            raise
+
+    return telling

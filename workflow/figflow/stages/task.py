@@ -27,7 +27,7 @@ class Task:
         self.folder = Path(stamp["folder"])
         self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
         self.outputs = [Path(path) for path in stamp["basis"]["outputs"]]
-        self.watch = Watch()
+        self.watch = Watch(self.outputs)
         """Run users' code inside `with task.watch:`, and what it reads becomes a dependency."""
         self._asked: dict[str, Any] = {}
 

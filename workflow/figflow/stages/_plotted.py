@@ -1,0 +1,215 @@
+"""The numbers that a script's figure plots, read back from its artists."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.category import StrCategoryFormatter
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection, QuadMesh
+from matplotlib.colors import to_hex
+from matplotlib.container import BarContainer, ErrorbarContainer
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch, Polygon, Rectangle, StepPatch, Wedge
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
+
+MAX_CELLS = 250_000
+_ORDER = ("series", "x", "y", "low", "high", "base", "value", "category", "panel")
+
+Columns = dict[str, Any]
+
+
+def table(figure: Figure) -> pd.DataFrame:
+    axes = [each for ax in figure.axes for each in (ax, *ax.child_axes)]
+    axes = [ax for ax in axes if ax.get_visible() and not hasattr(ax, "_colorbar")]
+    legends = [legend for ax in axes if (legend := ax.get_legend())]
+    panels = [(ax, _panel(ax, [*legends, *figure.legends])) for ax in axes]
+    panels = [(ax, frames) for ax, frames in panels if frames]
+    titles = [ax.get_title() or ax.get_title("left") for ax, _ in panels]
+    named = all(titles) and len(set(titles)) == len(titles)
+    parts = [
+        frame.assign(panel=titles[number] if named else number + 1) if panels[1:] else frame
+        for number, (_, frames) in enumerate(panels)
+        for frame in frames
+    ]
+    whole = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_ORDER[:3])
+    return whole[[name for name in _ORDER if name in whole]]
+
+
+def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
+    keys = [
+        (_look(handle), text.get_text())
+        for legend in ([ax.get_legend()] if ax.get_legend() else legends)
+        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=False)
+    ]
+    frames: list[pd.DataFrame] = []
+    counts: dict[str, int] = {}
+    for kind, label, drawn, columns in _series(ax):
+        frame = pd.DataFrame(columns)
+        if frame.empty or frame[["x", "y"]].isna().all(axis=None):
+            continue
+        counts[kind] = counts.get(kind, 0) + 1
+        name: Any = f"{kind} {counts[kind]}"
+        if label and not label.startswith("_"):
+            name = label
+        elif isinstance(drawn, PathCollection) and len(drawn.get_facecolor()) == len(frame):
+            colors = pd.Series([to_hex(color) for color in drawn.get_facecolor()])
+            name = colors.map({each: _named((each,), keys) or name for each in set(colors)})
+        else:
+            name = _named(_look(drawn), keys) or name
+        frames.append(_in_axis_terms(ax, frame.assign(series=name), kind))
+    return frames
+
+
+def _look(artist: Any) -> tuple[Any, ...]:
+    if isinstance(artist, Line2D):
+        return to_hex(artist.get_color()), artist.get_linestyle(), artist.get_marker()
+    colors = np.reshape(artist.get_facecolor(), (-1, 4)) if hasattr(artist, "get_facecolor") else []
+    return (to_hex(colors[0]), artist.get_hatch()) if len(colors) else (None,)
+
+
+def _named(look: tuple[Any, ...], keys: list[tuple[tuple[Any, ...], str]]) -> str | None:
+    """seaborn and `legend([...])` name a series only in the legend, by its look."""
+    for length in (len(look), 1):
+        names = {name for key, name in keys if look[0] and key[:length] == look[:length]}
+        if len(names) == 1:
+            return names.pop()
+    return None
+
+
+def _series(ax: Any) -> Iterator[tuple[str, str | None, Any, Columns]]:
+    """Each series' kind, its label, an artist that has its look, and its columns."""
+    taken = set()
+    for group in ax.containers:
+        if isinstance(group, BarContainer) and len(group):
+            yield "bars", group.get_label(), group[0], _bars(group)
+        elif isinstance(group, ErrorbarContainer):
+            if group[0] is not None:
+                columns = _line(ax, group[0]) | _errors(group, len(group[0].get_xdata()))
+                yield "line", group.get_label(), group[0], columns
+        else:
+            continue
+        taken |= set(group.get_children())
+    for artist in (*ax.lines, *ax.collections, *ax.patches, *ax.images):
+        if artist not in taken and artist.get_visible() and (found := _artist(ax, artist)):
+            yield found[0], artist.get_label(), artist, found[1]
+
+
+def _xy(points: Any) -> Columns:
+    x, y = np.ma.filled(np.ma.asarray(points, float), np.nan).reshape(-1, 2).T
+    return {"x": x, "y": y}
+
+
+def _line(ax: Any, line: Line2D) -> Columns:
+    columns = _xy(line.get_xydata())
+    original = np.asarray(line.get_xdata())
+    if len(original) and isinstance(original.flat[0], pd.Period):
+        columns["x"] = original.astype(str)
+    # `axhline` and `axvline` give one of their coordinates as a share of the axes.
+    in_data = line.get_transform().contains_branch_separately(ax.transData)
+    if all(in_data):
+        return columns
+    return {k: columns[k][:1] if real else [np.nan] for k, real in zip("xy", in_data, strict=True)}
+
+
+def _errors(group: ErrorbarContainer, count: int) -> Columns:
+    """The ends of the error bars: those of y, if there are both."""
+    ends = group[2][-1].get_segments() if group[2] else []
+    if len(ends) != count or not count:
+        return {}
+    side = int(group.has_yerr)
+    low, high = np.array([end[:, side] if len(end) else [np.nan] * 2 for end in ends]).T
+    return {"low": low, "high": high}
+
+
+def _bars(bars: BarContainer) -> Columns:
+    left, bottom, width, height = np.array(
+        [[*bar.get_xy(), bar.get_width(), bar.get_height()] for bar in bars], float
+    ).T
+    upright = bars.orientation != "horizontal"
+    columns = {"x": left + width / 2, "y": height}
+    if not upright:
+        columns = {"x": width, "y": bottom + height / 2}
+    base = bottom if upright else left
+    errors = _errors(bars.errorbar, len(bars)) if bars.errorbar else {}
+    return columns | errors | ({"base": base} if base.any() else {})
+
+
+def _artist(ax: Any, artist: Any) -> tuple[str, Columns] | None:
+    if isinstance(artist, Line2D):
+        return "line", _line(ax, artist)
+    if isinstance(artist, AxesImage | QuadMesh):
+        return _cells(artist)
+    if isinstance(artist, PathCollection | PolyCollection) and (
+        artist.get_offset_transform().contains_branch(ax.transData)
+    ):
+        points, values = _xy(artist.get_offsets()), artist.get_array()
+        if values is not None and len(values) == len(points["x"]):
+            points["value"] = np.ma.filled(values.astype(float), np.nan)
+        return "points", points
+    if isinstance(artist, Wedge):
+        return "wedge", {"x": [np.nan], "y": [(artist.theta2 - artist.theta1) / 360]}
+    if not artist.get_transform().contains_branch(ax.transData):
+        return None
+    if isinstance(artist, StepPatch):
+        return "steps", {"x": artist.get_data().edges, "y": [*artist.get_data().values, np.nan]}
+    if isinstance(artist, LineCollection | PolyCollection) and artist.get_paths():
+        kind = "segments" if isinstance(artist, LineCollection) else "area"
+        return kind, _xy(np.concatenate([path.vertices for path in artist.get_paths()]))
+    if isinstance(artist, Polygon | PathPatch):
+        return "area", _xy(artist.get_path().vertices)
+    if isinstance(artist, Rectangle) and artist.get_width() and artist.get_height():
+        return "area", _xy(artist.get_bbox().get_points())
+    return None
+
+
+def _cells(image: Any) -> tuple[str, Columns] | None:
+    values = image.get_array()
+    if values is None or values.ndim > 2:
+        return None  # a picture in colours holds no values
+    if values.size > MAX_CELLS:
+        warnings.warn(f"the CSV leaves out an image of over {MAX_CELLS:,} cells", stacklevel=1)
+        return None
+    if isinstance(image, QuadMesh):
+        grid = np.asarray(image.get_coordinates())
+        if grid[..., 0].size != values.size:  # corners, unless the shading is Gouraud's
+            grid = (grid[:-1, :-1] + grid[1:, 1:]) / 2
+    else:
+        left, right, bottom, top = image.get_extent()
+        first, last = (top, bottom) if image.origin == "upper" else (bottom, top)
+        rows, across = values.shape
+        x = np.linspace(left, right, 2 * across + 1)[1::2]
+        grid = np.stack(np.meshgrid(x, np.linspace(first, last, 2 * rows + 1)[1::2]), axis=-1)
+    return "cells", _xy(grid) | {"value": np.ma.filled(values.astype(float), np.nan).ravel()}
+
+
+def _in_axis_terms(ax: Any, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Dates as dates, and the name of the category that each row stands at."""
+    categories = []
+    for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
+        if not pd.api.types.is_float_dtype(frame[name]) or frame[name].isna().all():
+            continue
+        formatter, places = axis.get_major_formatter(), frame[name].to_numpy()
+        if isinstance(axis.get_converter(), dates.DateConverter | dates._SwitchableDateConverter):  # type: ignore[attr-defined]
+            if name == "x" or kind != "bars":
+                moments = pd.to_datetime(places, unit="D", origin=pd.Timestamp(dates.get_epoch()))
+                frame[name] = moments.round("10us").astype(str)
+        elif isinstance(formatter, StrCategoryFormatter) or (
+            isinstance(axis.get_major_locator(), FixedLocator)
+            and isinstance(formatter, FixedFormatter | FuncFormatter)
+        ):
+            ticks = np.asarray(axis.get_majorticklocs(), float)
+            if len(ticks) and (kind in ("bars", "cells") or np.isin(places, ticks).all()):
+                labels = np.array(formatter.format_ticks(ticks.tolist()), object)
+                nearest = pd.Index(ticks).sort_values().drop_duplicates()
+                at = nearest[nearest.get_indexer(places, method="nearest")]
+                categories.append(at.map(dict(zip(ticks, labels, strict=True))))
+    if categories:
+        frame["category"] = [" / ".join(map(str, row)) for row in zip(*categories, strict=True)]
+    return frame
