@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ from figflow.spec.base import Scalars, Settings
 from figflow.spec.figures import Look, Panel, Text
 
 if TYPE_CHECKING:
+    from figflow.kinds._looks import SeriesLook
     from figflow.timeline.selection import Selection
 
 THRASHING, UNMEASURED, NO_BASELINE = "thrashing", "not measured", "no baseline"
@@ -97,7 +99,7 @@ def statuses(
     return found
 
 
-def marks(points: Sequence[Point], options: Trials) -> dict[Point, str]:
+def marks(data: Selection, points: Sequence[Point], options: Trials) -> dict[Point, str]:
     """Each point's footnote marks. Give it every point, as a facet may hold none that is marked."""
     found = dict.fromkeys(points, "")
     for footnote in options.footnotes:
@@ -115,7 +117,8 @@ def marks(points: Sequence[Point], options: Trials) -> dict[Point, str]:
             except ValueError as error:
                 raise FigflowError(f"footnotes: {name}: {error}") from None
             marked = [p for p in marked if any(same(p.rows[column].iloc[0], v) for v in values)]
-        if not marked:
+        # The points of other runs, which other facets show, cannot be seen from here.
+        if not marked and not any(data.runs[0].labels.keys() & data.where.keys()):
             raise FigflowError(
                 f"footnotes: no point has {footnote.where}. Check the values, and GB against GiB."
             )
@@ -128,6 +131,27 @@ def value(point: Point, column: str) -> Any:
     """Where a point stands in a column. A baseline's cap is not one of the budgets."""
     held = point.settings[column]
     return BASELINE if point.is_baseline and (column in BUDGET or held is None) else held
+
+
+def bar_places(points: Sequence[Point], x: str) -> dict[Point, Any]:
+    """Each point's `value`, but baselines that differ only in their cap are named by it."""
+
+    def workload(point: Point) -> Any:
+        return tuple(held for name, held in point.settings.items() if name not in BUDGET)
+
+    bases = [point for point in points if point.is_baseline and x in BUDGET]
+    counts = Counter(map(workload, bases))
+    named = {base: budget_text(base) for base in bases if counts[workload(base)] > 1}
+    return {point: value(point, x) for point in points} | named
+
+
+def baseline_fill(look: SeriesLook) -> dict[str, Any]:
+    """A baseline's bar is white and hatched in every figure, unless `series` gives it a colour."""
+    if "color" in look.declared:
+        return {}
+    hatch = look.hatch if "hatch" in look.declared else "/////"
+    ink = {"edgecolor": "black", "hatchcolor": "black", "linewidth": 0.5}
+    return ink | {"facecolor": "white", "hatch": hatch}
 
 
 def budget_text(point: Point) -> str:
@@ -148,7 +172,8 @@ def setting_text(point: Point, columns: Sequence[str]) -> str:
             said.append(budget_text(point))
         else:
             text = "unknown" if held is None else held
-            said.append(held if isinstance(held, str) else f"{column.replace('_', ' ')} {text}")
+            name = "batch" if column == "batch_size" else column.replace("_", " ")
+            said.append(held if isinstance(held, str) else f"{name} {text}")
     return ", ".join(dict.fromkeys(said))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -149,8 +150,6 @@ def ticks(
         style = style or {"rotation": 90}
     stride = 1 if across and not style else int(np.ceil(line_pt / step_pt))
     if stride > 1:
-        import warnings
-
         warnings.warn(
             f"only one in {stride} of the {len(labels)} categories has room for its name",
             stacklevel=1,
@@ -187,13 +186,18 @@ def fill(canvas: Canvas, look: SeriesLook, among: int) -> dict[str, Any]:
     }
 
 
-def whiskers(ax: Any, places: Any, low: Any, high: Any, *, horizontal: bool = False) -> None:
-    """Intervals over bars. The white edge keeps them visible on a dark bar."""
+def whiskers(
+    ax: Any, places: Any, low: Any, high: Any, bar: Any = None, *, horizontal: bool = False
+) -> None:
+    """Intervals over bars. Over a `bar` that is filled with black they get a white edge."""
+    from matplotlib.colors import to_rgb
+
     known = np.isfinite(np.asarray(low, float) + np.asarray(high, float))
     if not known.any():
         return
     places, low, high = (np.asarray(each, float)[known] for each in (places, low, high))
-    (ax.hlines if horizontal else ax.vlines)(places, low, high, color="white", linewidth=1.4)
+    if bar and max(to_rgb(bar["facecolor"])) < 0.35:
+        (ax.hlines if horizontal else ax.vlines)(places, low, high, color="white", linewidth=1.4)
     middle, half = (low + high) / 2, abs(high - low) / 2
     style = {"fmt": "none", "ecolor": "black", "elinewidth": 0.6, "capsize": 1.2, "zorder": 3}
     if horizontal:
@@ -210,12 +214,31 @@ def unit_line(canvas: Canvas, *, horizontal: bool = False, named: bool = True) -
         canvas.legend(line, "Baseline", last=True)
 
 
-def label_numbers(canvas: Canvas, axis: Axis, column: str, unit: str | None = None) -> None:
-    """As `Canvas.axis`, but a rate such as `tokens_per_s` keeps its whole name."""
+def label_numbers(
+    canvas: Canvas, axis: Axis, column: str, unit: str | None = None, label: str | None = None
+) -> None:
+    """As `Canvas.axis`, but a rate such as `tokens_per_s` keeps its unit."""
     if column.endswith("_per_s"):
-        axis.set_label_text(canvas.literal(canvas.words(column.removesuffix("_per_s")) + "/s"))
-    else:
-        canvas.axis(axis, column, unit)
+        label = canvas.words(column.removesuffix("_per_s")) + "/s"
+    canvas.axis(axis, column, unit, label)
+
+
+def mark_gaps(ax: Any, places: Any, known: Any, *, horizontal: bool) -> None:
+    """Write "n/a" at places with no value, where a bare gap would read as zero."""
+    from matplotlib import rcParams
+
+    for at in np.setdiff1d(places, np.asarray(places)[np.asarray(known)]):
+        ax.annotate(
+            "n/a",
+            (0, at) if horizontal else (at, 0),
+            (2, 0) if horizontal else (0, 2),
+            xycoords=ax.get_yaxis_transform() if horizontal else ax.get_xaxis_transform(),
+            textcoords="offset points",
+            rotation=0 if horizontal else 90,
+            ha="left" if horizontal else "center",
+            va="center" if horizontal else "bottom",
+            fontsize=rcParams["legend.fontsize"],
+        )
 
 
 def whole_ticks(axis: Axis, column: str, values: pd.Series, axes: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MARKERS = {"oom": "x", "timeout": "1", "error": "+", THRASHING: "2", NO_BASELINE: "3"}
 _MARKERS |= {UNMEASURED: "_"}
-_ROW_PT = 4.5
+_ROW_PT = 4.4
 _LABELS_PT = 45  # what the legend and the x axis take from a panel's height
 
 
@@ -65,9 +65,13 @@ def in_place_of_bar(canvas: Canvas, x: float, status: str, mark: str = "") -> No
     )
 
 
-def above_lines(canvas: Canvas, failed: pd.DataFrame, colors: dict[str, Any]) -> None:
-    """A strip above the values, with a row for each series, where no height can be read off."""
+def above_lines(canvas: Canvas, failed: pd.DataFrame, looks: dict[str, dict[str, Any]]) -> None:
+    """A strip above the values, with a row for each series, where no height can be read off.
+
+    Call it last: it takes the y axis's ticks out of the strip.
+    """
     from matplotlib.lines import Line2D
+    from matplotlib.transforms import offset_copy
 
     ax, keys = canvas.ax, list(failed["series"].unique())
     height_pt = max(canvas.height_in * 72 - _LABELS_PT, 30)
@@ -80,14 +84,36 @@ def above_lines(canvas: Canvas, failed: pd.DataFrame, colors: dict[str, Any]) ->
         place = x if placed else 1, 1 - row * (keys.index(key) + 0.8)
         style: dict[str, Any] = {"marker": _MARKERS.get(status, "4"), "linestyle": "none"}
         style |= {"markersize": 3.2 if status == "oom" else 4.8, "markeredgewidth": 0.8}
-        sign = Line2D(*zip(place), color=colors[key], transform=transform, clip_on=placed, **style)
+        color = looks[key]["color"]
+        sign = Line2D(*zip(place), color=color, transform=transform, clip_on=placed, **style)
         ax.add_artist(sign).set_in_layout(False)
         if placed:
             ax.update_datalim([(x, 1)], updatey=False)
         footnote(canvas, mark, place, transform, (4, -3))
         canvas.legend(Line2D([], [], color="black", **style), _name(canvas, status), last=True)
+    beside = offset_copy(ax.transAxes, canvas.figure, -4.5, 0, "points")
+    for number, key in enumerate(keys if len(looks) > 1 else []):  # each row's name is its marker
+        height = 1 - row * (number + 0.8)
+        name = Line2D([0], [height], transform=beside, clip_on=False, markersize=2.6, **looks[key])
+        ax.add_artist(name).set_in_layout(False)
     ax.autoscale_view()
     scale = ax.yaxis.get_transform()
     low, high = scale.transform(np.array(ax.get_ylim()))
     ax.set_ylim(top=scale.inverted().transform(np.array([low + (high - low) / (1 - share)]))[0])
     ax.axhspan(1 - share, 1, color="0.94", linewidth=0, zorder=0).set_transform(ax.transAxes)
+    _end_ticks(ax, 1 - share)
+
+
+def _end_ticks(ax: Any, share: float) -> None:
+    """Keep the y ticks below this share of the height, whatever the final limits are."""
+    from matplotlib.ticker import Locator
+
+    every = ax.yaxis.get_major_locator()
+
+    class Below(Locator):
+        def __call__(self) -> Any:
+            ticks, scale = np.asarray(every(), float), ax.yaxis.get_transform()
+            low, high = scale.transform(np.array(ax.get_ylim()))
+            return ticks[(scale.transform(ticks) - low) / (high - low) <= share]
+
+    ax.yaxis.set_major_locator(Below())

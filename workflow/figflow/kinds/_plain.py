@@ -98,15 +98,15 @@ def _name_series(data: Selection, frame: pd.DataFrame, by: list[str], result: Co
 
 
 def select(
-    data: Selection, x: str | None, ys: Sequence[str], by: Sequence[str] | None, y_key: str = "y"
+    data: Selection, x: str | None, ys: Sequence[str], by: Sequence[str], y_key: str = "y"
 ) -> Rows:
-    """With `by` empty, runs and devices are kept apart; with None, nothing is."""
+    """The chosen rows. With no `by`, runs and devices are kept apart."""
     name = table(data, [*ys, *([x] if x else [])])
     x = x and data.column(name, x, "x")
     ys = list(dict.fromkeys(data.column(name, each, y_key) for each in ys))
     frame = data.table(name)
-    columns = list(dict.fromkeys(data.column(name, each, "by") for each in by or []))
-    if not columns and by is not None:
+    columns = list(dict.fromkeys(data.column(name, each, "by") for each in by))
+    if not columns:
         devices = "device" in frame and frame["device"].nunique() > 1
         columns = [c for c in dict.fromkeys([*data.run_columns(), *["device"] * devices]) if c != x]
     result = Computed(pd.DataFrame(), extra={"x": x, "y": _common(ys)})
@@ -138,7 +138,7 @@ def select(
     made = {"series": series, "x": frame[x] if x else 0, "y": np.where(np.isfinite(y), y, np.nan)}
     settings = ("batch_size", "ratio", "budget_bytes", "device", "rank", *data.run_columns())
     others = [c for c in frame if c in settings or pd.api.types.is_string_dtype(frame[c].dtype)]
-    others = [c for c in others if c not in (x, *columns, "status", "message")]
+    others = [c for c in others if c not in (x, *columns, "status", "message", "job", "name")]
     return Rows(pd.DataFrame(made), result, x, frame[others])
 
 
@@ -179,7 +179,8 @@ def points(rows: Rows, estimate: str, error: str) -> pd.DataFrame:
         mixed = [c for c in others if others[c].groupby(numbers).nunique(dropna=False).max() > 1]
         if mixed:
             rows.result.notes.append(
-                f"a point pools rows that differ in {listing(mixed)}; `by` or `where` keeps them apart"
+                f"a point pools rows that differ in {listing(mixed)}; "
+                "`by` or `where` keeps them apart"
             )
     return pd.concat([places, found], axis=1)
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from figflow.kinds import Computed, _categories, _estimates, _plain, _series
-from figflow.lazy import np
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look
 
@@ -61,7 +60,6 @@ def compute(data: Selection, options: Options) -> Computed:
 
 
 def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib import rcParams
     from matplotlib.patches import Patch
 
     ax, frame, extra, flat = canvas.ax, computed.frame, computed.extra, options.horizontal
@@ -78,21 +76,9 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         ):
             (bar.sticky_edges.x if flat else bar.sticky_edges.y)[:] = [0]
         low, high = (rows["bottom"] + rows[end] for end in ("low", "high"))
-        _categories.whiskers(ax, rows["_at"], low, high, horizontal=flat)
+        _categories.whiskers(ax, rows["_at"], low, high, style, horizontal=flat)
         _categories.add_legend(canvas, computed, key, Patch(**style), options.label)
-    # A gap with no word in it would read as zero.
-    for at in np.setdiff1d(frame["_at"], frame["_at"][frame["y"].notna()]):
-        ax.annotate(
-            "n/a",
-            (0, at) if flat else (at, 0),
-            (2, 0) if flat else (0, 2),
-            xycoords=ax.get_yaxis_transform() if flat else ax.get_xaxis_transform(),
-            textcoords="offset points",
-            rotation=0 if flat else 90,
-            ha="left" if flat else "center",
-            va="center" if flat else "bottom",
-            fontsize=rcParams["legend.fontsize"],
-        )
+    _categories.mark_gaps(ax, frame["_at"], frame["y"].notna(), horizontal=flat)
     along, values = (ax.yaxis, ax.xaxis) if flat else (ax.xaxis, ax.yaxis)
     _plain.label_categories(canvas, along, extra["x"], extra["categories"])
     _plain.label_values(canvas, values, extra, options.unit)

@@ -52,6 +52,7 @@ def compute(data: Selection, options: Options) -> Computed:
     result = rows.result
     if rows.x:
         _plain.categorical_x(data, rows)
+    rows.others = rows.others[[]]  # a box is there to pool rows that differ
     medians = _plain.points(rows, "median", "none").assign(scale=1.0)
     scales = _plain.normalize(medians, rows, options.normalize, ["scale"])["scale"]
     samples = rows.frame.groupby(["series", "x"], observed=True)["y"]
@@ -117,6 +118,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
             medianprops=thin | {"color": canvas.ink_on(look.color), "solid_capstyle": "butt"},
             flierprops={"marker": "o", "markeredgecolor": look.color, "markeredgewidth": 0.5},
         )
+    _categories.mark_gaps(ax, centres, frame["y"].notna(), horizontal=flat)
     along, values = (ax.yaxis, ax.xaxis) if flat else (ax.xaxis, ax.yaxis)
     if extra["x"]:
         _plain.label_categories(canvas, along, extra["x"], extra["categories"])

@@ -25,7 +25,6 @@ _PARTS = {
     "overheads": ["overhead_ms"],
 }
 _PASSES = ["forward_ms", "backward_ms", "optimizer_ms"]
-_GREYS = {REST: "0.82", BASELINE: "white"}
 _GAP = 0.7  # between groups, in bars
 _TOLERANCE = 0.01  # parts and their total are timed apart, so they may differ by this share
 
@@ -100,8 +99,10 @@ def compute(data: Selection, options: Options) -> Computed:
         ratios = all(each.get("ratio") is not None for each in budgets) and budgets
         x = "ratio" if ratios or "budget_bytes" not in points[0].settings else "budget_bytes"
 
+    stands = _budgets.bar_places(points, x)
+
     def place(point: Point) -> Any:
-        return tuple(_budgets.value(point, column) for column in (*by, x))
+        return (*(_budgets.value(point, column) for column in by), stands[point])
 
     by += [c for c in _budgets.apart(points, place, x, result.notes) if c not in by]
     orders = [
@@ -110,7 +111,7 @@ def compute(data: Selection, options: Options) -> Computed:
     ]
     points.sort(key=lambda p: [order.index(v) for order, v in zip(orders, place(p), strict=True)])
     ended = _budgets.statuses(points, total, options, "mean", result.notes)
-    marks, rows, bars = _budgets.marks(every, options), [], []
+    marks, rows, bars = _budgets.marks(data, every, options), [], []
     for number, (point, status) in enumerate(zip(points, ended, strict=True)):
         *group, value = place(point)
         whole, heights = np.full(3, np.nan), {}
@@ -147,10 +148,12 @@ def _name_bars(canvas: Canvas, extra: dict[str, Any], places: Any, unit: str | N
         sized = [n for n, (_, value) in enumerate(extra["bars"]) if _categories.is_number(value)]
         units = {names[n].partition(" ")[2] for n in sized}
         if len(units) == 1 and (shared := units.pop()):
-            names, label = [n.removesuffix(f" {shared}") for n in names], f"{label} ({shared})"
+            names = [t.partition(" ")[0] if n in sized else t for n, t in enumerate(names)]
+            label = f"{label} ({shared})"
     baseline = canvas.name(x, BASELINE)
     short = "Base" if baseline.lower() == BASELINE else baseline
-    _categories.ticks(canvas, ax.xaxis, places, [short if n == baseline else n for n in names])
+    names = [short if name == baseline else name.replace(BASELINE, "Base") for name in names]
+    _categories.ticks(canvas, ax.xaxis, places, names)
     ax.set_xlabel(label)
     if not by:
         return
@@ -184,12 +187,11 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         if rows.empty:
             continue
         style = _categories.fill(canvas, look, len(computed.series))
-        if key in _GREYS and "color" not in look.declared:
-            style |= {"facecolor": _GREYS[key], "hatchcolor": "black"}
-            style |= {"hatch": look.hatch if "hatch" in look.declared else None}
-            if key == BASELINE:
-                style |= {"edgecolor": "black", "linewidth": 0.5}
-                style |= {"hatch": style["hatch"] or "/////"}
+        if key == BASELINE:
+            style |= _budgets.baseline_fill(look)
+        elif key == REST and "color" not in look.declared:
+            hatch = look.hatch if "hatch" in look.declared else None
+            style |= {"facecolor": "0.82", "hatch": hatch, "hatchcolor": "black"}
         bars = rows["_bar"].to_numpy()
         for bar in ax.bar(places[bars], rows["y"], 0.75, bottom=bottoms[bars], **style):
             bar.sticky_edges.y[:] = [0]  # or a thin top part would take the margin away

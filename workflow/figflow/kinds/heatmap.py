@@ -64,7 +64,7 @@ def compute(data: Selection, options: Options) -> Computed:
 def _cell_texts(grid: Any, extra: dict[str, Any], unit: str | None) -> tuple[Any, str | None]:
     """The values to three digits, and the unit that the colour bar must then be in."""
     import figstyle
-    from figstyle.units import MEMORY, TIME, plain
+    from figstyle.units import MEMORY, TIME
 
     column, size, top = "" if "baseline" in extra else extra["y"], 1.0, np.nanmax(abs(grid))
     try:
@@ -77,8 +77,12 @@ def _cell_texts(grid: Any, extra: dict[str, Any], unit: str | None) -> tuple[Any
     except ValueError as error:
         raise FigflowError(f"unit: {error}") from None
 
+    whole = not np.nan_to_num(grid / size % 1).any()
+
     def text(value: float) -> str:
-        return "" if np.isnan(value) else f"{value:.0f}" if abs(value) >= 100 else plain(value, 3)
+        if np.isnan(value):
+            return ""
+        return f"{value:.0f}" if whole or abs(value) >= 99.95 else f"{value:#.3g}"
 
     return np.vectorize(text, otypes=[object])(grid / size), unit
 

@@ -114,12 +114,12 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
         _categories.label_numbers(canvas, ax.xaxis, extra["x"], unit)
         _categories.whole_ticks(ax.xaxis, extra["x"], frame["x"], options.axes)
     _plain.label_values(canvas, ax.yaxis, extra, options.unit)
+    from_zero = extra["y"].endswith(("bytes", "_percent"))
     if "baseline" in extra:
         _categories.unit_line(canvas, named=False)
-    elif extra["y"].endswith(("bytes", "_percent")) and options.axes.get("yscale") is None:
-        if frame["y"].min() >= 0:
-            ax.update_datalim([(span[0], 0)], updatex=False)
-            ax.autoscale_view(scalex=False)
-            ax.set_ylim(bottom=0)
+    elif from_zero and "yscale" not in options.axes and frame["y"].min() >= 0:
+        ax.update_datalim([(span[0], 0)], updatex=False)
+        ax.autoscale_view(scalex=False)
+        ax.set_ylim(bottom=0)
     canvas.same_y = True
     return pd.concat(drawn).astype({"series": str})

@@ -74,13 +74,10 @@ def _relative(point: Point, base: Point, column: str, y: str, options: Options) 
 
 
 def _divide(
-    data: Selection, points: list[Point], x: str, by: list[str], bars: bool, result: Computed
+    data: Selection, places: dict[Point, Any], x: str, by: list[str], bars: bool, result: Computed
 ) -> dict[Point, str]:
     """Name each point's series, and put the series in `result`."""
-
-    def place(point: Point) -> Any:
-        return _budgets.value(point, x) if bars else point.settings[x]
-
+    points = list(places)
     orders = {
         column: _categories.order(
             [_budgets.value(point, column) for point in points], data.where.get(column, ())
@@ -96,13 +93,14 @@ def _divide(
             groups.setdefault((*ranks, text), []).append(point)
         return [groups[key] for key in sorted(groups)]
 
-    keys, parents = {}, grouped(points, by)
+    keys: dict[Point, str] = {}
+    parents = grouped(points, by)
     for members in parents:
         values = {column: _budgets.value(members[0], column) for column in by}
         parent = _series.key_of(list(values.values()))
         values = {k: "Baseline" if v == BASELINE else v for k, v in values.items()}
         named = bool(set(by) & set(BUDGET))
-        more = _budgets.apart(members, place, x, result.notes, budget_named=named)
+        more = _budgets.apart(members, places.get, x, result.notes, budget_named=named)
         if more and len(parents) > 1 and not bars:
             result.series[parent] = values
         for part in grouped(members, more):
@@ -123,8 +121,10 @@ def _divide(
 def compute(data: Selection, options: Options) -> Computed:
     name, y = table(data, options), options.y.lower()
     derived = y in ("slowdown", "throughput")
+    dtr = data.runs[0].facts.get("format") == "dtr"  # which may give only baselines a throughput
     if derived and y in data.columns(name):  # the file's own, unless it is there in name only
-        derived = bool(data.table(name)[y].isna().all())
+        empty = data.table(name)[y].isna()
+        derived = bool(empty.any() if dtr else empty.all())
     column = data.column(name, TIME if derived else options.y, "y")
     y = y if derived else column
     if derived and y == "throughput":
@@ -133,7 +133,7 @@ def compute(data: Selection, options: Options) -> Computed:
     by = list(dict.fromkeys(data.column(name, each, "by") for each in options.by))
     relative = options.normalize or (derived and y == "slowdown")
     result = Computed(pd.DataFrame(), extra={"x": x, "y": y, "relative": relative, "parents": {}})
-    if y == "throughput" and (derived or data.runs[0].facts.get("format") == "dtr"):
+    if y == "throughput" and (derived or dtr):
         result.extra["label"] = "Throughput (samples/s)"
     every = _points.collect(data, name, [x, *by], [column], result.notes)
     if (relative or options.thrashing) and not any(point.is_baseline for point in every):
@@ -148,8 +148,9 @@ def compute(data: Selection, options: Options) -> Computed:
     if len(points) < len(chosen):
         result.notes.append(f"{len(chosen) - len(points)} points have no {x}, and are left out")
     points = _points.shown(every, points, result.notes)
-    keys, marks = _divide(data, points, x, by, options.bars, result), _budgets.marks(every, options)
-    places = [_budgets.value(p, x) if options.bars else p.settings[x] for p in points]
+    stands = _budgets.bar_places(points, x) if options.bars else {p: p.settings[x] for p in points}
+    keys, places = _divide(data, stands, x, by, options.bars, result), list(stands.values())
+    marks = _budgets.marks(data, every, options)
     numeric = all(place is None or _categories.is_number(place) for place in places)
     order = _categories.order(places, data.where.get(x, ()))
     if options.bars or not numeric:
@@ -168,7 +169,7 @@ def compute(data: Selection, options: Options) -> Computed:
             else:
                 status = NO_BASELINE
         at = order.index(place) if "categories" in result.extra and place is not None else place
-        stated = None if place == BASELINE and x in BUDGET[1:] else place
+        stated = point.settings[x]
         rows.append((keys[point], stated, *found, status, at, marks[point]))
     frame = pd.DataFrame(
         rows, columns=["series", "x", "y", "low", "high", "status", "_place", "_mark"]
@@ -198,12 +199,12 @@ def _label(canvas: Canvas, computed: Computed, key: str, options: Options) -> st
 def _lines(canvas: Canvas, computed: Computed, options: Options) -> dict[str, Any]:
     from matplotlib.lines import Line2D
 
-    ax, frame, colors, handles = canvas.ax, computed.frame, {}, {}
+    ax, frame, handles = canvas.ax, computed.frame, {}
     ax.set_yscale("log" if options.axes.get("yscale") == "log" else "linear")
     for key, rows in frame.groupby("series", sort=False):
         look, parent = canvas.look(key), computed.extra["parents"].get(key)
         own = parent is None or "color" in look.declared
-        color = colors[key] = look.color if own else canvas.look(parent).color
+        color = look.color if own else canvas.look(parent).color
         good = rows["status"] == OK
         x = rows["_place"]
         y, low, high = (rows[name].where(good) for name in ("y", "low", "high"))
@@ -231,8 +232,6 @@ def _lines(canvas: Canvas, computed: Computed, options: Options) -> dict[str, An
         ax.update_datalim([(1, 0)], updatex=False)
         ax.autoscale_view()
         ax.set_ylim(bottom=0)
-    if len(failed := frame[frame["status"] != OK]):
-        _failures.above_lines(canvas, failed, colors)
     return handles
 
 
@@ -244,9 +243,11 @@ def _bars(canvas: Canvas, computed: Computed) -> dict[str, Any]:
     frame = frame.assign(_place=centres)
     for key, rows in frame.groupby("series", sort=False):
         style = _categories.fill(canvas, canvas.look(key), len(computed.series))
+        if key == BASELINE:
+            style |= _budgets.baseline_fill(canvas.look(key))
         good, handles[key] = rows[rows["status"] == OK], Patch(**style)
         ax.bar(good["_place"], good["y"], width * 0.94, **style)
-        _categories.whiskers(ax, good["_place"], good["low"], good["high"])
+        _categories.whiskers(ax, good["_place"], good["low"], good["high"], style)
     for x, y, high, status, mark in frame[["_place", "y", "high", "status", "_mark"]].to_numpy():
         if status == OK:
             _failures.footnote(canvas, mark, (x, np.fmax(y, high)), ax.transData, (0, 1))
@@ -266,21 +267,26 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
             canvas.legend(handle, _label(canvas, computed, key, options))
     if options.bars and extra["relative"]:
         _categories.unit_line(canvas)
-    _failures.explain_footnotes(canvas, frame, options)
     if "categories" in extra:
         names = _categories.names(canvas, x, extra["categories"], options.unit)
-        names = ["Baseline" if name == BASELINE else name for name in names]
+        names = [name.capitalize() if name == BASELINE else name for name in names]
         _categories.ticks(canvas, ax.xaxis, range(len(names)), names)
         _categories.label_axis(canvas, ax.xaxis, x)
         ax.set_xlabel(_LABELS.get(x, ax.get_xlabel()))
     else:
         system = _categories.byte_system(frame["x"].dropna().tolist())
         unit = options.unit or system if _categories.is_bytes(x) else None
-        canvas.axis(ax.xaxis, x, unit, _LABELS.get(x))
+        _categories.label_numbers(canvas, ax.xaxis, x, unit, _LABELS.get(x))
+        if x not in BUDGET:
+            _categories.whole_ticks(ax.xaxis, x, frame["_place"], options.axes)
     label = _LABELS.get(y, canvas.words(y))
     if extra["relative"] and y != "slowdown":
         ax.set_ylabel(canvas.literal(f"{label} / baseline"))
     else:
         unit = options.unit if _categories.is_bytes(y) else None
-        canvas.axis(ax.yaxis, y, unit, extra.get("label", label))
+        _categories.label_numbers(canvas, ax.yaxis, y, unit, extra.get("label", _LABELS.get(y)))
+    if not options.bars and len(failed := frame[frame["status"] != OK]):
+        looks = {k: {"color": h.get_color(), "marker": h.get_marker()} for k, h in handles.items()}
+        _failures.above_lines(canvas, failed, looks)
+    _failures.explain_footnotes(canvas, frame, options)
     canvas.same_y = extra["relative"]

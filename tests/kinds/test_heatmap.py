@@ -1,0 +1,39 @@
+import pytest
+
+from figflow.errors import FigflowError
+from plots import faults, plot, ticks
+
+GRID = """model,batch,peak_bytes
+vgg,64,4000000000
+vgg,8,1000000000
+vgg,8,2000000000
+bert,8,3000000000
+bert,64,
+"""
+OPTIONS = "kind: heatmap, x: batch, y: model, value: peak"
+
+
+def test_cells_and_their_unit(tmp_path):
+    paper = plot(tmp_path, GRID, OPTIONS + ", unit: GB")
+    figure = paper.figure("it")
+    ax, bar = figure.axes
+    assert ax.collections[0].get_array().tolist() == [[1.5e9, 4e9], [3e9, None]]
+    assert [text.get_text() for text in ax.texts] == ["1.50", "4.00", "3.00"]
+    assert (ticks(ax.xaxis), ticks(ax.yaxis)) == (["8", "64"], ["vgg", "bert"])
+    assert bar.get_ylabel() == "Peak (GB)"
+    assert faults(paper, figure) == []
+
+
+def test_normalize_by_a_row(tmp_path):
+    drawn = plot(tmp_path, GRID, OPTIONS + ", normalize: {model: vgg}").csv("it")
+    assert drawn.fillna(-1).to_numpy().tolist() == [
+        [8, "vgg", 1, 2],
+        [64, "vgg", 1, 1],
+        [8, "bert", 2, 1],
+        [64, "bert", -1, 0],
+    ]
+
+
+def test_an_unknown_colormap(tmp_path):
+    with pytest.raises(FigflowError, match="Did you mean 'viridis'"):
+        plot(tmp_path, GRID, OPTIONS + ", colormap: virdis").build()
