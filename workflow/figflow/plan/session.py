@@ -60,7 +60,7 @@ def _set_aside(path: str) -> None:
 def _retire_removed(plan: Plan) -> None:
     """Clear away the outputs of figures that are no longer declared, unless someone edited them."""
     wanted = {path for job in plan.jobs.values() for path in job.outputs}
-    for stage in {"draw", *(job.stage for job in plan.jobs.values() if job.outputs)}:
+    for stage in {"draw", "numbers", "table", *(j.stage for j in plan.jobs.values() if j.outputs)}:
         for folder in Path(BUILD, stage).glob("*/"):
             job = plan.jobs.get((stage, folder.name))
             receipt = job.receipt if job else atomic.read_cached(folder / RECEIPT)

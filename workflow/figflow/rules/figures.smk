@@ -2,6 +2,8 @@
 
 import re
 
+from figflow.plan.publishing import products as _products
+
 
 localrules:
     ingest_source,
@@ -12,9 +14,9 @@ localrules:
 
 
 rule figures:
-    """Build every figure that is out of date."""
+    """Build every figure, number and table that is out of date."""
     input:
-        [path for job in PLAN.figures.values() for path in job.outputs],
+        _products(PLAN),
 
 
 rule ingest_source:
@@ -57,7 +59,7 @@ rule draw_figure:
     input:
         lambda wildcards: PLAN.inputs("draw", wildcards.name),
     output:
-        PLAN.output + "/{name}.pdf",
+        report(PLAN.output + "/{name}.pdf", category="Figures", labels={"figure": "{name}"}),
         PLAN.output + "/{name}.csv",
         "build/draw/{name}/receipt.json",
     wildcard_constraints:

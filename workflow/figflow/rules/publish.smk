@@ -1,1 +1,93 @@
-"""After the figures: checks, numbers, the paper and the artifact."""
+"""After the figures: numbers, tables, checks, the gallery, the paper and the artifact."""
+
+import re
+import sys
+
+
+localrules:
+    write_numbers,
+    write_table,
+    check,
+    gallery,
+    paper,
+    artifact,
+
+
+if not workflow.remote_exec:
+    for _note in PLAN.settings["too_wide"]:
+        print(f"note: {_note}", file=sys.stderr)
+
+
+rule numbers:
+    """Write the LaTeX macros."""
+    input:
+        _products(PLAN, "numbers"),
+
+
+rule tables:
+    """Write the LaTeX tables."""
+    input:
+        _products(PLAN, "table"),
+
+
+rule write_numbers:
+    input:
+        lambda wildcards: PLAN.inputs("numbers", wildcards.name),
+    output:
+        PLAN.output + "/{name}.tex",
+        "build/numbers/{name}/receipt.json",
+    wildcard_constraints:
+        name="numbers" if PLAN.settings["numbers"] else "(?!)",
+    shell:
+        JOB
+
+
+rule write_table:
+    input:
+        lambda wildcards: PLAN.inputs("table", wildcards.name),
+    output:
+        PLAN.output + "/{name}.tex",
+        "build/table/{name}/receipt.json",
+    wildcard_constraints:
+        name="|".join(map(re.escape, PLAN.settings["tables"])) or "(?!)",
+    shell:
+        JOB
+
+
+# The rules below declare no output, so they always run, and a failure removes nothing.
+
+
+rule check:
+    """Check the finished PDFs against the venue."""
+    input:
+        PLAN.inputs("check", "all"),
+        _products(PLAN, "draw"),
+    shell:
+        JOB
+
+
+rule gallery:
+    """Write dist/gallery.html."""
+    input:
+        PLAN.inputs("gallery", "all"),
+        rules.figures.input,
+    shell:
+        JOB
+
+
+rule paper:
+    """Typeset dist/paper.pdf."""
+    input:
+        PLAN.inputs("paper", "all"),
+        rules.figures.input,
+    shell:
+        JOB
+
+
+rule artifact:
+    """Pack dist/artifact.tar.gz."""
+    input:
+        PLAN.inputs("artifact", "all"),
+        rules.figures.input,
+    shell:
+        JOB

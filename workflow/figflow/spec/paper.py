@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from figflow.spec.base import Name, Settings, Texts
+from figflow.spec.figures import Text
 
 
 def _folder(text: str) -> str:
@@ -28,6 +29,13 @@ class CustomVenue(Settings):
     """The smallest text allowed."""
 
 
+class Artifact(Settings):
+    """What `snakemake artifact` packs, besides all that the figures read."""
+
+    include: Texts = Field(default=[])
+    """More files, folders or globs, such as a licence or a note on the data."""
+
+
 class Paper(Settings):
     """The whole file."""
 
@@ -47,3 +55,17 @@ class Paper(Settings):
     """Figures by name. Each gives NAME.pdf and NAME.csv."""
     trials: dict[Name, dict[str, Any]] = Field(default={})
     """Measurements that `snakemake trials` makes."""
+    numbers: dict[str, dict[str, Any]] = Field(default={})
+    """Numbers for the text, by macro name. They become `numbers.tex` in the output folder."""
+    tables: dict[Name, dict[str, Any]] = Field(default={})
+    """Tables by name. Each gives NAME.tex in the output folder."""
+    claims: dict[Name, dict[str, Any]] = Field(default={})
+    """Bounds on numbers, which `figflow verify` checks."""
+    tolerance: Any = None
+    """How far `figflow verify` lets a value move, as in `5%`; or that by figure, trial or `all`."""
+    hardware: dict[str, Text] = Field(default={})
+    """What measured each dataset, or a script figure's inputs. Trials record their own."""
+    latex: str | None = None
+    """The main .tex file, for `snakemake paper`."""
+    artifact: Artifact = Field(default_factory=Artifact)
+    """What `snakemake artifact` packs, besides all that the figures read."""

@@ -1,0 +1,45 @@
+"""`figflow check PDF... --venue V`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from figflow.errors import FigflowError
+
+if TYPE_CHECKING:
+    from figstyle.venues import Venue
+
+HELP = "Check PDFs from any tool against a venue's rules for figures."
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pdfs", nargs="+", metavar="PDF")
+    parser.add_argument("--venue", metavar="V", help="the default is the venue in paper.yaml")
+
+
+def run(args: argparse.Namespace) -> int:
+    from figflow.publish import findings
+
+    venue = _venue(args.venue)
+    files = [findings.Checked(path, findings.of_file(path, venue)) for path in args.pdfs]
+    text, passed = findings.report(files, venue.name)
+    print(text)
+    return 0 if passed else 1
+
+
+def _venue(name: str | None) -> Venue:
+    from figflow.plan import settings
+    from figstyle.venues import VENUES, Venue, get_venue
+
+    if name is not None:
+        try:
+            return get_venue(name)
+        except ValueError as error:
+            raise FigflowError(f"--venue: {error}") from None
+    if not Path(settings.PAPER).exists():
+        raise FigflowError(
+            f"there is no {settings.PAPER} here, so give --venue: one of {', '.join(VENUES)}"
+        )
+    return Venue(**settings.load()["venue"])

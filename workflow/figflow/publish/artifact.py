@@ -1,0 +1,152 @@
+"""One archive from which an evaluator rebuilds and verifies every figure."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import io
+import os
+import re
+import tarfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow import atomic
+from figflow.errors import FigflowError, listing
+from figflow.plan import paths
+from figflow.plan.digests import BUILD, of_file
+from figflow.plan.publishing import makers, products, require_current
+from figflow.plan.settings import PAPER
+from figflow.publish import DIST, environment, expected, instructions, manifest, origins
+from figflow.readers._streams import read_text
+from figflow.trials import origin, store
+
+if TYPE_CHECKING:
+    from figflow.plan.graph import Plan
+
+ARCHIVE = DIST / "artifact.tar.gz"
+TIMINGS = DIST / "artifact-timings.json"
+ROOT = "artifact"
+_MTIME = 946_684_800  # 2000-01-01 UTC: tar warns of a date of 0
+
+Members = dict[str, Path | bytes]
+
+
+def _is_inside(path: str) -> bool:
+    return (
+        not Path(path).expanduser().is_absolute() and Path(os.path.normpath(path)).parts[0] != ".."
+    )
+
+
+def members(plan: Plan) -> tuple[Members, list[str]]:
+    """What the archive holds, by name; and notes for the author."""
+    require_current(plan)
+    inputs = _inputs(plan)
+    output = plan.output if _is_inside(plan.output) else "figures"
+    made: Members = {f"{output}/{Path(path).name}": Path(path) for path in products(plan)}
+
+    results, notes = _results(plan)
+    made[str(expected.INDEX)] = expected.encode(results)
+    for name, job in plan.figures.items():
+        made[str(expected.csv_path(name))] = expected.compress(Path(job.outputs[1]).read_bytes())
+
+    scripts = {path for job in plan.figures.values() for path in origins.code(job)}
+    pins = environment.pins(path for path in scripts if path.endswith(".py"))
+    name, content = environment.wheel()
+    wheel = f"environment/{name}"
+    lines = [f"./{wheel}", *(f"{package}=={version}" for package, version in pins.items())]
+    made |= {wheel: content, instructions.REQUIREMENTS: "\n".join([*lines, ""]).encode()}
+
+    described = manifest.describe(plan, output, pins, results.get("seconds", {}))
+    made["README.md"] = instructions.readme(plan, described, results, output, wheel).encode()
+    own = ["README.md", manifest.NAME, instructions.REQUIREMENTS]
+    if taken := [path for path in own if path in inputs]:
+        raise FigflowError(
+            f"{taken[0]}: the artifact has its own file of that name. Rename or move yours."
+        )
+    whole: Members = {path: Path(path) for path in inputs} | made
+    if output != plan.output:
+        whole[PAPER] = _with_default_output()
+    described["files"] = {path: _digest(whole[path]) for path in sorted(whole)}
+    return whole | {manifest.NAME: expected.encode(described)}, notes
+
+
+def _inputs(plan: Plan) -> list[str]:
+    found = [PAPER, *filter(os.path.isfile, ["Snakefile"])]
+    found += paths.files_in("profiles/default") if Path("profiles/default").is_dir() else []
+    found += [path for job in plan.figures.values() for path in origins.files(job)]
+    for name, trial in plan.trials.items():
+        found += origin.sources(name, trial)
+        for take in store.takes(name)[-1:]:
+            found += paths.files_in(str(store.ROOT / name / f"take{take}"))
+    for pattern in plan.settings["artifact"]["include"]:
+        matched = [file for path, _ in paths.matches(pattern) for file in paths.files_in(path)]
+        if not matched or not all(map(os.path.isfile, matched)):
+            raise FigflowError(f"{PAPER}: artifact.include: no file matches '{pattern}'")
+        found += [p for p in matched if Path(p).parts[0] not in (BUILD, DIST.name)]
+    if outside := sorted({path for path in found if not _is_inside(path)}):
+        raise FigflowError(
+            f"an evaluator would not find {listing(outside, 3)}: a path must be relative and stay "
+            "inside the paper's folder. Link its folder in with `ln -s`, and use the link's path; "
+            "the artifact then holds the files themselves."
+        )
+    return sorted(set(map(os.path.normpath, found)))
+
+
+def _results(plan: Plan) -> tuple[dict[str, Any], list[str]]:
+    """Always those of the figures that are packed, with the timings of the recorded ones."""
+    results, old = expected.describe(plan, makers(plan)), expected.load()
+    if old is None:
+        return results, ["`figflow verify --record` would give its README measured times"]
+    notes = []
+    names = [
+        name
+        for section, key in (("figures", "csv"), ("numbers", "text"), ("tables", "tex"))
+        for name in old[section] | results[section]
+        if old[section].get(name, {}).get(key) != results[section].get(name, {}).get(key)
+    ]
+    if names:
+        notes.append(
+            f"it holds today's results, which differ from {expected.FOLDER}/ in {listing(names)}. "
+            "`figflow verify` shows how."
+        )
+    return results | {"seconds": old.get("seconds", {})}, notes
+
+
+def _with_default_output() -> bytes:
+    """paper.yaml without its `output`, which points outside the paper's folder."""
+    text, count = re.subn(r"(?m)^output *: *\S.*$", "output: figures", read_text(Path(PAPER)))
+    if count != 1:
+        raise FigflowError(f"{PAPER}: write `output:` and its folder on a line of their own")
+    return text.encode()
+
+
+def _digest(member: Path | bytes) -> str | None:
+    return hashlib.sha256(member).hexdigest() if isinstance(member, bytes) else of_file(member)
+
+
+def write(whole: Members, path: Path) -> None:
+    """No owner, date or order of this machine's gets in, so equal members give equal bytes."""
+    with (
+        atomic.replacing(path) as partial,
+        partial.open("wb") as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w", format=tarfile.PAX_FORMAT) as archive,
+    ):
+        for name, member in sorted(whole.items()):
+            entry = tarfile.TarInfo(f"{ROOT}/{name}")
+            entry.mtime = _MTIME
+            with io.BytesIO(member) if isinstance(member, bytes) else member.open("rb") as content:
+                entry.mode = 0o755 if content.read(2) == b"#!" else 0o644
+                entry.size = content.seek(0, os.SEEK_END)
+                content.seek(0)
+                archive.addfile(entry, content)
+
+
+def timings(plan: Plan) -> dict[str, Any]:
+    """This build's own, for beside the archive. They leave out the start of each process."""
+    figures = {
+        name: round(sum((each.receipt or {}).get("seconds", 0) for each in job.chain()), 1)
+        for name, job in plan.figures.items()
+    }
+    return {"format": "figflow-timings", "version": 1, "rebuild_s": figures}

@@ -1,0 +1,100 @@
+"""What an evaluator installs: figflow as a wheel, and the versions of all that it needs."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import hashlib
+import io
+import sys
+import zipfile
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import figflow
+import figstyle
+from figflow.errors import FigflowError
+from figflow.plan.paths import files_in
+
+_METADATA = ("Name", "Version", "Summary", "Requires-Python", "Requires-Dist", "Provides-Extra")
+_WHEEL = "Wheel-Version: 1.0\nGenerator: figflow\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def _installed() -> metadata.Distribution:
+    try:
+        return metadata.distribution("figflow")
+    except metadata.PackageNotFoundError:
+        raise FigflowError("figflow runs from a bare folder; install it with pip first") from None
+
+
+def wheel() -> tuple[str, bytes]:
+    """Its name and content. It is made of the code that is running, however that was installed."""
+    own = _installed()
+    info = f"figflow-{own.version}.dist-info"
+    members = {}
+    for package in (figflow, figstyle):
+        root = Path(str(package.__file__)).parent
+        for path in map(Path, files_in(str(root))):
+            members[path.relative_to(root.parent).as_posix()] = path.read_bytes()
+    fields = [f"{key}: {value}\n" for key in _METADATA for value in own.metadata.get_all(key, [])]
+    texts = {
+        "METADATA": "Metadata-Version: 2.1\n" + "".join(fields),
+        "WHEEL": _WHEEL,
+        "entry_points.txt": own.read_text("entry_points.txt") or "",
+    }
+    members |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
+    record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in members.items()]
+    members[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+    stored = io.BytesIO()
+    with zipfile.ZipFile(stored, "w") as archive:
+        for name, data in members.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, data)
+    return f"figflow-{own.version}-py3-none-any.whl", stored.getvalue()
+
+
+def _digest(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+
+
+def pins(scripts: Iterable[str]) -> dict[str, str]:
+    """The installed version of all that figflow and these scripts need. No extra, so no torch."""
+    found = _closure(["figflow"])
+    if modules := {module for script in scripts for module in _imports(Path(script))} - set(found):
+        makers = metadata.packages_distributions()
+        found |= _closure([name for module in sorted(modules) for name in makers.get(module, [])])
+    return {name: version for name, version in sorted(found.items()) if name != "figflow"}
+
+
+def _imports(script: Path) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(script.read_bytes())))
+    except (SyntaxError, ValueError):  # a script's input that it does not run
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
+    return {name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, "figstyle"}
+
+
+def _closure(names: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    todo, seen = [(name, "") for name in names], set()
+    while todo:
+        name, extra = todo.pop()
+        if (key := (canonicalize_name(name), extra)) in seen:
+            continue
+        seen.add(key)
+        try:
+            distribution = metadata.distribution(name)
+        except metadata.PackageNotFoundError:
+            continue  # the figures were built without it, and pip chooses a version
+        found[key[0]] = distribution.version.partition("+")[0]  # no registry has a local build
+        for needed in map(Requirement, distribution.requires or []):
+            if needed.marker is None or needed.marker.evaluate({"extra": extra}):
+                todo += [(needed.name, each) for each in ("", *needed.extras)]
+    return found

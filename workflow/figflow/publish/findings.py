@@ -1,0 +1,80 @@
+"""The checks of a paper's own figures, with their waivers, and how findings are reported."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from figflow import atomic
+from figflow.plan.code import version
+from figflow.plan.digests import BUILD, of_value
+from figflow.plan.publishing import require_current
+from figstyle import checks
+from figstyle.checks import Finding
+from figstyle.venues import Venue
+
+if TYPE_CHECKING:
+    from figflow.plan.graph import Plan
+
+CACHE = Path(BUILD, "findings.json")
+
+
+@dataclass
+class Checked:
+    path: str
+    findings: list[Finding]
+    waivers: dict[str, str] = field(default_factory=dict)
+
+    def level(self, finding: Finding) -> str:
+        return "waived" if finding.check in self.waivers else finding.level
+
+    def at(self, level: str) -> list[Finding]:
+        return [finding for finding in self.findings if self.level(finding) == level]
+
+
+def of_file(path: str, venue: Venue, size: list[float] | None = None) -> list[Finding]:
+    """A file that cannot be read is an error of its own, and the other files are still checked."""
+    try:
+        return checks.check_pdf(path, venue, size=size)
+    except ValueError as error:
+        return [Finding("unreadable", "error", "", str(error).removeprefix(f"{path}: "), "")]
+
+
+def of_paper(plan: Plan) -> dict[str, Checked]:
+    """Each figure's findings. A PDF is read again only when it or the checks have changed."""
+    require_current(plan, "draw")
+    venue, old = Venue(**plan.settings["venue"]), atomic.read_cached(CACHE) or {}
+    readers = [version("pypdf"), version("pypdfium2"), version("pdfminer.six")]
+    cache, checked = {}, {}
+    for name, job in plan.figures.items():
+        pdf, drawn = job.outputs[0], json.loads(Path(job.folder, "drawn.json").read_bytes())
+        key = of_value([job.key, plan.digests.file(pdf), readers])
+        if key not in old:
+            old[key] = [asdict(found) for found in of_file(pdf, venue, drawn["size_in"])]
+        cache[key] = old[key]
+        findings = [Finding(**found) for found in cache[key] + drawn["findings"]]
+        checked[name] = Checked(pdf, findings, plan.settings["figures"][name]["waive"])
+    atomic.write_json(CACHE, cache)
+    return checked
+
+
+def report(files: list[Checked], venue: str) -> tuple[str, bool]:
+    """What to print, with the errors last, where they stay in view; and whether all passed."""
+    lines, counts = [], []
+    for file in files:
+        unused = set(file.waivers) - {finding.check for finding in file.findings}
+        lines += [f"note: {file.path} passes {check}; drop its waiver" for check in sorted(unused)]
+    for level in ("waived", "warning", "error"):
+        found = [(file, finding) for file in files for finding in file.at(level)]
+        for file, finding in found:
+            parts = [level, file.path, finding.where, f"{finding.problem} [{finding.check}]"]
+            lines.append(": ".join(filter(None, parts)))
+            if advice := file.waivers.get(finding.check, finding.remedy):
+                lines.append(f"    {advice}")
+        if found or level != "waived":
+            counts.append(f"{len(found)} {level}{'s' * (len(found) != 1 and level != 'waived')}")
+    what = f"{len(files)} PDF{'s' * (len(files) != 1)}"
+    lines.append(f"checked {what} for {venue}: {', '.join(reversed(counts))}")
+    return "\n".join(lines), not any(file.at("error") for file in files)

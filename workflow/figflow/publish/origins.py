@@ -1,0 +1,84 @@
+"""Where a built figure came from: its files, its hardware and its clocks."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import figstyle
+from figflow.timeline.run import Run
+
+if TYPE_CHECKING:
+    from figflow.plan.graph import Plan
+    from figflow.plan.jobs import Job
+
+UNKNOWN = "not recorded"
+_BUNDLED = str(Path(figstyle.__file__).parent) + os.sep
+_CODE = (".py", ".mplstyle")
+
+
+def command(name: str) -> str:
+    return f"snakemake {shlex.quote(name)}"
+
+
+def files(job: Job) -> dict[str, str]:
+    """The digest of each file of the user's that went into a job, whether declared or just read."""
+    found: dict[str, str | None] = {}
+    for each in job.chain():
+        found |= each.basis["files"] | (each.receipt or {}).get("read", {})
+    return {
+        os.path.normpath(path): digest
+        for path, digest in sorted(found.items())
+        if digest and not path.startswith(_BUNDLED)
+    }
+
+
+def data(job: Job) -> dict[str, str]:
+    return {path: digest for path, digest in files(job).items() if not path.endswith(_CODE)}
+
+
+def code(job: Job) -> dict[str, str]:
+    return {path: digest for path, digest in files(job).items() if path.endswith(_CODE)}
+
+
+def runs(plan: Plan, name: str) -> list[tuple[str, Run]]:
+    """A figure's runs, each with the name of its dataset."""
+    folders = {
+        (panel["data"], job.folder): None
+        for panel in plan.settings["figures"][name]["slice"]
+        for _, job in plan.runs(panel["data"], panel.get("where", {}))
+    }
+    return [(dataset, Run.open(folder)) for dataset, folder in folders]
+
+
+def hardware(plan: Plan, name: str) -> list[str]:
+    """What the data itself records comes before what paper.yaml declares."""
+    declared = plan.settings["hardware"]
+    found = [
+        _recorded(run.facts.get("provenance", {}), declared.get(dataset))
+        for dataset, run in runs(plan, name)
+    ]
+    if "script" in plan.figures[name].settings and name in declared:
+        found = [*(text for text in found if text != UNKNOWN), declared[name]]
+    return list(dict.fromkeys(found)) or [UNKNOWN]
+
+
+def _recorded(provenance: dict[str, Any], declared: str | None) -> str:
+    kind, device = provenance.get("kind"), provenance.get("device")
+    if kind == "modelled":
+        return "none: modelled, not measured" if not declared else f"modelled, from {declared}"
+    if kind == "cpu":
+        return f"CPU ({device})" if device and device.lower() != "cpu" else "CPU"
+    return device or declared or UNKNOWN
+
+
+def clocks(plan: Plan, name: str) -> list[str]:
+    from figflow.timeline.alignment import describe_clocks
+
+    return [
+        f"{run.name}: {line}"
+        for _, run in runs(plan, name)
+        for line in describe_clocks(run.index["clocks"])
+    ]

@@ -1,0 +1,118 @@
+"""Build a paper from its raw data in a scratch folder, with nothing from an earlier build."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from figflow.plan.digests import BUILD
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import Job
+from figflow.plan.publishing import makers
+from figflow.plan.session import STAGES
+
+# A script may open ../results without saying so, so this many parent folders are always mirrored.
+_PARENTS = 2
+
+
+@dataclass
+class Rebuilt:
+    plan: Plan
+    seconds: dict[Job, float] = field(default_factory=dict)
+    """Of each job that succeeded."""
+    errors: dict[Job, str] = field(default_factory=dict)
+    """Of each job that failed, or that needs one which did."""
+
+
+@contextlib.contextmanager
+def rebuilt() -> Iterator[Rebuilt]:
+    """Inside the block, the current folder is the scratch copy."""
+    files = [path for job in Plan().jobs.values() for path in job.files]
+    parents = max([_PARENTS, *(Path(os.path.normpath(path)).parts.count("..") for path in files)])
+    with (
+        tempfile.TemporaryDirectory(prefix="figflow-") as scratch,
+        contextlib.chdir(_mirror(Path(scratch), parents)),
+    ):
+        plan = Plan()
+        for job in makers(plan):
+            # The output folder is a link to the real one, which must stay as it is.
+            job.outputs = [f"{BUILD}/output/{Path(path).name}" for path in job.outputs]
+        plan.write_stamps()
+        yield _build(plan)
+
+
+def _mirror(scratch: Path, parents: int) -> Path:
+    """Links to all that is in and around the paper's folder, so that relative paths still hold."""
+    here = Path.cwd()
+    for real in [*reversed(here.parents[:parents]), here]:
+        own = BUILD if real == here else here.relative_to(real).parts[0]
+        with contextlib.suppress(PermissionError):
+            for entry in real.iterdir():
+                if entry.name != own:
+                    (scratch / entry.name).symlink_to(entry)
+        if real != here:
+            scratch /= own
+            scratch.mkdir()
+    return scratch
+
+
+def run_job(job: Job) -> str | None:
+    """As Snakemake runs it. Returns the error, if there is one."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", STAGES, job.stamp_path],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    if done.returncode == 0:
+        return None
+    said = done.stderr.decode(errors="replace")
+    return said.partition("error: ")[2].strip() or f"{said}exit status {done.returncode}"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _timed(job: Job) -> tuple[str | None, float]:
+    started = time.perf_counter()
+    return run_job(job), time.perf_counter() - started
+
+
+def _build(plan: Plan) -> Rebuilt:
+    result = Rebuilt(plan)
+    order = TopologicalSorter({job: job.needs for last in makers(plan) for job in last.chain()})
+    order.prepare()
+    running: dict[Future[tuple[str | None, float]], Job] = {}
+    pool = ThreadPoolExecutor(cores())
+    try:
+        while order.is_active():
+            for job in order.get_ready():
+                if failed := [result.errors[need] for need in job.needs if need in result.errors]:
+                    result.errors[job] = failed[0]
+                    order.done(job)
+                else:
+                    running[pool.submit(_timed, job)] = job
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, (error, seconds) = running.pop(future), future.result()
+                if error is None:
+                    result.seconds[job] = seconds
+                    vars(job).pop("receipt", None)  # it was read, and absent, before the job ran
+                else:
+                    result.errors[job] = error
+                order.done(job)
+                if job.stage == "draw" and error is None:
+                    drawn = sum(each.stage == "draw" for each in result.seconds)
+                    print(f"rebuilt {job.name} ({drawn} of {len(plan.figures)})", file=sys.stderr)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return result

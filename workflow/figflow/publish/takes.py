@@ -1,0 +1,42 @@
+"""A freshly measured take of a trial, against the one that was shipped."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import defaultdict
+from typing import Any
+
+from figflow.publish import differences
+from figflow.publish.differences import Difference
+from figflow.trials import grid, store
+
+# These number the rows; they are not measured.
+_COUNTERS = ("rep", "input")
+
+
+def compare(
+    name: str, settings: dict[str, Any], shipped: int
+) -> tuple[Difference | None, int, int]:
+    """The largest difference of a median, the points compared, and the points that were shipped."""
+    old, new = store.recorded(name, shipped), store.recorded(name)
+    points = [point for point in grid.points(settings) if point.id in old]
+    both = [point for point in points if point.id in new]
+    found = []
+    for point in both:
+        before, after = store.load(old[point.id]), store.load(new[point.id])
+        where = grid.describe(point.values)
+        if before["status"] != after["status"]:
+            found.append(differences.between(before["status"], after["status"], f"{where}, status"))
+        else:
+            found.append(differences.of_values(_medians(before, where), _medians(after, where)))
+    return differences.largest(found), len(both), len(points)
+
+
+def _medians(result: dict[str, Any], where: str) -> dict[str, float]:
+    columns = defaultdict(list)
+    for row in result["rows"]:
+        for column, value in row.items():
+            if type(value) in (int, float) and math.isfinite(value) and column not in _COUNTERS:
+                columns[column].append(value)
+    return {f"median {name} of {where}": statistics.median(v) for name, v in columns.items()}

@@ -1,0 +1,94 @@
+"""The values of `numbers` and of a table's cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+from figflow.errors import FigflowError
+from figflow.publish import statistics
+from figflow.publish.statistics import Entry
+from figstyle.units import plain
+
+VALUES = "values.json"
+"""In a job's folder: its values before rounding, by name."""
+
+
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    try:
+        yield
+    except FigflowError as error:
+        raise FigflowError(f"{key}: {error}") from None
+
+
+def evaluate(
+    options: dict[str, Any], find: Callable[[str | None, str], Entry | None]
+) -> float | None:
+    """`find(name, option)` gives the entry that a name in a pair means, or the only one."""
+    option = "ratio" if options["ratio"] else "reduction"
+    stat, unit = options["stat"], options["unit"]
+    if not options[option]:
+        entry = find(None, "series")
+        return None if entry is None else entry.value(stat, unit)
+    one, other = (find(name, option) for name in options[option])
+    if one is None or other is None:
+        return None
+    first, second = one.value(stat, None), other.value(stat, one.unit(stat))
+    if first is None or second is None:
+        return None
+    if (second if option == "ratio" else first) == 0:
+        return None
+    share = first / second if option == "ratio" else 1 - second / first
+    return share * 100 if unit == "%" else share
+
+
+def of_number(options: dict[str, Any], entries: list[Entry]) -> float:
+    entries = statistics.in_panel(entries, options["panel"])
+    entries = statistics.choose(entries, options["series"], "series")
+
+    def find(name: str | None, option: str) -> Entry:
+        chosen = statistics.choose(entries, name, option)
+        return statistics.only(statistics.having(chosen, options["stat"]))
+
+    value = evaluate(options, find)
+    if value is None:
+        raise FigflowError(
+            f"has no value: its '{options['stat']}' was not measured, or it divides by zero. "
+            "Choose another series."
+        )
+    return value
+
+
+def shown(value: float, form: str | None) -> str:
+    if form is None:
+        whole = abs(value) >= 100 or float(value).is_integer()
+        text = str(round(value)) if whole else plain(value, 3)
+        if not whole:  # 1.50, not 1.5, so that a column's digits line up
+            digits = len(text.replace("-", "").replace(".", "").lstrip("0"))
+            text += ("" if "." in text or digits >= 3 else ".") + "0" * (3 - digits)
+    else:
+        text = format(round(value) if form.endswith("d") else value, form)
+    return text.removeprefix("-") if set(text) <= set("-0.,%") else text
+
+
+def store(folder: Path, values: dict[str, float | None]) -> None:
+    atomic.write_json(folder / VALUES, values)
+
+
+def stored(folder: Path | str) -> dict[str, Any]:
+    return dict(atomic.read_cached(Path(folder, VALUES)) or {})
+
+
+def judge(claim: dict[str, Any], value: float) -> tuple[bool, str]:
+    """Whether a claim holds, and the sentence that says why."""
+    low, high = claim["at_least"], claim["at_most"]
+    holds = (low is None or value >= low) and (high is None or value <= high)
+    bounds = [f"at least {low:.12g}"] if low is not None else []
+    bounds += [f"at most {high:.12g}"] if high is not None else []
+    # Enough digits that a value which misses its bound does not look equal to it.
+    digits = next((n for n in range(4, 17) if float(plain(value, n)) not in (low, high)), 4)
+    return holds, f"{claim['number']} is {plain(value, digits)}; claimed {' and '.join(bounds)}"

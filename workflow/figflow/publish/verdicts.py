@@ -1,0 +1,140 @@
+"""Judge rebuilt results against the recorded ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from figflow.errors import listing
+from figflow.plan.digests import of_file
+from figflow.publish import differences, expected, takes, values
+from figflow.publish.differences import Difference
+from figflow.trials import store
+
+IDENTICAL, SAME, WITHIN, HOLDS = "identical", "same numbers", "within tolerance", "holds"
+DIFFERENT, FAILED = "DIFFERENT", "FAILED"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str
+    name: str
+    word: str
+    detail: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.word not in (DIFFERENT, FAILED)
+
+
+@dataclass
+class Comparison:
+    settings: dict[str, Any]
+    old: dict[str, Any]
+    new: dict[str, Any]
+    tables: dict[str, bytes]
+    """Each rebuilt figure's CSV."""
+    errors: dict[tuple[str, str], str]
+    """Why a job failed, by its stage and name."""
+
+    def verdicts(self) -> list[Verdict]:
+        figures = list(self._section("figure", "draw"))
+        return [
+            *figures,
+            *self._section("number", "numbers"),
+            *self._section("table", "table"),
+            *self._data(figures),
+            *self._trials(),
+            *claims(self.settings, self.new),
+        ]
+
+    def _tolerance(self, name: str) -> float:
+        declared = self.settings["tolerance"]
+        return float(declared.get(name, declared.get("all", 0)))
+
+    def _weigh(self, difference: Difference | None, name: str) -> tuple[str, str]:
+        if difference is None:
+            return SAME, ""
+        tolerance = self._tolerance(name)
+        allowed = f"; tolerance {differences.percent(tolerance)}" if tolerance else ""
+        within = tolerance > 0 and difference.share <= tolerance + differences.ROUNDING
+        return WITHIN if within else DIFFERENT, difference.text + allowed
+
+    def _section(self, kind: str, stage: str) -> Iterator[Verdict]:
+        declared, old, new = (each[f"{kind}s"] for each in (self.settings, self.old, self.new))
+        for name in declared | old:
+            if name not in declared:
+                word, detail = DIFFERENT, "is recorded, but no longer in paper.yaml"
+            elif name not in new:
+                word, detail = FAILED, self.errors[stage, stage if kind == "number" else name]
+            elif name not in old:
+                word, detail = DIFFERENT, "is not recorded"
+            elif kind == "figure":
+                word, detail = self._figure(name, old[name], new[name])
+            elif old[name] == new[name]:
+                word, detail = IDENTICAL, old[name].get("text", "")
+            else:
+                before, after = (
+                    e[name].get("values") or {"value": e[name]["value"]} for e in (old, new)
+                )
+                found = differences.of_values(before, after)
+                word, detail = self._weigh(found, declared[name]["figure"])
+            yield Verdict(kind, name, word, detail)
+
+    def _figure(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> tuple[str, str]:
+        # The CSV holds reduced curves, so the statistics of the full data are compared as well.
+        # One that only a later figflow computes has nothing to be compared with.
+        stats = {key: new["statistics"].get(key) for key in old["statistics"]}
+        overall, plotted = differences.of_values(old["statistics"], stats), None
+        if old["csv"] != new["csv"]:
+            plotted = differences.of_tables(expected.table(name, old["csv"]), self.tables[name])
+        if plotted and plotted.unlike and stats:
+            # A new measurement of a curve has other points, so only its statistics can agree.
+            if self._tolerance(name):
+                word, detail = self._weigh(overall, name)
+                text = f"other rows, so judged by its statistics; {detail or 'they are the same'}"
+                return WITHIN if word == SAME else word, text
+            return DIFFERENT, "; ".join(each.text for each in (plotted, overall) if each)
+        if found := differences.largest([plotted, overall]):
+            return self._weigh(found, name)
+        if (old["pdf"], old["csv"]) == (new["pdf"], new["csv"]):
+            return IDENTICAL, ""
+        if len(differences.rows(self.tables[name])) < 2:
+            return DIFFERENT, "its PDF has other bytes, and its CSV has no numbers to compare"
+        return SAME, "its PDF has other bytes" if old["pdf"] != new["pdf"] else ""
+
+    def _data(self, figures: list[Verdict]) -> Iterator[Verdict]:
+        """Changed data fails even if no plotted number moves, unless its figures are allowed to."""
+        moved = [each.name for each in figures if each.word not in (IDENTICAL, SAME)]
+        for path, digest in self.old["data"].items():
+            now = self.new["data"].get(path) or of_file(path)
+            if now == digest:
+                continue
+            readers = [name for name, each in self.old["figures"].items() if path in each["data"]]
+            affected = [name for name in readers if name in moved]
+            effect = f"no number moved in {listing(readers)}"
+            effect = f"affects {listing(affected)}" if affected else effect
+            word = WITHIN if now and all(map(self._tolerance, readers)) else DIFFERENT
+            yield Verdict("data", path, word, f"{'has changed' if now else 'is missing'}; {effect}")
+
+    def _trials(self) -> Iterator[Verdict]:
+        for name, shipped in self.old["takes"].items():
+            known = store.takes(name) if name in self.settings["trials"] else []
+            if not known or known[-1] <= shipped:
+                continue
+            found, count, total = takes.compare(name, self.settings["trials"][name], shipped)
+            word, detail = self._weigh(found, name)
+            scope = f"take {known[-1]} against take {shipped}, {count} of {total} points"
+            yield Verdict(
+                "trial", name, word if count else FAILED, "; ".join(filter(None, [scope, detail]))
+            )
+
+
+def claims(settings: dict[str, Any], results: dict[str, Any]) -> Iterator[Verdict]:
+    for name, claim in settings["claims"].items():
+        if number := results["numbers"].get(claim["number"]):
+            holds, why = values.judge(claim, number["value"])
+            yield Verdict("claim", name, HOLDS if holds else FAILED, why)
+        else:
+            yield Verdict("claim", name, FAILED, f"{claim['number']} could not be computed")

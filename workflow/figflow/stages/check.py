@@ -1,0 +1,19 @@
+"""Check the paper's finished PDFs against its venue."""
+
+from __future__ import annotations
+
+from figflow.errors import FigflowError, listing
+from figflow.plan.graph import Plan
+from figflow.publish import findings
+from figflow.stages.task import Task, say
+
+
+def run(task: Task) -> None:
+    plan = Plan()
+    checked = findings.of_paper(plan)
+    say(findings.report(list(checked.values()), plan.settings["venue"]["name"])[0])
+    if failed := [name for name, file in checked.items() if file.at("error")]:
+        raise FigflowError(
+            f"not ready to print: {listing(failed)}. To accept a fault, give the figure "
+            "`waive: {CHECK: your reason}`."
+        )

@@ -1,0 +1,14 @@
+"""Write the gallery."""
+
+from __future__ import annotations
+
+from figflow import atomic
+from figflow.plan.graph import Plan
+from figflow.publish import DIST, gallery
+from figflow.stages.task import Task, say
+
+
+def run(task: Task) -> None:
+    path = DIST / "gallery.html"
+    atomic.write_text(path, gallery.page(Plan()))
+    say(f"wrote {path}")

@@ -1,0 +1,18 @@
+"""Write an entry of `tables` as LaTeX."""
+
+from __future__ import annotations
+
+from figflow import atomic
+from figflow.publish import statistics, tables, values
+from figflow.stages.task import Task, say
+
+
+def run(task: Task) -> None:
+    entries = statistics.load(task.needs[0])
+    with values.blaming(f"tables.{task.name}"):
+        cells = tables.cells(task.settings, entries)
+    labels = {row: tables.label(row, entries, task.lookup) for row in cells}
+    flat = {f"{row}, {head}": value for row, own in cells.items() for head, value in own.items()}
+    values.store(task.folder, flat)
+    atomic.write_text(task.outputs[0], tables.tabular(task.settings, cells, labels))
+    say(f"wrote {task.outputs[0]}")
