@@ -22,8 +22,8 @@ FORMAT, VERSION = "figflow-trial", 1
 # These kinds' points are rows of one table. Each point of another kind is a run of its own.
 TABULAR = ("budget", "command")
 
-_FIELDS = {"kind": str, "status": str, "values": dict, "settings": dict, "sources": dict}
-_FIELDS |= {"revision": int, "machine": dict, "rows": list}
+_FIELDS: dict[str, type] = {"kind": str, "status": str, "revision": int, "rows": list}
+_FIELDS |= dict.fromkeys(["values", "settings", "sources", "machine"], dict)
 
 
 def takes(name: str) -> list[int]:

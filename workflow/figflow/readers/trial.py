@@ -1,0 +1,133 @@
+"""What `snakemake trials` recorded for one point: its folder, or the result.json in it."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow import readers
+from figflow.errors import FigflowError
+from figflow.lazy import pa, pd
+from figflow.readers import NO, SURE
+from figflow.readers._streams import head_of, read_bytes
+from figflow.trials import store
+
+if TYPE_CHECKING:
+    from figflow.readers._sink import Sink
+    from figflow.spec.reading import Reading
+
+FORMAT = "trial"
+
+# What a point's folder may hold in other readers' formats.
+_RECORDINGS = {"snapshot.pickle.xz": "snapshot", "layers.json.xz": "fairscale"}
+_RECORDINGS |= {"logs": "salus", "traces": "profiler"}
+# Every row has these, so that a figure can name them even when all its points failed.
+_COLUMNS = {"model": "string", "batch_size": "int64", "kind": "string", "ratio": "double"}
+_COLUMNS |= dict.fromkeys(["budget_bytes", "recomputed_blocks", "rep"], "int64")
+_COLUMNS |= {"status": "string"}
+_COLUMNS |= {f"{part}_ms": "double" for part in ("time", "forward", "recompute", "backward")}
+_COLUMNS |= {"optimizer_ms": "double", "peak_bytes": "int64"}
+
+
+def detect(path: Path, head: str) -> int:
+    if (path / store.RESULT).is_file():
+        head = head_of(path / store.RESULT, 256)
+    return SURE + 1 if f'"format": "{store.FORMAT}"' in head[:256] else NO
+
+
+def read(path: Path, options: Reading, out: Sink) -> None:
+    result, folder = store.load(path), path if path.is_dir() else path.parent
+    earlier = out.facts.get("provenance", {})
+    try:
+        if result["kind"] in store.TABULAR:
+            out.add("trials", _rows(result), path)
+        else:
+            _recordings(result, folder, options, out)
+        machine = {key: result["machine"].get(key) for key in ("kind", "device", "torch", "driver")}
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise FigflowError(
+            f"{folder}: the recording is damaged ({error!r}). Restore it from version control."
+        ) from None
+    # A sweep's points may have run on different machines.
+    for key, value in machine.items():
+        seen = earlier[key].split("; ") if earlier.get(key) else []
+        machine[key] = "; ".join(dict.fromkeys([*seen, value] if value else seen)) or None
+    if "; " in (machine["device"] or ""):
+        out.note("The trial's points ran on different devices; see the column `device`.")
+    out.facts["provenance"] = machine
+
+
+def _outcome(result: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "status": result["status"],
+        "message": result["message"],
+        "device": result["machine"]["device"],
+    }
+
+
+def _rows(result: dict[str, Any]) -> pa.Table:
+    """A failed point is one row with no measures, whatever it finished before it failed."""
+    measured = result["rows"] if result["status"] == "ok" else [{"input": 0, "rep": 0}]
+    shared = result["values"] | _outcome(result)
+    if result["budget_bytes"] is not None:
+        shared["budget_bytes"] = result["budget_bytes"]
+    if workload := result["settings"]["workload"]:
+        shared.setdefault("model", workload.rpartition(":")[2])
+    rows = [row | shared for row in measured]
+    always = _COLUMNS if result["kind"] == "budget" else {"time_ms": "double"}
+    columns = {}
+    for name in dict.fromkeys([*always, *(name for row in rows for name in row)]):
+        cells = [row.get(name) for row in rows]
+        try:
+            column = pa.array(cells)
+        except (pa.ArrowException, OverflowError):  # numbers and text in one column
+            column = pa.array([None if cell is None else str(cell) for cell in cells])
+        if pa.types.is_null(column.type):
+            column = column.cast(always.get(name, "double"))
+        columns[name] = column
+    return pa.table(columns)
+
+
+def _recordings(result: dict[str, Any], folder: Path, options: Reading, out: Sink) -> None:
+    status = result["status"]
+    if status != "ok":
+        ending = {"oom": "ran out of memory", "timeout": "timed out"}.get(status, "failed")
+        out.note(f"{folder}: this point {ending} ({result['message']}); see its {store.LOG}.")
+    for name, format_name in _RECORDINGS.items():
+        if (folder / name).exists() and (status == "ok" or _usable(result, name)):
+            plain = options.model_copy(update={"format": format_name})
+            readers.choose(folder / name, plain).read(folder / name, plain, out)
+    if (changes := folder / "memory.csv.xz").exists():
+        _cpu_memory(changes, out)
+        if result.get("oom_ns"):
+            mark = {"time": _instants([result["oom_ns"]]), "mark": ["oom"], "device": ["cpu"]}
+            out.add("marks", mark, changes, instants=["time"])
+    if spans := result.get("iterations_ns"):
+        starts, ends = zip(*spans, strict=True)
+        rows = {"iteration": range(len(spans)), "start": _instants(starts), "end": _instants(ends)}
+        out.add("iterations", rows, folder / store.RESULT, instants=["start", "end"])
+    outcome = {name: [value] for name, value in _outcome(result).items()}
+    out.add("trials", outcome, folder / store.RESULT)
+
+
+def _usable(result: dict[str, Any], name: str) -> bool:
+    """Memory up to the moment it ran out is worth drawing. Half a replay would skew its JCTs."""
+    return result["status"] == "oom" and name in ("snapshot.pickle.xz", "layers.json.xz")
+
+
+def _instants(nanoseconds: Any) -> pa.Array:
+    return pa.array(nanoseconds, pa.int64()).cast(pa.timestamp("ns", "UTC"))
+
+
+def _cpu_memory(path: Path, out: Sink) -> None:
+    frame = pd.read_csv(io.BytesIO(read_bytes(path)), dtype="Int64")
+    events = frame["change_bytes"].gt(0).map({True: "alloc", False: "free"})
+    rows = {
+        "time": _instants(frame["time_ns"].cummax()),
+        "change_bytes": pa.array(frame["change_bytes"]),
+        "event": pa.array(events.where(frame["address"].notna(), "level"), pa.string()),
+        "device": pa.repeat("cpu", len(frame)),
+        "address": pa.array(frame["address"]),
+    }
+    out.add("memory", rows, path, instants=["time"])

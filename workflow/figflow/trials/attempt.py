@@ -1,0 +1,187 @@
+"""One try at a point: start its workload or its command, and say how that ended."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError
+from figflow.trials import placeholders, store, supervisor
+from figflow.trials.worker import launch
+
+_OOM = re.compile(r"(?i:out of memory)|MemoryError|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc")
+_VERSIONS = """
+import json, platform
+from importlib import metadata
+found = {"python": platform.python_version()}
+for name in ("torch", "jax", "tensorflow"):
+    try:
+        found[name] = metadata.version(name)
+    except metadata.PackageNotFoundError:
+        pass
+print(json.dumps(found))
+"""
+
+
+@dataclass
+class Attempt:
+    name: str
+    settings: dict[str, Any]
+    values: dict[str, Any]
+    budget_bytes: int | None
+    out: Path
+    """Becomes the point's folder."""
+    scratch: Path
+    gpus: list[str]
+    locks: Sequence[int]
+
+    def run(self) -> dict[str, Any]:
+        """The part of result.json that depends on what happened."""
+        return self._command() if self.settings["command"] else self._workload()
+
+    def _start(
+        self, command: list[str], files: Path, timeout_s: float, variables: dict[str, str]
+    ) -> supervisor.Ending:
+        files.mkdir(parents=True)
+        env = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONUNBUFFERED": "1"}  # nvidia-smi's order
+        env |= dict(os.environ) | self.settings["env"] | variables
+        env |= {"CUDA_VISIBLE_DEVICES": ",".join(self.gpus), "FIGFLOW_OUT": str(files.absolute())}
+        ending = supervisor.run(command, env, self.out / store.LOG, timeout_s, self.locks)
+        with suppress(OSError):
+            files.rmdir()
+        return ending
+
+    def _failure(self, ending: supervisor.Ending) -> dict[str, Any]:
+        if ending.code is None:
+            return {"status": "timeout", "message": f"ended after {self.settings['timeout']:g} s"}
+        with (self.out / store.LOG).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
+            lines = log.read().decode(errors="replace").strip().splitlines()[-20:]
+        if oom := [line for line in lines if _OOM.search(line)]:
+            return {"status": "oom", "message": oom[-1][:500]}
+        how = f"exit code {ending.code}" if ending.code > 0 else f"killed by signal {-ending.code}"
+        return {"status": "error", "message": ": ".join([how, *lines[-1:]])[:500]}
+
+    def _workload(self) -> dict[str, Any]:
+        order: dict[str, Any] = {"settings": self.settings, "values": self.values}
+        order |= {"budget_bytes": self.budget_bytes, "out": str(self.out.absolute())}
+        order |= {"scratch": str(self.scratch.absolute())}
+        (self.scratch / "order.json").write_text(json.dumps(order))
+        python = interpreter(self.name, self.settings)
+        command = [python, launch.__file__, str((self.scratch / "order.json").absolute())]
+        ending = self._start(command, self.out / store.FILES, self.settings["timeout"], {})
+        log, report = self.out / store.LOG, self.scratch / "report.json"
+        if ending.code == launch.UNFIT:
+            reason = " ".join(log.read_text(errors="replace").split("\n")).strip()
+            raise FigflowError(f"trial '{self.name}' cannot run, and nothing changed. {reason}")
+        log.write_text(_anonymous(log.read_text("utf-8", "replace")), "utf-8")
+        try:
+            found: dict[str, Any] = json.loads(report.read_bytes())
+        except (OSError, ValueError):
+            return self._failure(ending)
+        return found | {"message": _anonymous(found.get("message", ""))}
+
+    def _command(self) -> dict[str, Any]:
+        settings, python = self.settings, interpreter(self.name, self.settings)
+        found: dict[str, Any] = {"status": "ok", "rows": [], "versions": _versions(python)}
+        fixed = {"python": python, "seed": settings["seed"]}
+        fixed["device"] = "cuda" if self.gpus else "cpu"
+        if settings["kind"] == "budget":  # a baseline has no budget, which the command sees as 0
+            fixed |= {"ratio": 0, "budget_bytes": self.budget_bytes or 0}
+        deadline = time.monotonic() + settings["timeout"]
+        for batch in range(settings["batches"]):
+            for rep in range(-settings["warmup"], settings["repeats"]):
+                number = batch * settings["repeats"] + rep
+                files = self.out / store.FILES / str(number)
+                if rep < 0:
+                    files = self.scratch / f"warmup{batch}{rep}"
+                values = fixed | self.values | {"rep": rep, "input": batch, "out": files.absolute()}
+                script, variables = placeholders.fill(settings["command"], values)
+                left_s = max(0.0, deadline - time.monotonic())
+                ending = self._start(["/bin/sh", "-c", script], files, left_s, variables)
+                if ending.code != 0:
+                    return found | self._failure(ending)
+                if rep < 0:
+                    continue
+                try:
+                    reported = _metrics(files)
+                except (ValueError, csv.Error) as error:
+                    return found | {"status": "error", "message": str(error)}
+                # With several rows, the time of the whole process is the time of none of them.
+                own = {"time_ms": round(ending.duration_s * 1e3, 3)} if len(reported) == 1 else {}
+                for at, row in enumerate(reported):
+                    found["rows"].append(
+                        own | {"input": batch, "rep": rep * len(reported) + at} | row
+                    )
+        return found
+
+
+def interpreter(name: str, settings: dict[str, Any]) -> str:
+    wanted = settings["python"]
+    found = shutil.which(Path(wanted).expanduser()) if wanted else sys.executable
+    if not found:
+        raise FigflowError(f"trials.{name}.python: '{wanted}' is not a program on this machine")
+    return str(Path(found).absolute())
+
+
+def _versions(python: str) -> dict[str, str]:
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        asked = subprocess.run([python, "-c", _VERSIONS], capture_output=True, timeout=60)
+        return dict(json.loads(asked.stdout))
+    return {}
+
+
+def _metrics(folder: Path) -> list[dict[str, Any]]:
+    """The rows that a command wrote to metrics.json or metrics.csv."""
+    rows: Any = {}
+    if (path := folder / "metrics.json").exists():
+        try:
+            rows = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ValueError(f"metrics.json is not JSON: {error}") from None
+    elif (path := folder / "metrics.csv").exists():
+        table = csv.DictReader(path.read_text("utf-8-sig").splitlines(), skipinitialspace=True)
+        rows = [{key: _cell(text) for key, text in row.items()} for row in table]
+    rows = rows if isinstance(rows, list) else [rows]
+    if not rows or not all(
+        isinstance(row, dict) and not any(isinstance(cell, list | dict) for cell in row.values())
+        for row in rows
+    ):
+        raise ValueError(f"{path.name} should hold one or more rows of named numbers or text")
+    return [
+        {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+        for row in rows
+    ]
+
+
+def _cell(text: Any) -> Any:
+    for kind in (int, float):
+        with suppress(TypeError, ValueError):
+            return kind(text)
+    return text or None
+
+
+def _anonymous(text: str) -> str:
+    """A worker's output without this machine's folders and name, since recordings get published."""
+    text = re.sub(r"""(?<![\w.])/[^\s"']*/(?:site|dist)-packages/""", "", text)
+    text = re.sub(r"""(?<![\w.])/[^\s"']*/lib/python3\.\d+/""", "", text)
+    for folder, stand_in in [
+        (Path(__file__).parents[2], ""),
+        (Path.cwd(), ""),
+        (Path.home(), "~/"),
+    ]:
+        text = text.replace(f"{folder}/", stand_in) if folder.name else text
+    return re.sub(rf"(?<![\w./]){re.escape(socket.gethostname())}(?=:)", "HOST", text)

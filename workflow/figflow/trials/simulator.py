@@ -1,0 +1,34 @@
+"""The index of baseline logs that DTR's simulator takes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from figflow import atomic
+from figflow.trials import grid, store
+
+INDEX = "simulator.json"
+
+
+def write_index(name: str, take: int, settings: dict[str, Any], into: Path) -> None:
+    """List the `.log` files that a take's baselines wrote, if there are any."""
+    if take not in store.takes(name):
+        return
+    folders = store.recorded(name, take)
+    index: dict[str, list[dict[str, Any]]] = {}
+    for point in grid.points(settings):
+        values = point.values
+        if point.id not in folders or "baseline" not in (values.get("kind"), values.get("type")):
+            continue
+        logs = sorted((folders[point.id] / store.FILES).rglob("*.log"))
+        if logs and store.load(folders[point.id])["status"] == "ok":
+            model = str(values.get("model", name))
+            entry = {"name": model, "batch_size": values.get("batch_size")}
+            entry |= {"layers": values.get("layers", values.get("depth"))}
+            entry |= {"type": values.get("family", model)}
+            index.setdefault(model, []).extend(
+                entry | {"log": str(log), "has_start": True} for log in logs
+            )
+    if index:
+        atomic.write_json(into / INDEX, index)

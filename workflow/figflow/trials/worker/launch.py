@@ -1,0 +1,33 @@
+"""`python launch.py ORDER`: measure one point, under an interpreter that may lack figflow."""
+
+import importlib
+import json
+import sys
+import types
+from pathlib import Path
+
+# Ends a worker that could not begin, so that nothing is recorded (EX_CONFIG).
+UNFIT = 78
+
+
+def main() -> None:
+    # Only figflow's own folder is made importable: its neighbours belong to another Python.
+    package = sys.modules["figflow"] = types.ModuleType("figflow")
+    package.__path__ = [str(Path(__file__).resolve().parents[2])]
+    own = Path(__file__).resolve().parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != own]
+    order = json.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        import torch
+    except ImportError as error:
+        print(f"{sys.executable} cannot import torch ({error}). Install figflow[trials], or name")
+        print("an interpreter that has torch in the trial's `python`.")
+        sys.exit(UNFIT)
+    if order["settings"]["device"] == "gpu" and not torch.cuda.is_available():
+        print(f"It needs a GPU, and torch {torch.__version__} in {sys.executable} finds none.")
+        sys.exit(UNFIT)
+    importlib.import_module("figflow.trials.worker.point").run(order)
+
+
+if __name__ == "__main__":
+    main()
