@@ -1,0 +1,177 @@
+"""Each rank's compute and communication, above each rank's memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from figflow.errors import FigflowError
+from figflow.kinds import Computed, _blocks, _devices, _series
+from figflow.lazy import np, pd
+from figflow.spec.figures import Look, Panel
+from figflow.timeline import ranks
+from figflow.timeline.rows import plain
+from figflow.timeline.selection import Selection
+
+if TYPE_CHECKING:
+    from figflow.kinds._canvas import Canvas
+
+MAX_RANKS = 256
+MAX_BLOCKS = 10_000
+_COLUMNS = ["series", "rank", "start_s", "end_s", "busy_share", "name", "layer", "batches", "bytes"]
+
+
+class Options(Panel):
+    """A row of work for each rank, above its memory. CSV: `series, rank, start_s, end_s,
+    busy_share, name, layer, batches, bytes`, less the empty ones; a schedule has `start_steps`
+    and `end_steps`."""
+
+    by: Literal["activity", "layer"] | None = None
+    """What sets the colour. `layer`, the default for a schedule, draws each event as a block with
+    its microbatches."""
+    memory: bool = True
+    """Add each rank's memory, if the data has any, and mark the peak."""
+    idle: Annotated[bool, Look] = True
+    """Print each rank's idle share beside its row."""
+    unit: Annotated[str | None, Look] = None
+    """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
+    time_unit: Annotated[str | None, Look] = None
+    """`ms`, `s`, `min` or `h`."""
+
+
+def table(data: Selection, options: Options) -> str:
+    return "ranks"
+
+
+def _rows_by_rank(data: Selection) -> dict[Any, pd.DataFrame]:
+    """Every rank's spans, whatever `where` says. Two files cannot both be one rank."""
+    found: dict[Any, pd.DataFrame] = {}
+    files: dict[Any, str] = {}
+    for run in data.runs:
+        for rank, rows in run.table("ranks").assign(**run.labels).groupby("rank"):
+            if (rank := plain(rank)) in found:
+                column = next(iter(data.run_columns()), "file")
+                raise FigflowError(
+                    f"{files[rank]} and {run.name} both hold rank {rank}. Choose one with `where`, "
+                    f"show each with `facet: {column}`, or put {{rank}} in the dataset's path."
+                )
+            found[rank], files[rank] = rows, run.name
+    return found
+
+
+def _window(data: Selection, chosen: dict[Any, pd.DataFrame]) -> tuple[float, float]:
+    """One for all ranks, since each has its own iterations."""
+    holding = [run for run in data.runs if len(data.rows(run, "ranks"))]
+    if not chosen or not holding:
+        raise data.nothing("ranks")
+    starts, ends = zip(*map(data.window, holding), strict=True)
+    return min(starts), max(ends)
+
+
+def compute(data: Selection, options: Options) -> Computed:
+    data = Selection(ranks.together(data.runs), data.where, options.window)
+    data.check("ranks")
+    data.require("ranks", where=[name for name in data.where if name != "device"])
+    every = _rows_by_rank(data)
+    chosen = {
+        rank: every[rank] for rank in data.order("rank", [*every]) if data.keeps("rank", rank)
+    }
+    if len(chosen) > MAX_RANKS:
+        raise FigflowError(
+            f"data: it has {len(chosen):,} ranks, and the limit is {MAX_RANKS}. "
+            "Choose some with `where: {rank: [...]}`."
+        )
+    start, end = _window(data, chosen)
+    zero = start if options.zero == "window" else 0.0
+    period = (
+        max(start, min(float(rows["start_s"].min()) for rows in every.values())),
+        min(end, max(float(rows["end_s"].max()) for rows in every.values())),
+    )
+    spans = pd.concat([data.rows(run, "ranks") for run in data.runs], ignore_index=True)
+    instant = int((spans["end_s"] == spans["start_s"]).sum())
+    spans = spans.assign(**{name: spans[name].clip(start, end) for name in ("start_s", "end_s")})
+    spans = spans[spans["end_s"] > spans["start_s"]]
+    if spans.empty:
+        raise data.nothing("ranks")
+    curves = [each for run in data.runs for each in ranks.memory(run, (start, end), data.where)]
+    curves = [each for each in curves if each.rank in chosen]
+    if "device" not in data.where:
+        curves = [each for each in curves if not _devices.is_host(each.device)] or curves
+
+    suffix = ranks.time_suffix(data.runs[0])
+    whole, each = ranks.report(chosen, period, curves, suffix, zero)
+    result = Computed(pd.DataFrame(), stats={str(rank): own for rank, own in each.items()})
+    result.stats[_series.WHOLE] = {k: v for k, v in whole.items() if not isinstance(v, str)}
+    result.extra = {
+        "span_s": [start - zero, end - zero],
+        "time_unit": data.runs[0].facts.get("time_unit"),
+        "ranks": list(chosen),
+    }
+    frames = [_work(spans, options, result)]
+    if instant and data.runs[0].facts["format"] == "rank-events":
+        result.notes.append(f"{instant} events have no length, and so no block")
+    if options.memory and curves:
+        frames += _memory(curves, zero, result)
+    recorded = [run.index["recorded_s"] for run in data.runs]
+    if max(first for first, _ in recorded) > min(last for _, last in recorded):
+        result.notes.append(
+            "the ranks' traces do not overlap in time. If they are of one run, its hosts' clocks "
+            "differ, and the makespan and idle shares include that difference"
+        )
+    frame = pd.concat(frames, ignore_index=True)
+    frame[["start_s", "end_s"]] -= zero
+    counts = {name: "Int64" for name in ("layer", "bytes") if name in frame}
+    result.frame = frame[[name for name in (*_COLUMNS, "_curve") if name in frame]].astype(counts)
+    return result
+
+
+def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFrame:
+    layered = "layer" in spans and spans["layer"].notna().any()
+    if options.by == "layer" and not layered:
+        raise FigflowError("by: the data names no layers. Only schedules and rank events do.")
+    if layered and options.by != "activity":
+        if len(spans) <= MAX_BLOCKS:
+            layers = sorted(int(layer) for layer in spans["layer"].dropna().unique())
+            result.series, result.extra["layers"] = _blocks.layer_series(layers), layers
+            result.details = {_blocks.layer_key(layer): {"layer": layer} for layer in layers}
+            kept = spans.sort_values(["rank", "start_s"], kind="stable")
+            kept = kept.assign(series=kept["activity"])
+            return kept[["series", "rank", "start_s", "end_s", "name", "layer", "batches"]]
+        problem = f"{len(spans):,} blocks are over the limit of {MAX_BLOCKS:,} for colours by layer"
+        if options.by:
+            raise FigflowError(f"by: {problem}. Choose fewer with `window` or `where`.")
+        result.notes.append(f"{problem}, so they are coloured by activity")
+    frames = []
+    result.series = {name: {} for name in ranks.ACTIVITIES if (spans["activity"] == name).any()}
+    for name in result.series:
+        for rank, rows in spans[spans["activity"] == name].groupby("rank"):
+            start, end = ranks.union(rows)
+            columns = {"series": name, "rank": rank, "start_s": start, "end_s": end}
+            frames.append(pd.DataFrame(columns | {"busy_share": 1.0}))
+    return pd.concat(frames)
+
+
+def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[pd.DataFrame]:
+    top, frames = ranks.peak(curves), []
+    result.extra["peak"] = {
+        "rank": top.rank,
+        "time": top.curve.peak_s - zero,
+        "bytes": top.curve.peak,
+        "on_host": _devices.is_host(top.device),
+    }
+    several = len(curves) > len({each.rank for each in curves})
+    for number, each in enumerate(curves):
+        time, level, _ = each.curve.columns()
+        columns = {"series": f"memory {each.device}" if several else "memory", "rank": each.rank}
+        steps = {"start_s": time[:-1], "end_s": time[1:], "bytes": level[:-1], "_curve": number}
+        rows = pd.DataFrame(columns | steps)
+        # A level that lasts no time is not part of the curve, unless it is its peak.
+        frames.append(rows[(np.diff(time) > 0) | (level[:-1] == each.curve.peak)])
+    return frames
+
+
+def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
+    from figflow.kinds import _rank_rows
+
+    drawn = _rank_rows.draw(canvas, computed, options)
+    suffix = computed.extra["time_unit"] or "s"
+    return drawn.rename(columns={"start_s": f"start_{suffix}", "end_s": f"end_{suffix}"})

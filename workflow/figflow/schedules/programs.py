@@ -1,0 +1,74 @@
+"""Each strategy as the list of operations that each rank runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from figflow.spec.schedules import Schedule
+
+COLLECTIVES = ("allgather", "allreduce", "scatterreduce")
+_SHARDED = ("weight-sharded", "fully-sharded", "pipeline-sharded")
+
+Batches = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str  # as `typ` in a file of rank events
+    layer: int
+    batches: Batches = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    rank: int
+    stage: int
+    replica: int
+    layers: range
+    shards: int  # the parts into which its layers' weights and optimizer state are cut
+    operations: list[Operation]
+
+
+def programs(schedule: Schedule) -> list[Program]:
+    """A program for each rank. The ranks of a stage have consecutive numbers."""
+    (stages, replicas), made = schedule.grid, []
+    shards = replicas if schedule.strategy in _SHARDED else 1
+    each = schedule.microbatches // replicas
+    for rank in range(schedule.ranks):
+        stage, replica = divmod(rank, replicas)
+        layers = range(schedule.layers * stage // stages, schedule.layers * (stage + 1) // stages)
+        batches = tuple(range(replica * each, (replica + 1) * each))
+        operations = _operations(schedule.strategy, layers, batches, stages - stage)
+        operations = [op for op in operations if replicas > 1 or op.name not in COLLECTIVES]
+        operations += [Operation("update", layer) for layer in layers]
+        made.append(Program(rank, stage, replica, layers, shards, operations))
+    return made
+
+
+def _operations(strategy: str, layers: range, batches: Batches, depth: int) -> list[Operation]:
+    """`depth` counts this stage and those after it."""
+
+    def sweep(order: range, batches: Batches, *names: str) -> list[Operation]:
+        return [
+            Operation(name, layer, () if name in COLLECTIVES else batches)
+            for layer in order
+            for name in names
+        ]
+
+    back = layers[::-1]
+    if strategy in ("plain", "data-parallel"):
+        return sweep(layers, batches, "forward") + sweep(back, batches, "backward", "allreduce")
+    if strategy in ("weight-sharded", "fully-sharded"):
+        reduce = "allreduce" if strategy == "weight-sharded" else "scatterreduce"
+        forward = sweep(layers, batches, "allgather", "forward")
+        return forward + sweep(back, batches, "allgather", "backward", reduce)
+    # The rest take one microbatch at a time, and differ in how many may await their backward pass.
+    ahead = min(depth, len(batches)) if strategy in ("accumulation", "1f1b") else len(batches)
+    work = [op for batch in batches[:ahead] for op in sweep(layers, (batch,), "forward")]
+    for place, batch in enumerate(batches):
+        work += sweep(back, (batch,), "backward")
+        if place + ahead < len(batches):
+            work += sweep(layers, (batches[place + ahead],), "forward")
+    return sweep(layers, (), "allgather") + work + sweep(back, (), "scatterreduce")
