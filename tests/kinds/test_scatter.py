@@ -17,6 +17,14 @@ def test_each_row_is_a_marker(tmp_path, capsys):
     assert faults(paper, figure) == []
 
 
+def test_noise_in_several_colours_stays_small(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.random((20_000, 2)), columns=["a", "b"])
+    paper = plot(tmp_path, rows.assign(c=rows.index % 3), "kind: scatter, x: a, y: b, by: c")
+    paper.build()
+    assert (paper / "figures/it.pdf").stat().st_size < 300_000
+
+
 def test_a_huge_scatter_is_small_and_keeps_its_lone_points(tmp_path):
     random = np.random.default_rng(0)
     lone = [[1e-6, 0.1], [2e-6, 0.1], [0.01, 3]]  # the first two are apart only on a log scale

@@ -163,6 +163,8 @@ def test_rows_with_their_own_intervals_are_never_pooled(tmp_path):
         [10, 9, 12],
         [20, 17, 21],
     ]
+    with pytest.raises(FigflowError, match="not its repeats"):
+        plot(tmp_path, rows, "kind: sweep, x: gpus, estimate: median").build()
 
 
 @needs_public

@@ -242,9 +242,13 @@ def mark_gaps(ax: Any, places: Any, known: Any, *, horizontal: bool) -> None:
 
 
 def whole_ticks(axis: Axis, column: str, values: pd.Series, axes: dict[str, Any]) -> None:
-    """A count, such as GPUs or epochs, gets no tick at 2.5."""
-    from matplotlib.ticker import MaxNLocator
+    """A count, such as GPUs or steps, gets no tick at 2.5, and 2M in place of an exponent."""
+    from matplotlib.ticker import EngFormatter, MaxNLocator
 
     plain_axis = not (is_bytes(column) or column.endswith("_s") or "xscale" in axes)
-    if plain_axis and values.max() - values.min() < 40 and not (values.dropna() % 1).any():
+    if not plain_axis or (values.dropna() % 1).any():
+        return
+    if values.max() >= 10**6 and values.min() < values.max() / 2:
+        axis.set_major_formatter(EngFormatter(sep=""))
+    elif values.max() - values.min() < 40:
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))

@@ -40,8 +40,8 @@ def resampled(samples: Any, estimate: str, stream: int = 0) -> Any:
 
 def central(draws: Any) -> Any:
     """The ends of the middle 95% of each row, less the last digits, which vary between CPUs."""
-    mantissa, exponent = np.frexp(np.percentile(draws, [2.5, 97.5], axis=1))
-    return np.ldexp(np.round(mantissa * 2.0**40) / 2.0**40, exponent)
+    ends = np.percentile(draws, [2.5, 97.5], axis=1)
+    return np.array([[float(f"{end:.12g}") for end in side] for side in ends])
 
 
 def _interval(samples: Any, middle: Any, estimate: str, error: str) -> Any:

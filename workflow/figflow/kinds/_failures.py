@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from figflow.kinds._budgets import NO_BASELINE, THRASHING, UNMEASURED
@@ -66,10 +67,7 @@ def in_place_of_bar(canvas: Canvas, x: float, status: str, mark: str = "") -> No
 
 
 def above_lines(canvas: Canvas, failed: pd.DataFrame, looks: dict[str, dict[str, Any]]) -> None:
-    """A strip above the values, with a row for each series, where no height can be read off.
-
-    Call it last: it takes the y axis's ticks out of the strip.
-    """
+    """A strip above the values, with a row for each series, where no height can be read off."""
     from matplotlib.lines import Line2D
     from matplotlib.transforms import offset_copy
 
@@ -105,15 +103,15 @@ def above_lines(canvas: Canvas, failed: pd.DataFrame, looks: dict[str, dict[str,
 
 
 def _end_ticks(ax: Any, share: float) -> None:
-    """Keep the y ticks below this share of the height, whatever the final limits are."""
-    from matplotlib.ticker import Locator
+    """Keep the y ticks below this share of the height.
 
-    every = ax.yaxis.get_major_locator()
+    A locator would not do: `axes` may still set a scale, and facets may come to share another's.
+    """
 
-    class Below(Locator):
-        def __call__(self) -> Any:
-            ticks, scale = np.asarray(every(), float), ax.yaxis.get_transform()
-            low, high = scale.transform(np.array(ax.get_ylim()))
-            return ticks[(scale.transform(ticks) - low) / (high - low) <= share]
+    def below(every: Any) -> Any:
+        ticks, scale = np.asarray(every(), float), ax.yaxis.get_transform()
+        low, high = scale.transform(np.array(ax.get_ylim()))
+        return ticks[(scale.transform(ticks) - low) / (high - low) <= share]
 
-    ax.yaxis.set_major_locator(Below())
+    ax.yaxis.get_majorticklocs = partial(below, ax.yaxis.get_majorticklocs)
+    ax.yaxis.get_minorticklocs = partial(below, ax.yaxis.get_minorticklocs)

@@ -152,7 +152,9 @@ def _name_bars(canvas: Canvas, extra: dict[str, Any], places: Any, unit: str | N
             label = f"{label} ({shared})"
     baseline = canvas.name(x, BASELINE)
     short = "Base" if baseline.lower() == BASELINE else baseline
-    names = [short if name == baseline else name.replace(BASELINE, "Base") for name in names]
+    names = [
+        short if name == baseline else name.replace("baseline at ", "Base\n") for name in names
+    ]
     _categories.ticks(canvas, ax.xaxis, places, names)
     ax.set_xlabel(label)
     if not by:
@@ -166,7 +168,8 @@ def _name_bars(canvas: Canvas, extra: dict[str, Any], places: Any, unit: str | N
     first = ax.get_xticklabels()
     turn = np.radians(first[0].get_rotation())
     longest = max(_categories.text_width_pt(text.get_text()) for text in first)
-    depth_pt = longest * np.sin(turn) + float(first[0].get_fontsize()) * np.cos(turn)
+    lines = 1 + 1.4 * max(text.get_text().count("\n") for text in first)
+    depth_pt = longest * np.sin(turn) + lines * float(first[0].get_fontsize()) * np.cos(turn)
     ax.xaxis.remove_overlapping_locs = False
     ax.set_xticks(centres, titles, minor=True)
     ax.tick_params(axis="x", which="minor", length=0, pad=depth_pt + 4)
@@ -199,7 +202,8 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         canvas.legend(Patch(**style), look.label)
     whole = frame.drop_duplicates("_bar")
     good = whole[whole["status"] == OK]
-    _categories.whiskers(ax, places[good["_bar"]], good["low"], good["high"])
+    lowest = {"facecolor": canvas.look(next(iter(computed.series))).color}
+    _categories.whiskers(ax, places[good["_bar"]], good["low"], good["high"], lowest)
     for bar, high, status, mark in whole[["_bar", "high", "status", "_mark"]].to_numpy():
         if status == OK:
             top = places[bar], np.fmax(bottoms[bar], high)

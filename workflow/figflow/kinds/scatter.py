@@ -75,7 +75,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
     size_pt = rcParams["lines.markersize"] * (1 if len(frame) <= 500 else 0.6)
     style: dict[str, Any] = {"linewidth": 0}
     if len(frame) > MOST_VECTORS:
-        # Smoothed edges would triple the size of the image, and cannot be seen at 600 dpi.
+        # Smoothed edges would multiply the size of the image, and cannot be seen at 600 dpi.
         frame, size_pt = _one_per_cell(canvas, frame), _SMALL_PT
         style |= {"rasterized": True, "antialiased": False}
     for key, rows in frame.groupby("series", observed=True):
@@ -84,7 +84,9 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
         own = {"color": look.color, "marker": look.marker}
         x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
         edge = {} if filled else {"linewidth": 0.6}
-        seaborn.scatterplot(x=x, y=y, s=size_pt**2, ax=ax, **own, **style | edge)
+        # With a single size matplotlib stamps one marker, which it always smooths.
+        area = np.full(len(x), size_pt**2) if "rasterized" in style else size_pt**2
+        seaborn.scatterplot(x=x, y=y, s=area, ax=ax, **own, **style | edge)
         handle = Line2D([], [], linestyle="none", **own)
         _categories.add_legend(canvas, computed, key, handle, options.label)
     canvas.same_y = True

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _budgets, _categories, _estimates, _failures, _points, _series
+from figflow.kinds import (
+    Computed,
+    _budgets,
+    _categories,
+    _estimates,
+    _failures,
+    _points,
+    _series,
+    _sweep_marks,
+)
 from figflow.kinds._budgets import NO_BASELINE, THRASHING, TIME, Trials
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np, pd
@@ -157,6 +166,12 @@ def compute(data: Selection, options: Options) -> Computed:
         _categories.check_count(len(order), "x", x)
         result.extra["categories"] = [place for place in order if place is not None]
     ended = _budgets.statuses(points, column, options, options.estimate, result.notes)
+    summarized = any(_budgets.has_interval(point, column) for point in points)
+    if summarized and (options.estimate != "mean" or options.error not in ("ci", "none")):
+        raise FigflowError(
+            f"{data.runs[0].name} gives each point's {column} and interval, not its repeats; "
+            "remove `estimate` and `error`"
+        )
     rows = []
     for point, place, status in zip(points, places, ended, strict=True):
         found = np.full(3, np.nan)
@@ -196,72 +211,13 @@ def _label(canvas: Canvas, computed: Computed, key: str, options: Options) -> st
     return label
 
 
-def _lines(canvas: Canvas, computed: Computed, options: Options) -> dict[str, Any]:
-    from matplotlib.lines import Line2D
-
-    ax, frame, handles = canvas.ax, computed.frame, {}
-    ax.set_yscale("log" if options.axes.get("yscale") == "log" else "linear")
-    for key, rows in frame.groupby("series", sort=False):
-        look, parent = canvas.look(key), computed.extra["parents"].get(key)
-        own = parent is None or "color" in look.declared
-        color = look.color if own else canvas.look(parent).color
-        good = rows["status"] == OK
-        x = rows["_place"]
-        y, low, high = (rows[name].where(good) for name in ("y", "low", "high"))
-        style = {"color": color, "marker": look.marker, "linestyle": look.dense_linestyle}
-        (handles[key],) = ax.plot(x[x.notna()], y[x.notna()], **style)
-        if options.bands:
-            ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0, hatch=None)
-        elif (spanned := (x + low + high).notna()).any():
-            middle, half = (low + high)[spanned] / 2, abs(high - low)[spanned] / 2
-            ax.errorbar(x[spanned], middle, half, fmt="none", ecolor=color, elinewidth=0.6)
-        for level in [] if computed.extra["relative"] else y[x.isna()].dropna():
-            thin: dict[str, Any] = {"linewidth": 0.6, "linestyle": "dotted", "marker": ""}
-            flat = ax.axhline(level, color=color, zorder=1, **thin)
-            ax.update_datalim([(1, level)], updatex=False)
-            if x.isna().all():
-                handles[key] = flat
-            else:
-                canvas.legend(Line2D([], [], color="black", **thin), "No budget", last=True)
-        for at, top, mark in zip(x, high.fillna(y), rows["_mark"], strict=True):
-            if np.isfinite(at + top):
-                _failures.footnote(canvas, mark, (at, top), ax.transData, (0, 1.5))
-    if computed.extra["relative"]:
-        _categories.unit_line(canvas)
-    elif ax.get_yscale() == "linear" and not (frame["y"] < 0).any():
-        ax.update_datalim([(1, 0)], updatex=False)
-        ax.autoscale_view()
-        ax.set_ylim(bottom=0)
-    return handles
-
-
-def _bars(canvas: Canvas, computed: Computed) -> dict[str, Any]:
-    from matplotlib.patches import Patch
-
-    ax, frame, handles = canvas.ax, computed.frame, {}
-    centres, width = _categories.dodge(frame, list(computed.series))
-    frame = frame.assign(_place=centres)
-    for key, rows in frame.groupby("series", sort=False):
-        style = _categories.fill(canvas, canvas.look(key), len(computed.series))
-        if key == BASELINE:
-            style |= _budgets.baseline_fill(canvas.look(key))
-        good, handles[key] = rows[rows["status"] == OK], Patch(**style)
-        ax.bar(good["_place"], good["y"], width * 0.94, **style)
-        _categories.whiskers(ax, good["_place"], good["low"], good["high"], style)
-    for x, y, high, status, mark in frame[["_place", "y", "high", "status", "_mark"]].to_numpy():
-        if status == OK:
-            _failures.footnote(canvas, mark, (x, np.fmax(y, high)), ax.transData, (0, 1))
-        else:
-            _failures.in_place_of_bar(canvas, x, status, mark)
-    if not (frame["status"] == OK).any():
-        ax.set_ylim(0, 1)
-    return handles
-
-
 def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     ax, frame, extra = canvas.ax, computed.frame, computed.extra
     x, y = extra["x"], extra["y"]
-    handles = _bars(canvas, computed) if options.bars else _lines(canvas, computed, options)
+    if options.bars:
+        handles = _sweep_marks.bars(canvas, computed)
+    else:
+        handles = _sweep_marks.lines(canvas, computed, options)
     for key, handle in handles.items():
         if len(handles) > 1 or options.label or "label" in canvas.look(key).declared:
             canvas.legend(handle, _label(canvas, computed, key, options))
@@ -269,7 +225,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         _categories.unit_line(canvas)
     if "categories" in extra:
         names = _categories.names(canvas, x, extra["categories"], options.unit)
-        names = [name.capitalize() if name == BASELINE else name for name in names]
+        names = [name.replace(BASELINE, "Baseline") if x in BUDGET else name for name in names]
         _categories.ticks(canvas, ax.xaxis, range(len(names)), names)
         _categories.label_axis(canvas, ax.xaxis, x)
         ax.set_xlabel(_LABELS.get(x, ax.get_xlabel()))
