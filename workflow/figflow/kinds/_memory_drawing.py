@@ -15,11 +15,14 @@ from figflow.kinds._usage import legend_label
 from figflow.timeline import curves
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from figflow.kinds import Computed
     from figflow.kinds._canvas import Canvas
     from figflow.kinds.memory import Options
 
 MOST_CORNERS = 40_000  # about 250 kB as vectors; a busier stack becomes an image
+_IMAGE_DPI, _MARGIN_IN = 600, 0.5
 
 
 def _held(level: np.ndarray) -> slice:
@@ -91,33 +94,45 @@ def _outline(x: np.ndarray, heights: np.ndarray) -> np.ndarray:
     return np.column_stack([np.repeat(x[moves], 2), y]) if len(moves) else np.array([[x[0], 0]])
 
 
+def _outlines(
+    ax: Axes, layers: list[pd.DataFrame], total: pd.DataFrame, count: int
+) -> list[np.ndarray]:
+    """Two thirds of each of `count` columns show its highest level, and one third its lowest.
+
+    A fill has no pen, so a peak that lasts a microsecond would otherwise have no ink.
+    """
+    scale, times = ax.xaxis.get_transform(), total["time_s"].to_numpy()
+    start, end = scale.transform(np.sort(ax.get_xlim()))
+    edges = scale.inverted().transform(start + (end - start) * (np.arange(count + 1) / count))
+    entering, floor, _ = _envelope(total, edges)
+    rising, covered = np.diff(entering) > 0, np.zeros(count, bool)
+    turns = edges[:-1] + np.diff(edges) * np.where(rising, 1, 2) / 3
+    x = np.clip(np.append(np.column_stack([edges[:-1], turns]), edges[-1]), times[0], times[-1])
+    outlines = []
+    for rows in reversed(layers):
+        _, low, high = _envelope(rows, edges)
+        # The layers need not be lowest at one instant, so the uppermost takes the total's lowest.
+        low, covered = np.where((high != 0) & ~covered, floor, low), covered | (high != 0)
+        outlines.append(_outline(x, np.where(rising, [low, high], [high, low]).T.ravel()))
+    return outlines[::-1]
+
+
 def _draw_stack(
     canvas: Canvas, computed: Computed, layers: list[pd.DataFrame], total: pd.DataFrame
 ) -> None:
-    """Half of each column of dots shows its highest level, and half its lowest.
-
-    A fill has no pen, so a peak that lasts a microsecond would otherwise have no ink. Each layer
-    is filled down to zero, and the ones under it are painted over that.
-    """
-    ax, first, last = canvas.ax, total["time_s"].iloc[0], total["time_s"].iloc[-1]
+    """Each layer is filled down to zero, and the ones under it are painted over that."""
+    ax, count = canvas.ax, curves.columns(canvas.width_in)
     canvas.apply_axes()  # the columns follow the final limits and scale
-    scale, count = ax.xaxis.get_transform(), curves.columns(canvas.width_in)
-    start, end = scale.transform(np.sort(ax.get_xlim()))
-    x = scale.inverted().transform(start + (end - start) * (np.arange(2 * count + 1) / (2 * count)))
-    entering, floor, _ = _envelope(total, x[::2])
-    rising, covered = np.diff(entering) > 0, np.zeros(count, bool)
-    outlines: list[np.ndarray] = []
-    for rows in reversed(layers):
-        _, low, high = _envelope(rows, x[::2])
-        # The layers need not be lowest at one instant, so the uppermost takes the total's lowest.
-        low, covered = np.where((high != 0) & ~covered, floor, low), covered | (high != 0)
-        halves = np.where(rising, [low, high], [high, low]).T.ravel()
-        outlines.insert(0, _outline(np.clip(x, first, last), halves))
+    outlines = _outlines(ax, layers, total, count)
     as_image = sum(map(len, outlines)) > MOST_CORNERS
+    if as_image and (canvas.width_in - _MARGIN_IN) * _IMAGE_DPI < 1.5 * count:
+        outlines = _outlines(ax, layers, total, count // 2)  # so that each peak gets a whole dot
     for number, (rows, outline) in enumerate(zip(layers, outlines, strict=True)):
         look = canvas.look(key := rows["series"].iloc[0])
-        area = Polygon(outline, zorder=1 - (number + 1) / (len(layers) + 1), **fill_style(look))
+        area = Polygon(outline, zorder=1 - 0.4 * number / len(layers), **fill_style(look))
         area.set(rasterized=as_image, antialiased=not as_image, snap=False)
+        if as_image and len(layers) > len(figstyle.looks()):
+            area.set_hatch("")  # looks repeat by now, and hatches would double the image's size
         ax.add_artist(area)
         _name(canvas, computed, key, area)
 

@@ -44,7 +44,7 @@ class Allocations:
         return -1
 
     def _read(self, part: dict[str, Any], file: Any, group: int) -> pd.DataFrame:
-        wanted = {"time", "change_bytes", "address", "expandable", self._owner, *PLACES}
+        wanted = {"time", "change_bytes", "address", "event", "expandable", self._owner, *PLACES}
         rows = file.read_row_group(group, [name for name in part["columns"] if name in wanted])
         codes, values = zip(*(self._column(part, rows, name) for name in PLACES), strict=True)
         shape = [len(each) for each in values]
@@ -58,6 +58,9 @@ class Allocations:
         address = np.full(len(rows), NOWHERE)
         if "address" in rows.column_names:
             address = rows["address"].cast(pa.int64()).fill_null(NOWHERE).to_numpy()
+        event, events = self._column(part, rows, "event")
+        if "alloc" in events:  # then a `level` row is a correction, and belongs to no address
+            address = np.where(np.array([e == "level" for e in events])[event], NOWHERE, address)
         frame = {
             "time_s": seconds(part, rows["time"].to_numpy()),
             "change": rows["change_bytes"].to_numpy(),
