@@ -155,7 +155,11 @@ class _Refresh:
         axis, scale = self.axis, self.scale
         labels = [self.label(), *(_hook(other, scale).label() for other in _siblings(axis))]
         scale.stated = next(filter(None, map(scale.quantity.named_in, labels)), None)
-        scale.unit_on_ticks = not (self.given.strip() and axis.label.get_visible())
+        # Shared axes share a formatter, so one label among them speaks for all.
+        scale.unit_on_ticks = not any(
+            _hook(other, scale).given.strip() and other.label.get_visible()
+            for other in _siblings(axis)
+        )
         if axis.isDefault_majloc:
             axis.set_major_locator(_UnitLocator(scale))
             if _is_log(axis) and scale.quantity is MEMORY:

@@ -31,7 +31,7 @@ class Computed:
     notes: list[str] = field(default_factory=list)
     """What the user should be told, such as rows that were left out."""
     extra: dict[str, Any] = field(default_factory=dict)
-    """Whatever else `draw` needs. `span_s` gives the limits of a time axis that panels can share."""
+    """Whatever else `draw` needs. `span_s` holds the limits of a time axis that can be shared."""
 
 
 class Kind(Protocol):

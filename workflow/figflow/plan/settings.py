@@ -25,7 +25,8 @@ def load(digests: Digests | None = None, code: Code | None = None) -> dict[str, 
     text = digests.file(PAPER)
     if text is None:
         raise FigflowError(
-            f"there is no {PAPER} in {Path.cwd()}. Go to your paper's folder, or run `figflow init`."
+            f"there is no {PAPER} in {Path.cwd()}. Go to your paper's folder, or run `figflow "
+            "init`."
         )
     key = of_value([text, (code or Code(digests)).digest(*_VALIDATORS)])
     return digests.derived(PAPER, key, _validate)

@@ -68,7 +68,8 @@ def submissions(path: Path, out: Sink) -> list[Event]:
             events.append(Event(line, nanoseconds(found[1], path, line), verb, name))
         elif _VERB.search(text):
             raise FigflowError(
-                f"{place(path, line)}: should read 'DATE TIME: Queued workload NAME', but is {text[:120]!r}"
+                f"{place(path, line)}: should read 'DATE TIME: Queued workload NAME', but is "
+                f"{text[:120]!r}"
             )
     return events
 

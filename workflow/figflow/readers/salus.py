@@ -86,7 +86,8 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     own = {file: _salus_client.job_log(file, Path(plain_name(file)).stem) for file in logs["job"]}
     names = [event.job for events in client.values() for event in events]
     named = {Path(plain_name(file)).stem: log for file, log in own.items()}
-    if client and (strays := [name for name in named if name not in set(names)]):
+    mentioned = set(names)
+    if client and (strays := [name for name in named if name not in mentioned]):
         out.note(
             f"{path}: the client log never mentions {listing(strays, 5)}; their logs are not used"
         )
@@ -99,9 +100,18 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     for file in logs["server"]:
         server.read(file)
     server.check(path, has_client=bool(client))
-    for file, events in (client | {file: log.events for file, log in own.items()}).items():
-        events = [event._replace(job=ids[event.job]) for event in events if event.job in ids]
-        server.add_events(events, file, "client")
+    for file, events in client.items():
+        server.add_events([event._replace(job=ids[event.job]) for event in events], file, "client")
+    sessions, files = [], []
+    for file, log in own.items():
+        events = [event._replace(job=ids[event.job]) for event in log.events if event.job in ids]
+        steps = [event for event in events if event.event != "session"]
+        if steps and steps[0].job not in server.stepped:
+            server.add_events(events, file, "client")
+        else:  # thousands of one-row tables would be slow to align
+            sessions += [event for event in events if event.event == "session"]
+            files += [str(file)] * (len(events) - len(steps))
+    server.add_events(sessions, path, "client", files)
     rows = [{"job": ids[name], "name": name} | job for name, job in jobs.items()]
     rows = rows or [{"job": sess, "name": sess} for sess in server.active]
     if rows:
@@ -136,6 +146,13 @@ def _parsed(path: Path, out: Sink) -> Iterator[Parsed]:
             _salus_client.note_cut(out, path, last.first_line)
 
 
+def _decoded(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
+    """A dictionary column's values, the last of which is None, and each row's place among them."""
+    array = column.unify_dictionaries().combine_chunks()
+    values = [*array.dictionary.to_pylist(), None]
+    return values, array.indices.fill_null(len(values) - 1).to_numpy()
+
+
 class _Server:
     """Gives each of the server's events to its job, by the session handles in the job logs."""
 
@@ -146,6 +163,7 @@ class _Server:
         self._strangers: dict[str | None, None] = {}
         self._linked = self._any = False
         self._maps = 0
+        self.stepped: set[Any] = set()
         self.active: dict[Any, None] = {}
 
     def _job(self, sess: str | None) -> Any:
@@ -178,6 +196,7 @@ class _Server:
                 rows = _memmaps.chunks(text, self._maps, path, line, time)
                 self._out.add("chunks", rows, path, instants=["time"], clock="server", ordered=True)
                 self._maps += 1
+        self.stepped |= {event.job for event in events if event.event == "iteration_end"}
         for first, last in work.values():
             events += [first._replace(event="first_work"), last._replace(event="last_work")]
         self.add_events(sorted(events, key=lambda event: event.line), path, "server")
@@ -201,20 +220,20 @@ class _Server:
             rows = rows.filter(pc.not_equal(rows["ptr"], pa.scalar(0, pa.uint64())))
         if not len(rows):
             return []
-        sess = rows["sess"]
+        handles, codes = _decoded(rows["sess"])
         if rows["ticket"].null_count < len(rows):
-            tickets = rows["ticket"].combine_chunks().dictionary_encode()
-            holders = [self._tickets.get(ticket) for ticket in tickets.dictionary.to_pylist()]
-            sess = pc.coalesce(sess, pa.array(holders, pa.string()).take(tickets.indices))
-        sessions = sess.combine_chunks().dictionary_encode(null_encoding="encode")
-        jobs = [self._job(handle) for handle in sessions.dictionary.to_pylist()]
-        sign, codes = rows["sign"].to_numpy(), sessions.indices.to_numpy()
+            tickets, numbers = _decoded(rows["ticket"])
+            codes = np.where(codes == len(handles) - 1, len(handles) + numbers, codes)
+            handles += [self._tickets.get(ticket) for ticket in tickets]
+        used = np.bincount(codes, minlength=len(handles))
+        jobs = [self._job(handle) if used[n] else None for n, handle in enumerate(handles)]
+        sign = rows["sign"].to_numpy()
         table = {
             "time": rows["time"].cast(pa.timestamp("ns")),
             "change_bytes": rows["size"].to_numpy() * sign,
             "event": pa.DictionaryArray.from_arrays((sign < 0).view(np.int8), ["alloc", "free"]),
-            "device": rows["allocator"].combine_chunks().dictionary_encode(),
-            "job": pa.array(jobs, self._type).take(sessions.indices),
+            "device": rows["allocator"],
+            "job": pa.array(jobs, self._type).take(codes),
             "address": rows["ptr"].cast(pa.int64(), safe=False),
         }
         self._out.add("memory", table, path, instants=["time"], clock="server", ordered=True)
@@ -225,26 +244,31 @@ class _Server:
         picks = [n for n in np.concatenate([first, last]) if n >= 0]
         return [Event(int(line[n]), int(time[n]), "alloc", jobs[codes[n]]) for n in picks]
 
-    def add_events(self, events: list[Event], path: Path, clock: str) -> None:
+    def add_events(
+        self, events: list[Event], path: Path, clock: str, files: list[str] | None = None
+    ) -> None:
+        """One log's events; or those of several, in no order, with the file of each."""
         if events:
             whole = pa.int64()
             kinds = [whole, pa.timestamp("ns"), pa.string(), self._type, whole, whole, pa.float64()]
             schema = pa.schema(zip(Event._fields, kinds, strict=True))
             table = pa.table([list(column) for column in zip(*events, strict=True)], schema=schema)
-            self._out.add("events", table, path, instants=["time"], clock=clock, ordered=True)
+            table = table.append_column("log", pa.array(files)) if files else table
+            self._out.add("events", table, path, instants=["time"], clock=clock, ordered=not files)
 
     def check(self, path: Path, *, has_client: bool) -> None:
         if not has_client and not self._any and not self._maps:
             raise FigflowError(
-                f"{path}: there is no client log (lines like 'DATE TIME: Queued workload NAME'), and no "
-                "server log has an `event:` or `TFAllocator` line. Supply the client's log, or record "
-                "again with the server's event and allocation logging on."
+                f"{path}: there is no client log (lines like 'DATE TIME: Queued workload NAME'), "
+                "and no server log has an `event:` or `TFAllocator` line. Supply the client's log, "
+                "or record again with the server's event and allocation logging on."
             )
         strangers = listing([sess or "(none)" for sess in self._strangers], 3)
         if self._jobs and self._any and not self._linked:
             raise FigflowError(
-                f"{path}: the server's sessions ({strangers}) are in no job log's 'Created session with "
-                "handle' line. Either the job logs are missing, or these logs cannot belong together."
+                f"{path}: the server's sessions ({strangers}) are in no job log's 'Created session "
+                "with handle' line. Either the job logs are missing, or these logs cannot belong "
+                "together."
             )
         if self._jobs and self._strangers:
             self._out.note(

@@ -38,7 +38,7 @@ class Source(Reading):
     """Files that are read the same way."""
 
     path: Pattern
-    """A file or folder. It may hold `*`, `**` and `{placeholder}`; a placeholder becomes a column."""
+    """A file or folder. It may hold `*`, `**` and `{placeholder}`, which becomes a column."""
     timezone: Zone | dict[Literal["client", "server"], Zone] | None = None
     """The zone of times that carry none. In a Salus run: the client's, or one for each side."""
     offset: Seconds | None = None

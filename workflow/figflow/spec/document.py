@@ -79,9 +79,9 @@ class _Builder:
         line, hint = min(marks[-1], len(self.text) - 1), ""
         if self.text[line].lstrip(" ").startswith("\t"):
             hint = ". Indent with spaces, not tabs"
-        for number in range(line, min(marks[0], line) - 1, -1):
+        for number in range(line, max(min(marks[0], line - 1), 0) - 1, -1):
             bare = re.sub(r"\"[^\"]*\"|'[^']*'", "", self.text[number])
-            if re.search(r"#\{|\{\w+\}|:\s+[*%@`]", bare):
+            if re.search(r"#\{|\{\w+\}|:\s+[*%@`]" if number >= marks[0] else r"#\{", bare):
                 line, hint = number, f". {_QUOTE}"
         return FigflowError(f"{place(self.document.path, line + 1)}: {error.problem}{hint}")
 

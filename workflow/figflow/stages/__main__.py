@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import os
 import sys
 
@@ -31,6 +32,7 @@ def main(stamp: str) -> int:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # the default spends a tenth of the imports looking for garbage
     status = main(sys.argv[1])
     sys.stdout.flush()
     # Every file is closed, and tearing down pandas and matplotlib would add a tenth to the job.

@@ -67,8 +67,8 @@ def _clocks(name: str, source: dict[str, Any], found: dict[str, Any]) -> dict[st
         mine = [part for part in parts if part["clock"] == clock]
         if len({part["dial"] for part in mine}) > 1:
             raise FigflowError(
-                f"{mine[0]['source']} and {mine[-1]['source']} write their times in different ways. "
-                "List them apart under `sources`."
+                f"{mine[0]['source']} and {mine[-1]['source']} write their times in different "
+                "ways. List them apart under `sources`."
             )
         offset = source["offset"] if clock == own[-1] else None
         columns = [Log(full, part, column) for part in mine for column in part["instants"]]
@@ -135,8 +135,8 @@ def _apply(alignment: Alignment, index: dict[str, Any], folder: Path) -> None:
                 part |= {"zero_ns": steady_zero + shifts[0], "ns_per_s": rate}
                 if part["step_back_ns"] > NEAR:
                     index["notes"].append(
-                        f"{part['source']}: time runs back by {part['step_back_ns'] / SECOND:,.0f} s; "
-                        "the rows are used in order of time"
+                        f"{part['source']}: time runs back by {part['step_back_ns'] / SECOND:,.0f} "
+                        "s; the rows are used in order of time"
                     )
             else:
                 path = folder / f"steady.{len(list(folder.iterdir()))}.parquet"
@@ -195,8 +195,8 @@ def describe_clocks(reports: list[dict[str, Any]]) -> list[str]:
             drift = f", drifting {report['drift_ppm']:+.1f} ppm" if report["drift_ppm"] else ""
             pairs = f"; {report['pairs']} pairs of events" if report["pairs"] else ""
             lines.append(
-                f"{report['clock']} minus {report['reference']}: {report['offset_s']:+.6f}{spread} s"
-                f"{drift} ({report['method']}{pairs})"
+                f"{report['clock']} minus {report['reference']}: {report['offset_s']:+.6f}{spread} "
+                f"s{drift} ({report['method']}{pairs})"
             )
         lines += [
             f"the {report['clock']} clock steps by {step['size_s']:+g} s at {step['near']}"

@@ -84,6 +84,17 @@ class Alignment:
         place = self.placed[clock]
         return (steady - (self.pivot_ns + place.offset_ns)) / (SECOND * (1 + place.drift))
 
+    def prompt_pairs(self) -> int:
+        """How many effects follow their cause within a minute."""
+        count = 0
+        for item in self.evidence:
+            cause, effect = (
+                self.elapsed(side.clock, side.gather(self.folds.steady))
+                for side in (item.cause, item.effect)
+            )
+            count += int((effect - cause < steps.NEAR / SECOND).sum())
+        return count
+
     def extent(self, log: Log) -> tuple[int, int]:
         """The log's first and last steady time."""
         shift = self.folds.shift(log)
@@ -149,16 +160,16 @@ class Alignment:
     def _check_declared(self, clock: Clock, skew_s: float) -> None:
         if clock.offset_s is not None:
             raise Contradiction(
-                f"`offset` puts the {clock.name} clock {clock.offset_s:g} s ahead, but then effects "
-                f"come before their causes. The logs say {clock.offset_s + skew_s:.4f} s: use "
-                "that, or leave `offset` out."
+                f"`offset` puts the {clock.name} clock {clock.offset_s:g} s ahead, but then "
+                f"effects come before their causes. The logs say {clock.offset_s + skew_s:.4f} s: "
+                "use that, or leave `offset` out."
             )
         if abs(skew_s) > MAX_SKEW / SECOND:
             declared = (self.bases[clock.name] - self.bases[self.reference.name]) / SECOND
             raise Contradiction(
-                f"`timezone` puts the {clock.name} clock ({clock.zone or 'UTC'}) {declared:+g} s from "
-                f"the {self.reference.name} clock ({self.reference.zone or 'UTC'}), but cause and "
-                f"effect say {declared + skew_s:+.3f} s. Correct the zones, or leave them out."
+                f"`timezone` puts the {clock.name} clock ({clock.zone or 'UTC'}) {declared:+g} s "
+                f"from the {self.reference.name} clock ({self.reference.zone or 'UTC'}), but cause "
+                f"and effect say {declared + skew_s:+.3f} s. Correct the zones, or leave them out."
             )
 
     def _contradiction(self, clock: Clock, found: dict[bool, list[Any]]) -> str:
@@ -170,8 +181,9 @@ class Alignment:
             demands.append((offset[pair], text))
         return (
             f"these logs cannot belong together: no offset, drift or daylight-saving step of the "
-            f"{clock.name} clock fits them. These two demands are {demands[0][0] - demands[1][0]:.3f} s "
-            f"apart:\n  {demands[0][1]}\n  {demands[1][1]}\nAre they logs of different runs?"
+            f"{clock.name} clock fits them. These two demands are "
+            f"{demands[0][0] - demands[1][0]:.3f} s apart:\n  {demands[0][1]}\n  "
+            f"{demands[1][1]}\nAre they logs of different runs?"
         )
 
     def _from_settings(self, clock: Clock) -> Placement:
@@ -183,15 +195,16 @@ class Alignment:
             place = Placement(0, 0.0, None, "as declared")
         elif (clock.dial == "counter") != (reference.dial == "counter"):
             raise FigflowError(
-                f"one of the {clock.name} and {reference.name} clocks gives dates and the other bare "
-                "numbers, and nothing ties them together. Pair events with `align`."
+                f"one of the {clock.name} and {reference.name} clocks gives dates and the other "
+                "bare numbers, and nothing ties them together. Pair events with `align`."
             )
         else:
             place = Placement(0, 0.0, None, "assumed")
             zoned = clock.absolute or reference.absolute
             how = "times with no zone are taken as UTC" if zoned else "they are taken to agree"
             self.notes.append(
-                f"nothing ties the {clock.name} clock to the {reference.name} clock, so {how}. {remedy}"
+                f"nothing ties the {clock.name} clock to the {reference.name} clock, so {how}. "
+                f"{remedy}"
             )
         (first, last), (start, end) = self._span(clock), self._span(reference)
         gap = max(first - end, start - last)
@@ -242,14 +255,18 @@ def solve(clocks: dict[str, Clock], evidence: list[Evidence]) -> Alignment:
     for name in free:
         tried = (guesses[0] | {name: [step]} for step in steps.hidden(name, evidence, steady))
         fitting = [found for guess in tried if (found := attempt(guess, USUAL_DRIFT))]
+        # An effect an hour late breaks no rule, but a prompt one is far likelier.
+        most = max((found.prompt_pairs() for found in fitting), default=0)
+        fitting = [found for found in fitting if found.prompt_pairs() == most]
         if len(fitting) == 1:
             return fitting[0]
         if fitting:
             step = min((found.steps[name][0] for found in fitting), key=lambda s: s.seen_at)
             assert step.seen_in is not None
             raise FigflowError(
-                f"{step.seen_in.describe(step.seen_at)}: the {name} clock steps for daylight saving "
-                "near this line, and the logs do not say on which side. Declare its `timezone`."
+                f"{step.seen_in.describe(step.seen_at)}: the {name} clock steps for daylight "
+                "saving near this line, and the logs do not say on which side. Declare its "
+                "`timezone`."
             )
     if alignment := attempt(guesses[0], MAX_DRIFT):
         return alignment

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, listing, place, suggest
@@ -39,12 +38,13 @@ class Log:
 
     def describe(self, index: int) -> str:
         """`file:line (time)` of a reading."""
-        line = None
-        if "line" in self.part["columns"]:
-            lines = pq.ParquetFile(self.part["path"]).read(["line"])[0]
-            line = lines[int(np.flatnonzero(self.present)[index])].as_py()
+        names = [name for name in ("log", "line") if name in self.part["columns"]]
+        row = int(np.flatnonzero(self.present)[index])
+        table = pq.ParquetFile(self.part["path"]).read(names)
+        cells = {name: table[name][row].as_py() for name in names}
+        file = cells.get("log") if self.part["table"] == "events" else None
         shown = as_text(int(self.readings[index]), self.part["dial"])
-        return f"{place(Path(self.part['source']), line)} ({shown})"
+        return f"{place(file or self.part['source'], cells.get('line'))} ({shown})"
 
 
 def as_text(reading: int, dial: str) -> str:

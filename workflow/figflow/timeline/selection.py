@@ -81,7 +81,8 @@ class Selection:
             for name in [names] if isinstance(names, str) else names or []:
                 if name not in known:
                     raise FigflowError(
-                        f"{option}: {self.runs[0].name} has no column '{name}'. {suggest(name, known)}"
+                        f"{option}: {self.runs[0].name} has no column '{name}'. "
+                        f"{suggest(name, known)}"
                     )
 
     def column(self, table: str, name: str, option: str) -> str:
@@ -238,7 +239,8 @@ class Selection:
             and not set(self.where) & set(run.job_columns)
         ):
             raise FigflowError(
-                f"window: say whose iterations these are, with `where: {{job: N}}`. {run.describe()}"
+                f"window: say whose iterations these are, with `where: {{job: N}}`. "
+                f"{run.describe()}"
             )
         if not {first, last} <= set(steps["iteration"]):
             held = in_order(steps["iteration"])

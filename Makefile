@@ -1,0 +1,37 @@
+# Each target creates .venv and installs what it needs. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/pins.txt
+
+.PHONY: figures test cpu-example benchmarks
+
+figures: .venv/figures.installed
+	$(BIN)/snakemake figures
+
+test: .venv/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+cpu-example: .venv/trials.installed
+	cd examples/cpu && ../../$(BIN)/snakemake trials && ../../$(BIN)/snakemake figures
+
+benchmarks: .venv/figures.installed
+	$(BIN)/python benchmarks/speed.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "figflow needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/figures.installed: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/trials.installed: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) --editable '.[trials]'
+	touch $@ .venv/figures.installed
+
+.venv/test.installed: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) --editable '.[trials,slurm,dev]'
+	touch $@ .venv/figures.installed .venv/trials.installed

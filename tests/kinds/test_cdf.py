@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from papers import Paper
+from places import PUBLIC, needs_public
+
+
+def test_ties_and_empty_cells(tmp_path, capsys):
+    paper = Paper(
+        tmp_path, "datasets: {d: t.csv}\nfigures: {f: {kind: cdf, data: d, x: wait, by: who}}"
+    )
+    paper.write("t.csv", "who,wait_s\na,3\na,1\na,3\na,2\nb,5\nb,\n")
+    assert paper.csv("f").to_numpy().tolist() == [
+        ["a", 1, 0.25],
+        ["a", 2, 0.5],
+        ["a", 3, 1],
+        ["b", 5, 1],
+    ]
+    assert "1 of the 2 rows of 'b' have no wait_s" in capsys.readouterr().err
+    (ax,) = paper.figure("f").axes
+    assert ax.lines[0].get_xydata().tolist() == [[1, 0], [1, 0.25], [2, 0.5], [3, 1]]
+    assert ax.lines[0].get_drawstyle() == "steps-post"
+    assert ax.get_xlabel() == "Wait (s)"
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_large_sample_is_reduced_to_true_points(tmp_path, scale):
+    values = np.random.default_rng(0).lognormal(0, 3, 200_000)
+    pd.DataFrame({"v": values}).to_parquet(tmp_path / "t.parquet")
+    figure = f"{{kind: cdf, data: d, x: v, axes: {{xscale: {scale}}}}}"
+    rows = Paper(tmp_path, f"datasets: {{d: t.parquet}}\nfigures: {{f: {figure}}}").csv("f")
+    assert len(rows) < 2100
+    true = np.searchsorted(np.sort(values), rows["value"] * (1 + 1e-13), side="right") / len(values)
+    np.testing.assert_allclose(rows["fraction"], true)
+    assert scale == "linear" or rows["fraction"].diff().max() < 0.02
+
+
+@needs_public
+def test_three_policies_from_ten_lines(tmp_path):
+    settings = f"""
+    datasets:
+      cluster:
+        path: {PUBLIC}/jobs/muri/{{policy}}/job.csv
+        columns: {{job: job_id, queued: submit_time, started: start_time, finished: end_time}}
+    figures:
+      jct: {{kind: cdf, data: cluster, x: jct, by: policy}}
+    """
+    means = {
+        policy: (rows["value"] * np.diff(rows["fraction"], prepend=0)).sum()
+        for policy, rows in Paper(tmp_path, settings).csv("jct").groupby("series")
+    }
+    expected = {"SRTF": 249_140.18, "tiresias": 336_533.17, "Muri-S": 117_634.55}
+    assert means == pytest.approx(expected, abs=0.01)
