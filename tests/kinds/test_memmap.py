@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -176,3 +177,12 @@ def test_a_snapshot_without_history_gives_its_segments():
         stats = mapped(Selection([run])).stats["all"]
     assert stats["used"] == sum(segment["active_size"] for segment in segments)
     assert stats["used"] + stats["free"] == sum(segment["total_size"] for segment in segments)
+
+
+def test_the_pack_runs_replayed_peak_is_the_allocators():
+    truth = json.loads((TRUTH / "sharing/pack.json").read_text())
+    with opened(DATA / "sharing/pack") as run:
+        found = mapped(Selection([run]), by="model")
+    assert found.stats["all"]["used"] == truth["peak_bytes"]
+    assert {"resnet18_512", "resnet50_160"} <= set(found.series)
+    assert_no_overlap(found.frame)
