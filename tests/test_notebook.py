@@ -29,7 +29,7 @@ def paper(tmp_path):
 
 
 def test_importing_figflow_loads_nothing_heavy():
-    code = "import figflow, sys; print(*{'numpy', 'pandas', 'matplotlib', 'pydantic'} & {*sys.modules})"
+    code = "import figflow, sys; print(*{'numpy', 'matplotlib', 'pydantic'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

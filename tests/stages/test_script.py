@@ -268,3 +268,28 @@ def test_the_example_scripts_waits_agree_with_a_schedule_worked_by_hand(tmp_path
     expected = pd.DataFrame({"series": "FIFO", "x": [5, 2, 1], "y": [0, 4, 3]})
     pd.testing.assert_frame_equal(paper.csv("mine"), expected)
     assert json.loads((paper / "build/draw/mine/drawn.json").read_text())["findings"] == []
+
+
+def test_panels_that_share_a_colour_bar_get_room_for_their_labels(tmp_path):
+    body = """
+        figure, axes = plt.subplots(2, 2, figsize=(12, 9))
+        for ax in axes.flat:
+            image = ax.imshow([[1, 2, 3], [4, 5, 6]])
+            ax.set(title="Title", xlabel="Layer")
+        figure.colorbar(image, ax=axes)
+        plt.tight_layout()
+    """
+    paper = scripted(tmp_path, body)
+    paper.build()
+    assert check_pdf(paper / "figures/mine.pdf", "mlsys") == []
+
+
+def test_a_change_is_seen_although_the_figure_was_drawn_since(tmp_path):
+    body = """
+        (line,) = plt.plot([0, 1])
+        plt.savefig("before.png")
+        line.set_ydata([0, 2])
+        plt.gcf().canvas.draw()
+        plt.savefig("after.png")
+    """
+    assert scripted(tmp_path, body, "pick: before").csv("mine")["y"].tolist() == [0, 1]

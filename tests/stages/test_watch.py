@@ -122,7 +122,8 @@ def test_a_tweak_and_a_reader_are_followed_too(tmp_path):
     paper.write(
         "code/odd.py",
         "import pandas, units\ndef read(path):\n"
-        "    return pandas.DataFrame({'n': [int(n) * units.FACTOR for n in open(path).read().split()]})",
+        "    numbers = [int(n) * units.FACTOR for n in path.read_text().split()]\n"
+        "    return pandas.DataFrame({'n': numbers})",
     )
     paper.write("title.txt", "One")
     paper.write("code/notes.py", "def title(_, axes): axes[0].set_title(open('title.txt').read())")

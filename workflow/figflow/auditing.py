@@ -33,13 +33,14 @@ _EVENTS: dict[str, tuple[str, dict[int, int | None]]] = {
 }
 # pyarrow opens files itself, also for pandas. For each function, its event and its path's place.
 _ARROW = {
-    "parquet.read_table": (_READ, 0),
-    "parquet.write_table": (_WRITE, 1),
-    "parquet.write_to_dataset": (_WRITE, 1),
-    "feather.read_table": (_READ, 0),
-    "feather.write_feather": (_WRITE, 1),
-    "csv.read_csv": (_READ, 0),
-    "csv.write_csv": (_WRITE, 1),
+    "pandas.io.parquet.to_parquet": (_WRITE, 1),
+    "pyarrow.parquet.read_table": (_READ, 0),
+    "pyarrow.parquet.write_table": (_WRITE, 1),
+    "pyarrow.parquet.write_to_dataset": (_WRITE, 1),
+    "pyarrow.feather.read_table": (_READ, 0),
+    "pyarrow.feather.write_feather": (_WRITE, 1),
+    "pyarrow.csv.read_csv": (_READ, 0),
+    "pyarrow.csv.write_csv": (_WRITE, 1),
 }
 _listeners: list[Listener] = []
 _thread = threading.local()
@@ -65,8 +66,8 @@ def announce(path: Any) -> None:
 def including_arrow() -> Iterator[None]:
     with ExitStack() as stack:
         for function, (event, place) in _ARROW.items():
-            part, name = function.split(".")
-            module = importlib.import_module(f"pyarrow.{part}")
+            part, name = function.rsplit(".", 1)
+            module = importlib.import_module(part)
             stack.enter_context(replaced(module, name, _told(vars(module)[name], event, place)))
         yield
 
@@ -78,7 +79,7 @@ def _told(function: Callable[..., Any], event: str, place: int) -> Callable[...,
         for path in given if isinstance(given, list) else [given]:
             if isinstance(path, str | os.PathLike):
                 sys.audit(event, path)
-                for folder, _, names in os.walk(path) if event == _READ else ():
+                for folder, _, names in os.walk(os.fsdecode(path)) if event == _READ else ():
                     for name in names:
                         announce(f"{folder}/{name}")
         return function(*arguments, **options)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,7 +59,7 @@ def dataset(
         plan = Plan()
         _require(name, plan.settings["datasets"], "dataset")
         runs = plan.runs(str(name), options.where)
-        _refresh(plan, [job for _, job in runs])
+        refresh(plan, [job for _, job in runs])
         return select(options, [{"labels": labels, "folder": job.folder} for labels, job in runs])
 
     with _inside(folder):
@@ -93,7 +93,7 @@ def figure(name: str, *, folder: Folder = ".") -> Figure:
         job = plan.figures[name]
         if job.problem:
             raise FigflowError(job.problem)
-        _refresh(plan, job.needs)
+        refresh(plan, job.needs)
         sliced = Path(job.needs[0].folder) if job.needs else None
         with draw.styled(job.settings), tempfile.TemporaryDirectory() as scratch:
             made, _ = draw.make(job.settings, sliced, job.lookups.get)
@@ -139,7 +139,7 @@ def _inside(folder: Folder) -> AbstractContextManager[None]:
     return chdir(path)
 
 
-def _require(name: object, known: Iterable[str], what: str) -> None:
+def _require(name: object, known: Mapping[str, Any], what: str) -> None:
     if name not in known:
         raise FigflowError(f"paper.yaml has no {what} '{name}'. {suggest(name, known)}")
 
@@ -152,7 +152,7 @@ def _checked(model: type[Model], function: str, **given: Any) -> Model:
     return checked
 
 
-def _refresh(plan: Plan, jobs: list[Job]) -> None:
+def refresh(plan: Plan, jobs: list[Job]) -> None:
     """Run the stale ones among these jobs and those that they need. A build can then reuse them."""
     needed = {each for job in jobs for each in job.chain()}
     stale = [job for job in plan.jobs.values() if job in needed and job.reasons]

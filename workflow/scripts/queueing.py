@@ -27,7 +27,9 @@ def main() -> None:
     for (policy, label), marker in zip(LABELS.items(), "os^x", strict=True):
         own = times[times["policy"] == policy]
         ax.plot(own["running_s"], own["waiting_s"], marker, fillstyle="none", label=label)
-    ax.set(xlabel="Running time (s)", ylabel="Waiting time (s)", xlim=(0, None))
+    ax.set(xlabel="Running time (s)", ylabel="Waiting time (s)", xscale="log")
+    ax.set_xticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
+    ax.minorticks_off()
     figure.legend(loc="outside upper center", ncols=len(LABELS))
     figure.savefig("queueing.pdf")
 

@@ -26,8 +26,9 @@ Columns = dict[str, Any]
 
 
 def table(figure: Figure) -> pd.DataFrame:
-    axes = [each for ax in figure.axes for each in (ax, *ax.child_axes)]
+    axes: list[Any] = [each for ax in figure.axes for each in (ax, *ax.child_axes)]
     axes = [ax for ax in axes if ax.get_visible() and not hasattr(ax, "_colorbar")]
+    axes = [ax for ax in axes if ax.name != "3d"]  # its artists hold projections, not data
     legends = [legend for ax in axes if (legend := ax.get_legend())]
     panels = [(ax, _panel(ax, [*legends, *figure.legends])) for ax in axes]
     panels = [(ax, frames) for ax, frames in panels if frames]
@@ -59,7 +60,7 @@ def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
         if label and not label.startswith("_"):
             name = label
         elif isinstance(drawn, PathCollection) and len(drawn.get_facecolor()) == len(frame):
-            colors = pd.Series([to_hex(color) for color in drawn.get_facecolor()])
+            colors = pd.Series([to_hex(row) for row in np.asarray(drawn.get_facecolor())])
             name = colors.map({each: _named((each,), keys) or name for each in set(colors)})
         else:
             name = _named(_look(drawn), keys) or name
@@ -70,7 +71,7 @@ def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
 def _look(artist: Any) -> tuple[Any, ...]:
     if isinstance(artist, Line2D):
         return to_hex(artist.get_color()), artist.get_linestyle(), artist.get_marker()
-    colors = np.reshape(artist.get_facecolor(), (-1, 4)) if hasattr(artist, "get_facecolor") else []
+    colors = np.asarray(getattr(artist, "get_facecolor", list)()).reshape(-1, 4)
     return (to_hex(colors[0]), artist.get_hatch()) if len(colors) else (None,)
 
 
@@ -102,8 +103,8 @@ def _series(ax: Any) -> Iterator[tuple[str, str | None, Any, Columns]]:
 
 
 def _xy(points: Any) -> Columns:
-    x, y = np.ma.filled(np.ma.asarray(points, float), np.nan).reshape(-1, 2).T
-    return {"x": x, "y": y}
+    pairs: Any = np.ma.filled(np.ma.asarray(points, float), np.nan).reshape(-1, 2)
+    return {"x": pairs[:, 0], "y": pairs[:, 1]}
 
 
 def _line(ax: Any, line: Line2D) -> Columns:
@@ -158,7 +159,8 @@ def _artist(ax: Any, artist: Any) -> tuple[str, Columns] | None:
     if not artist.get_transform().contains_branch(ax.transData):
         return None
     if isinstance(artist, StepPatch):
-        return "steps", {"x": artist.get_data().edges, "y": [*artist.get_data().values, np.nan]}
+        levels, edges, _ = artist.get_data()
+        return "steps", {"x": edges, "y": [*levels, np.nan]}
     if isinstance(artist, LineCollection | PolyCollection) and artist.get_paths():
         kind = "segments" if isinstance(artist, LineCollection) else "area"
         return kind, _xy(np.concatenate([path.vertices for path in artist.get_paths()]))
@@ -196,7 +198,7 @@ def _in_axis_terms(ax: Any, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
         if not pd.api.types.is_float_dtype(frame[name]) or frame[name].isna().all():
             continue
         formatter, places = axis.get_major_formatter(), frame[name].to_numpy()
-        if isinstance(axis.get_converter(), dates.DateConverter | dates._SwitchableDateConverter):  # type: ignore[attr-defined]
+        if isinstance(axis.get_converter(), dates.DateConverter | dates._SwitchableDateConverter):
             if name == "x" or kind != "bars":
                 moments = pd.to_datetime(places, unit="D", origin=pd.Timestamp(dates.get_epoch()))
                 frame[name] = moments.round("10us").astype(str)

@@ -7,15 +7,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.collections import Collection, PathCollection
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
@@ -40,11 +39,16 @@ _HEIGHTS_IN = (1.0, 9.0)  # the least that leaves room for labels, and a page's 
 _TEX_FONT = re.compile(r"\\(textbf|textit|emph|textrm|textsf|texttt|textsc)\{([^{}]*)\}")
 
 
+def nothing(*_: Any, **__: Any) -> None:
+    """Stands in for a call that has no place in a build."""
+
+
 def _points(key: str) -> float:
     return FontProperties(size=mpl.rcParams[key]).get_size_in_points()  # type: ignore[index]
 
 
 def _in_theme() -> bool:
+    """Whether seaborn is setting its theme, whose colours and grid no one asked for."""
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name != "set_theme":
         frame = frame.f_back
@@ -56,6 +60,7 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
     """Undo changes of style as a script makes them. Yields the rcParams that it asks for."""
     asked: dict[str, Any] = {}
     store, set_size = mpl.RcParams.__setitem__, FontProperties.set_size
+    add_colorbar = FigureBase.colorbar
     least, most = style.active_venue().min_font_pt, max(map(_points, _TEXT_SIZES))
     # Scripts are written for matplotlib's own layout, in which `subplots_adjust` works.
     start: Any = {
@@ -66,7 +71,7 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
     def hold(params: Any, key: Any, value: Any) -> None:
         if params is not mpl.rcParams:
             store(params, key, value)
-        elif _THE_SCRIPTS.fullmatch(key) and not (key == "axes.prop_cycle" and _in_theme()):
+        elif _THE_SCRIPTS.fullmatch(key) and (key == "figure.figsize" or not _in_theme()):
             store(params, key, value)
             if params._get(key) == mpl.rcParamsDefault[key]:  # as `rcdefaults()` leaves it
                 params._set(key, paper[key])
@@ -79,12 +84,21 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
         set_size(font, size)
         set_size(font, min(max(font.get_size_in_points(), least), max(most, least)))
 
+    def colorbar(figure: Any, mappable: Any, cax: Any = None, ax: Any = None, **rest: Any) -> Any:
+        # Only constrained layout can make room for labels around a bar that several axes share.
+        first = not any(hasattr(each, "_colorbar") for each in figure.axes)
+        if first and cax is None and np.iterable(ax) and isinstance(figure, Figure):
+            figure.set_layout_engine("constrained")
+            vars(figure).update(tight_layout=nothing, subplots_adjust=nothing)
+        return add_colorbar(figure, mappable, cax, ax, **rest)
+
     with mpl.rc_context(start), ExitStack() as stack:
         paper = dict(dict.items(mpl.rcParams))
         stack.enter_context(replaced(mpl.RcParams, "__setitem__", hold))
         stack.enter_context(replaced(FontProperties, "set_size", legible))
+        stack.enter_context(replaced(FigureBase, "colorbar", colorbar))
         for module in (matplotlib.style, style):
-            stack.enter_context(replaced(module, "use", lambda *_, **__: None))
+            stack.enter_context(replaced(module, "use", nothing))
         yield asked
 
 
@@ -99,29 +113,40 @@ def has_callbacks(figure: Figure) -> bool:
 
 def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict[str, Any]) -> None:
     """Bring a figure to its size in the paper, with strokes and text to suit."""
-    scale = width_in / figure.get_figwidth()
-    shaped = round(float(np.clip(figure.get_figheight() * scale, *_HEIGHTS_IN)), 3)
+    ratio = width_in / figure.get_figwidth()
+    scale = min(ratio, 1.0)
+    shaped = round(float(np.clip(figure.get_figheight() * ratio, *_HEIGHTS_IN)), 3)
     figure.set_size_inches(width_in, height_in or shaped, forward=False)
     from_tex = bool(asked.get("text.usetex")) and not mpl.rcParams["text.usetex"]
     for ax in figure.findobj(Axes):
         for axis in (ax.xaxis, ax.yaxis):
-            _ticks(axis, from_tex)
+            _ticks(axis, scale, from_tex)
     for legend in figure.findobj(Legend):
         for text in legend.get_texts():
             text.set_fontsize(min(float(text.get_fontsize()), _points("legend.fontsize")))
     for artist in dict.fromkeys(figure.findobj()):
         if isinstance(artist, Text):
             _text(artist, from_tex)
+            _strokes(getattr(artist, "arrow_patch", None), scale)
+            _strokes(artist.get_bbox_patch(), scale)
         else:
-            _strokes(artist, min(scale, 1.0))
+            _strokes(artist, scale)
 
 
-def _ticks(axis: Axis, from_tex: bool) -> None:
+def _ticks(axis: Any, scale: float, from_tex: bool) -> None:
     usual = _points("xtick.labelsize")
     least = style.active_venue().min_font_pt
     for which, ticks in (("major", axis.majorTicks), ("minor", axis.minorTicks)):
         size = max(min(ticks[0].label1.get_fontsize(), usual), least)
-        axis.set_tick_params(which, labelsize=size)  # type: ignore[arg-type]
+        given, rc = axis.get_tick_params(which), cast(Any, mpl.rcParams)
+        lengths = {
+            name: _shrunk(given[name], rc[f"xtick.{which}.{key}"], scale)
+            for name, key in (("length", "size"), ("width", "width"), ("pad", "pad"))
+            if given.get(name, 0) > 0
+        }
+        axis.set_tick_params(which, labelsize=size, **lengths)
+    if axis.labelpad > 0:
+        axis.labelpad = _shrunk(axis.labelpad, mpl.rcParams["axes.labelpad"], scale)
     formatter = axis.get_major_formatter()
     if from_tex and isinstance(formatter, FuncFormatter):
         label = formatter.func
@@ -162,7 +187,7 @@ def _strokes(artist: Any, scale: float) -> None:
         artist.set_markersize(_shrunk(artist.get_markersize(), rc["lines.markersize"], scale))
         edge = _shrunk(artist.get_markeredgewidth(), rc["lines.markeredgewidth"], scale, least)
         artist.set_markeredgewidth(edge)
-    elif isinstance(artist, PathCollection) and len(artist.get_offsets()) > 1:
+    elif isinstance(artist, PathCollection) and np.shape(artist.get_offsets())[0] > 1:
         # Sizes that differ carry data, and must keep their proportions to those in a legend.
         sizes = artist.get_sizes()
         if len(sizes) == 1:

@@ -78,15 +78,17 @@ class _Saves:
         if self.calls == self.stop_at:  # the script caught _Reached
             raise _Reached
         self.calls += 1
-        for earlier in (*self.saved, *self.shown):
-            earlier.changed |= earlier.figure is figure and figure.stale
         if again := [save for save in saves if save.figure is figure and not save.changed]:
             again[0].names += names
         else:
             saves.append(_Save(figure, names, self.calls))
-        figure.stale = False  # a change to any of its artists sets it again
+        figure.stale_callback = self._changing  # called on a change to any of its artists
         if self.calls == self.stop_at:
             raise _Reached
+
+    def _changing(self, figure: object, _: bool) -> None:
+        for save in (*self.saved, *self.shown):
+            save.changed |= save.figure is figure
 
 
 def run(
@@ -100,17 +102,18 @@ def run(
         chosen = _choose(candidates, settings["script"], settings["pick"])
         # A formatter reads the script's variables as it draws, and a loop may have moved on.
         moved_on = chosen is not candidates[-1] and _restyle.has_callbacks(chosen.figure)
-        if chosen.changed or chosen.figure.stale or moved_on:
+        if chosen.changed or moved_on:
             second = _Saves(stop_at=chosen.call)
             with redirect_stdout(io.StringIO()):
                 asked = _execute(settings, sliced, second)
             again = [save for save in (*second.saved, *second.shown) if save.call == chosen.call]
-            if not again or again[0].figure.stale:
+            if not again or again[0].changed:
                 raise FigflowError(
                     f"{settings['script']} changes its figure after saving it, and could not be "
                     "run again up to that point. Draw each figure on a new `plt.figure()`."
                 )
             chosen = again[0]
+    chosen.figure.stale_callback = None
     _restyle.finish(chosen.figure, settings["width_in"], settings["height_in"], asked)
     return chosen.figure, _plotted.table(chosen.figure)
 
@@ -133,7 +136,7 @@ def _choose(saves: list[_Save], script: str, pick: str | int | None) -> _Save:
         names = [name for save in saves for name in save.names]
         hint = suggest(pick, names) if names and isinstance(pick, str) else f"It makes: {choices}."
         raise FigflowError(f"pick: {script} makes no figure '{pick}'. {hint}")
-    if not (fitting[0].changed or fitting[0].figure.stale or fitting[0].figure.get_children()[1:]):
+    if not (fitting[0].changed or fitting[0].figure.get_children()[1:]):
         raise FigflowError(f"{script} saves an empty figure. Call `savefig` before `close`.")
     return fitting[0]
 
@@ -191,10 +194,6 @@ def _dataset(sliced: Path) -> frames.Dataset:
     return frames.Dataset(lambda: select(options, stored["runs"][0]))
 
 
-def _nothing(*_: Any, **__: Any) -> None:
-    """Stands in for what needs a screen or a person."""
-
-
 @contextmanager
 def _off_screen(saves: _Saves) -> Iterator[None]:
     """A pyplot with no windows and no files. A notebook gets its own back afterwards."""
@@ -221,12 +220,12 @@ def _off_screen(saves: _Saves) -> Iterator[None]:
             (saving, "save", lambda figure, path, **_: saves.save(figure, path)),
             (PdfPages, "__init__", in_memory),
             (pyplot, "show", show),
-            (FigureCanvasBase, "draw_idle", _nothing),
-            (Figure, "show", _nothing),
-            (Figure, "waitforbuttonpress", _nothing),
-            (pyplot, "pause", _nothing),
-            (pyplot, "switch_backend", _nothing),
-            (mpl, "use", _nothing),
+            (FigureCanvasBase, "draw_idle", _restyle.nothing),
+            (Figure, "show", _restyle.nothing),
+            (Figure, "waitforbuttonpress", _restyle.nothing),
+            (pyplot, "pause", _restyle.nothing),
+            (pyplot, "switch_backend", _restyle.nothing),
+            (mpl, "use", _restyle.nothing),
         ]:
             stack.enter_context(replaced(owner, name, stand_in))
         yield

@@ -36,7 +36,7 @@ class Watch:
         if matplotlib := sys.modules.get("matplotlib"):
             folders += map(Path, (matplotlib.get_cachedir(), matplotlib.get_configdir()))
         folders = [folder for folder in folders if not self._here.is_relative_to(folder)]
-        folders += [self._here / name for name in (BUILD, ".snakemake", *self._outputs)]
+        folders += [self._here / name for name in (BUILD, ".snakemake", *map(str, self._outputs))]
         self._ignored = tuple(f"{folder}{os.sep}" for folder in folders)
         for output in self._outputs:  # or a listing of the paper's folder would change after it
             output.parent.mkdir(parents=True, exist_ok=True)

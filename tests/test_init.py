@@ -1,0 +1,107 @@
+import json
+import shutil
+
+import pytest
+
+from figflow import cli
+from figflow.commands.init import TEMPLATE
+from figflow.spec import document
+from figflow.starter import proposal
+from papers import Paper
+from places import DATA, PUBLIC, ROOT, needs_public
+
+
+def initialised(folder, files=None):
+    for name, text in (files or {}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    assert cli.main(["init", str(folder)]) == 0
+    return Paper(folder), document.read(folder / "paper.yaml").value
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_the_template_is_the_repositorys_own():
+    assert (TEMPLATE / "Snakefile").read_bytes() == (ROOT / "Snakefile").read_bytes()
+    assert contents(TEMPLATE / "profiles") == contents(ROOT / "profiles")
+
+
+def test_an_empty_folder_gets_a_figure_that_says_it_is_modelled(tmp_path):
+    paper, _ = initialised(tmp_path / "new" / "paper")
+    titles = [ax.get_title("right") for ax in paper.figure("example").axes]
+    assert "modelled" in titles
+    schema = (paper / "paper.yaml").read_text().splitlines()[0].partition("$schema=")[2]
+    assert "figures" in json.loads((paper / schema).read_text())["properties"]
+
+
+def test_no_file_is_overwritten(tmp_path, capsys):
+    for name in ("paper.yaml", "Snakefile", ".gitignore", "paper.schema.json"):
+        (tmp_path / name).write_text("mine")
+    (tmp_path / "profiles/default").mkdir(parents=True)
+    (tmp_path / "profiles/default/config.yaml").symlink_to(tmp_path / "elsewhere")
+    before = contents(tmp_path)
+    assert cli.main(["init", str(tmp_path)]) == 0
+    assert before.items() <= contents(tmp_path).items()
+    assert not (tmp_path / "elsewhere").exists()
+    assert "include: figflow.RULES" in capsys.readouterr().out
+    assert cli.main(["init", str(tmp_path / "Snakefile")]) == 1
+
+
+def test_data_is_proposed_and_what_is_written_builds(tmp_path):
+    shutil.copy(DATA / "snapshots/alexnet_100.pickle.xz", tmp_path)
+    jobs = "job_id,submit_time,start_time,end_time\n1,0,0,4\n2,1,4,{}\n"
+    files = {
+        "runs/fifo/job.csv": jobs.format(9),
+        "runs/srtf/job.csv": jobs.format(7),
+        "logs/train_lr0.1.jsonl": '{"step": 1, "loss": 5}\n{"step": 2, "loss": 3}\n',
+        "logs/train_lr0.2.jsonl": '{"step": 1, "loss": 4}\n{"step": 2, "loss": 2}\n',
+        "logs/résultats: #1.csv": "system,speed\nours,3\ntheirs,2\n",
+        "broken.pkl": "not a pickle",
+        "plot.py": "import matplotlib.pyplot as plt\nopen('ran', 'w')\nplt.plot([7]); plt.show()",
+        "train.py": "print('no figure')",
+        "venv/pyvenv.cfg": "",
+        "venv/a.csv": "a,b\n1,2\n",
+    }
+    paper, settings = initialised(tmp_path, files)
+    assert settings["datasets"] == {
+        "alexnet_100": "alexnet_100.pickle.xz",
+        "job": "runs/{run}/job.csv",
+        "train": "logs/train_{run}.jsonl",
+        "résultats-1": "logs/résultats: #1.csv",
+    }
+    assert not (tmp_path / "ran").exists() and not (tmp_path / "build").exists()
+    text = (paper / "paper.yaml").read_text(encoding="utf-8")
+    assert "# broken: broken.pkl" in text and "train.py" not in text
+    paper.edit("paper.yaml", "# plot: {script", "plot: {script")
+    paper.build()
+    assert paper.csv("job").groupby("series")["value"].max().to_dict() == {"fifo": 8, "srtf": 6}
+    assert paper.csv("train")["y"].tolist() == [5, 3, 4, 2]
+    assert paper.csv("résultats-1")["y"].tolist() == [3, 2]
+    assert paper.csv("plot")["y"].tolist() == [7]
+
+
+def test_a_grid_of_many_runs_starts_with_a_few(tmp_path):
+    files = {f"{m}/seed{n}.csv": f"lat\n{n}\n9\n" for m in ("bert", "vgg") for n in range(150)}
+    paper, settings = initialised(tmp_path, files)
+    assert settings["datasets"] == {"results": "{group}/{run}.csv"}
+    assert paper.csv("results")["series"].nunique() == proposal.MAX_RUNS
+
+
+def test_a_large_file_is_listed_but_not_read(tmp_path):
+    with (tmp_path / "huge.csv").open("w") as file:
+        file.write("a,b\n" + "1,2\n" * 20_000)
+        file.truncate(2 * proposal.MAX_BYTES)
+    paper, settings = initialised(tmp_path)
+    assert list(settings["figures"]) == ["example"]
+    assert "quick\n  # huge: huge.csv" in (paper / "paper.yaml").read_text()
+
+
+@needs_public
+@pytest.mark.parametrize("folder", ["jobs/muri", "nvidia-smi"])
+def test_other_peoples_folders_build(tmp_path, folder):
+    shutil.copytree(PUBLIC / folder, tmp_path / "results")
+    paper, settings = initialised(tmp_path)
+    assert "example" not in settings["figures"]
+    assert all(len(paper.csv(name)) for name in settings["figures"])

@@ -1,0 +1,69 @@
+"""Install as a user would, into an environment that has figflow's dependencies but no torch."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from figstyle.checks import check_pdf
+from places import ROOT
+
+
+def run(*command, cwd):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def environment(folder):
+    """Links to this environment's packages stand in for a download of them."""
+    borrowed = folder / "site-packages"
+    borrowed.mkdir(parents=True)
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        hidden = any(word in package.name for word in ("torch", "figflow", "figstyle"))
+        if not hidden and package.suffix != ".pth":
+            (borrowed / package.name).symlink_to(package)
+    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=folder)
+    (own,) = folder.glob("venv/lib/python*/site-packages")
+    (own / "borrowed.pth").write_text(os.path.relpath(borrowed, own))
+    return folder / "venv" / "bin"
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """A repository of the files as they are now, committed or not."""
+    for name in ("figstyle", "workflow"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for path in [ROOT / "pyproject.toml", ROOT / "README.md", ROOT / ".gitignore"]:
+        shutil.copy(path, folder)
+    for path in ROOT.glob("LICENSE*"):
+        shutil.copy(path, folder)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.org")
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    run("git", *author, "commit", "--no-gpg-sign", "-m", "Test", cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize(("source", "place"), [(wheel, "mon été"), (git_url, "plain")])
+def test_from_installation_to_a_pdf(tmp_path, source, place):
+    home = tmp_path / place
+    programs = environment(home)
+    python, package = programs / "python", source(tmp_path / "source")
+    offline = ("--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir", "--no-compile")
+    run(python, "-m", "pip", "install", *offline, package, cwd=home)
+    probe = "import figflow, importlib.util as u; print(u.find_spec('torch'), figflow.RULES)"
+    assert run(python, "-c", probe, cwd=home).startswith(f"None {home}")
+    run(programs / "figflow", "init", "paper", cwd=home)
+    run(python, "-m", "snakemake", "figures", cwd=home / "paper")
+    findings = check_pdf(home / "paper/figures/example.pdf", "mlsys", size=("full", "2.4in"))
+    assert findings == []

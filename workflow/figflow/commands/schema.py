@@ -1,0 +1,19 @@
+"""`figflow schema`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+HELP = "Print the JSON Schema of paper.yaml, for editors."
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--markdown", action="store_true", help="print the reference instead")
+
+
+def run(args: argparse.Namespace) -> int:
+    from figflow.reference import markdown, schema
+
+    sys.stdout.write(markdown.text() if args.markdown else schema.text())
+    return 0

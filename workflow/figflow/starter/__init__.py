@@ -1,0 +1,1 @@
+"""What `figflow init` writes. template/ holds the files that it copies."""
