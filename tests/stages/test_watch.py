@@ -31,7 +31,7 @@ def test_local_modules_at_any_depth(tmp_path):
     paper.write("scripts/other.py", "")
     assert plotted(paper) == [1]
     receipt = json.loads((paper / "build/draw/mine/receipt.json").read_text())
-    read = {path for path, digest in receipt["read"].items() if digest}
+    read = set(receipt["read"])
     assert read == {"scripts/plot.py", "scripts/shared/scale.py", "base.py"}
     paper.write("scripts/other.py", "unused = 1")
     assert paper.build() == []

@@ -72,7 +72,7 @@ def execute(path: Path, module: ModuleType) -> None:
     module.__file__ = str(path.absolute())
     code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
     for text in _strings(code):
-        if text.endswith(_READ_NATIVELY) and os.path.isfile(text):  # noqa: PTH113 (never raises)
+        if text.endswith(_READ_NATIVELY) and text.isprintable() and _exists(text):
             auditing.announce(text)
     exec(code, vars(module))
 
@@ -88,6 +88,11 @@ def call(reference: str, *arguments: Any) -> Any:
             names = [key for key, value in vars(module).items() if callable(value)]
             raise FigflowError(f"{path} has no function '{name}'. {suggest(name, names)}")
         return getattr(module, name)(*arguments)
+
+
+def _exists(path: Path | str) -> bool:
+    """Asks without `stat`, which would pass for the user's code looking for the file."""
+    return os.access(path, os.F_OK)
 
 
 def _strings(constant: Any) -> Iterator[str]:
@@ -148,7 +153,7 @@ def _fresh_imports(folders: list[Path]) -> Iterator[None]:
 def _sparing(data: Path) -> Iterator[None]:
     """Refuse changes to measurements, and clear away folders that were made and left empty."""
     made: list[Path] = []
-    real = data.resolve()
+    real = data.resolve() if _exists(data) else data
 
     def check(verb: str, name: str) -> None:
         if verb == "mkdir" and not os.path.lexists(name):
