@@ -26,7 +26,7 @@ FORMAT, VERSION = "figflow-results", 1
 MAX_CSV_BYTES = 2**30
 
 _LIBRARIES = ("figflow", "matplotlib", "fonttools", "numpy", "pandas", "pyarrow", "seaborn")
-_SECTIONS = {
+_SECTIONS: dict[str, dict[str, Any]] = {
     "figures": {"pdf": str, "csv": str, "statistics": dict, "data": list},
     "tables": {"tex": str, "values": dict},
     "numbers": {"text": str, "value": int | float},
@@ -97,7 +97,7 @@ def load() -> dict[str, Any] | None:
     for section, fields in _SECTIONS.items():
         for name, entry in results[section].items():
             whole = isinstance(entry, dict) and "/" not in name
-            if not whole or not all(isinstance(entry.get(k), t) for k, t in fields.items()):  # type: ignore[arg-type]
+            if not whole or not all(isinstance(entry.get(k), t) for k, t in fields.items()):
                 raise FigflowError(f"{INDEX}: {section}.{name} is damaged. {_REMEDY}")
     return results
 

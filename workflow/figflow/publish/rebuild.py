@@ -36,6 +36,7 @@ class Rebuilt:
 @contextlib.contextmanager
 def rebuilt() -> Iterator[Rebuilt]:
     """Inside the block, the current folder is the scratch copy."""
+    home = Path.cwd()
     files = [path for job in Plan().jobs.values() for path in job.files]
     parents = max([_PARENTS, *(Path(os.path.normpath(path)).parts.count("..") for path in files)])
     with (
@@ -47,7 +48,18 @@ def rebuilt() -> Iterator[Rebuilt]:
             # The output folder is a link to the real one, which must stay as it is.
             job.outputs = [f"{BUILD}/output/{Path(path).name}" for path in job.outputs]
         plan.write_stamps()
-        yield _build(plan)
+        result = _build(plan)
+        for job in result.seconds:
+            _read_from(home, job)
+        yield result
+
+
+def _read_from(home: Path, job: Job) -> None:
+    """A script that resolves its own path reads through the links, by this machine's paths."""
+    vars(job).pop("receipt", None)  # it was looked for, and absent, before the job ran
+    assert job.receipt is not None
+    read = {path.removeprefix(f"{home}{os.sep}"): d for path, d in job.receipt["read"].items()}
+    job.receipt["read"] = {path: d for path, d in read.items() if not Path(path).is_absolute()}
 
 
 def _mirror(scratch: Path, parents: int) -> Path:
@@ -106,7 +118,6 @@ def _build(plan: Plan) -> Rebuilt:
                 job, (error, seconds) = running.pop(future), future.result()
                 if error is None:
                     result.seconds[job] = seconds
-                    vars(job).pop("receipt", None)  # it was read, and absent, before the job ran
                 else:
                     result.errors[job] = error
                 order.done(job)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,11 @@ from figflow import quantities
 from figflow.errors import FigflowError, listing, suggest
 from figflow.plan.paths import same
 
-# What the statistics of a kind measure, where it has no `column` to say so.
-_MEASURES = {"memory": "level_bytes", "timeline": "turn_s"}
+# What a kind's statistics measure, where its `extra` has no `column` or `y` to say so.
+_MEASURES = dict.fromkeys(("memory", "mem-summary", "alloc-sizes", "memmap", "layers"), "bytes")
+_MEASURES |= {"timeline": "turn_s"}
+# The statistics that are in that unit. A count or a share is not.
+_OF_MEASURE = re.compile(r"mean|sum|min|median|p\d+|(max|total)(_.*)?|persistent|average|peak")
 _SUFFIXES = {"bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB", "kb": "kB", "mb": "MB"}
 _SUFFIXES |= {"gb": "GB", "s": "s", "ms": "ms", "us": "us", "ns": "ns", "percent": "%", "pct": "%"}
 
@@ -30,13 +34,15 @@ class Entry:
     stats: dict[str, float | None]
     measure: str
     """The column that the statistics describe, whose name carries their unit."""
+    parts: bool
+    """Whether the statistics are parts of that column, and so all in its unit."""
 
     @property
     def name(self) -> str:
         return f"{self.panel}/{self.series}" if self.panel else self.series
 
     def unit(self, stat: str) -> str | None:
-        for name in (stat,) if stat == "count" else (stat, self.measure):
+        for name in (stat, self.measure) if self.parts or _OF_MEASURE.fullmatch(stat) else (stat,):
             words = name.lower().split("_")
             if words[-2:-1] != ["per"] and words[-1] in _SUFFIXES:
                 return _SUFFIXES[words[-1]]
@@ -45,12 +51,12 @@ class Entry:
     def value(self, stat: str, unit: str | None) -> float | None:
         """None if it was not measured, as for a run that failed."""
         value, own = self.stats.get(stat), self.unit(stat)
-        if value is None or unit in (None, own):
+        if value is None or unit is None or unit == own:
             return value
         for sizes in (quantities.BYTES, quantities.SECONDS):
-            if own in sizes and unit in sizes:
+            if own and own in sizes and unit in sizes:
                 return value * sizes[own] / sizes[unit]
-        if unit == "%" and own is None and stat != "count":
+        if unit == "%" and own is None and stat not in ("count", "failed"):
             return value * 100
         known = f"is in {own}" if own else "has no unit that figflow knows of"
         raise FigflowError(f"unit: '{stat}' {known}, so it cannot be given in {unit}. Drop `unit`.")
@@ -70,15 +76,16 @@ def load(folder: Path | str) -> list[Entry]:
     entries = []
     for name, panel, options in zip(names, panels, written, strict=False):
         computed, extra = panel["computed"], panel["computed"]["extra"]
-        measure = extra.get("column") or _MEASURES.get(options["kind"], "")
-        if extra.get("time_unit") and measure.endswith("_s"):
-            measure = ""  # steps of a model, not seconds
+        measure = _MEASURES.get(options["kind"]) or extra.get("column") or extra.get("y") or ""
+        normalized = extra.get("relative") or "baseline" in extra
+        if normalized or (extra.get("time_unit") and measure.endswith("_s")):
+            measure = ""  # a ratio, or the steps of a model
         for series, stats in computed["stats"].items():
-            finite = {
-                k: v if v is not None and math.isfinite(v) else None for k, v in stats.items()
-            }
+            numeric = {name: v for name, v in stats.items() if not isinstance(v, str)}
+            finite = {n: v if v is None or math.isfinite(v) else None for n, v in numeric.items()}
             columns = computed["series"].get(series, {})
-            entries.append(Entry(name, series, panel["facet"], columns, finite, measure))
+            parts = options["kind"] == "breakdown"
+            entries.append(Entry(name, series, panel["facet"], columns, finite, measure, parts))
     return entries
 
 

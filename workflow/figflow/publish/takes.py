@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from figflow.publish import differences
 from figflow.publish.differences import Difference
@@ -15,22 +15,32 @@ from figflow.trials import grid, store
 _COUNTERS = ("rep", "input")
 
 
-def compare(
-    name: str, settings: dict[str, Any], shipped: int
-) -> tuple[Difference | None, int, int]:
-    """The largest difference of a median, the points compared, and the points that were shipped."""
+class Compared(NamedTuple):
+    difference: Difference | None
+    """The largest, of a status or of a column's median."""
+    shared: int
+    """How many of the shipped points the latest take has too."""
+    points: int
+    measures: int
+
+
+def compare(name: str, settings: dict[str, Any], shipped: int) -> Compared:
     old, new = store.recorded(name, shipped), store.recorded(name)
     points = [point for point in grid.points(settings) if point.id in old]
     both = [point for point in points if point.id in new]
-    found = []
+    found, measures = [], 0
     for point in both:
         before, after = store.load(old[point.id]), store.load(new[point.id])
         where = grid.describe(point.values)
         if before["status"] != after["status"]:
-            found.append(differences.between(before["status"], after["status"], f"{where}, status"))
-        else:
-            found.append(differences.of_values(_medians(before, where), _medians(after, where)))
-    return differences.largest(found), len(both), len(points)
+            found.append(
+                differences.between(before["status"], after["status"], f"status of {where}")
+            )
+        elif before["status"] == "ok":
+            medians = _medians(before, where)
+            measures += len(medians)
+            found.append(differences.of_values(medians, _medians(after, where)))
+    return Compared(differences.largest(found), len(both), len(points), measures)
 
 
 def _medians(result: dict[str, Any], where: str) -> dict[str, float]:

@@ -13,7 +13,7 @@ from figflow.publish.differences import Difference
 from figflow.trials import store
 
 IDENTICAL, SAME, WITHIN, HOLDS = "identical", "same numbers", "within tolerance", "holds"
-DIFFERENT, FAILED = "DIFFERENT", "FAILED"
+SAME_STATUS, DIFFERENT, FAILED = "same status", "DIFFERENT", "FAILED"
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,16 @@ class Comparison:
         ]
 
     def _tolerance(self, name: str) -> float:
-        declared = self.settings["tolerance"]
-        return float(declared.get(name, declared.get("all", 0)))
+        """Of a figure or a trial. A figure of a trial that was measured again takes the trial's."""
+        declared, datasets = self.settings["tolerance"], self.settings["datasets"]
+        panels = self.settings["figures"].get(name, {}).get("slice", [])
+        trials = {datasets[panel["data"]].get("trial") for panel in panels}
+        inherited = [declared[t] for t in trials if t in declared and t in self._remeasured()]
+        return float(declared.get(name, max(inherited, default=declared.get("all", 0))))
+
+    def _remeasured(self) -> list[str]:
+        shipped, latest = self.old["takes"], self.new["takes"]
+        return [name for name in shipped if latest.get(name, 0) > shipped[name]]
 
     def _weigh(self, difference: Difference | None, name: str) -> tuple[str, str]:
         if difference is None:
@@ -115,20 +123,22 @@ class Comparison:
             affected = [name for name in readers if name in moved]
             effect = f"no number moved in {listing(readers)}"
             effect = f"affects {listing(affected)}" if affected else effect
-            word = WITHIN if now and all(map(self._tolerance, readers)) else DIFFERENT
+            # A trial's results never change: a new measurement is a new take.
+            free = all(map(self._tolerance, readers)) and not path.startswith(f"{store.ROOT}/")
+            word = WITHIN if now and free else DIFFERENT
             yield Verdict("data", path, word, f"{'has changed' if now else 'is missing'}; {effect}")
 
     def _trials(self) -> Iterator[Verdict]:
-        for name, shipped in self.old["takes"].items():
-            known = store.takes(name) if name in self.settings["trials"] else []
-            if not known or known[-1] <= shipped:
-                continue
-            found, count, total = takes.compare(name, self.settings["trials"][name], shipped)
-            word, detail = self._weigh(found, name)
-            scope = f"take {known[-1]} against take {shipped}, {count} of {total} points"
-            yield Verdict(
-                "trial", name, word if count else FAILED, "; ".join(filter(None, [scope, detail]))
-            )
+        for name in self._remeasured():
+            shipped, latest = self.old["takes"][name], self.new["takes"][name]
+            found = takes.compare(name, self.settings["trials"][name], shipped)
+            word, detail = self._weigh(found.difference, name)
+            if not found.shared:
+                word = FAILED
+            elif word == SAME and not found.measures:
+                word, detail = SAME_STATUS, "only its figures can compare its recordings"
+            scope = f"take {latest} against take {shipped}, {found.shared} of {found.points} points"
+            yield Verdict("trial", name, word, "; ".join(filter(None, [scope, detail])))
 
 
 def claims(settings: dict[str, Any], results: dict[str, Any]) -> Iterator[Verdict]:

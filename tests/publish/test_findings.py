@@ -1,0 +1,70 @@
+import matplotlib
+import pytest
+from matplotlib.figure import Figure
+
+from figflow.errors import FigflowError
+from figstyle import checks
+from tiny_paper import figflow
+
+SHRINK = "def shrink(figure, axes):\n    axes[0].xaxis.label.set_fontsize(4)\n"
+
+
+def test_any_pdf(tiny, tmp_path, capsys):
+    with matplotlib.rc_context(matplotlib.rcParamsDefault):
+        figure = Figure(figsize=(3, 2), layout="constrained")
+        figure.subplots().plot([1, 2])
+        figure.savefig(tmp_path / "default.pdf")
+    (tmp_path / "text.pdf").write_text("hello")
+    status, printed = figflow(tmp_path, capsys, "check", "text.pdf", "default.pdf", "--venue=ieee")
+    assert status == 1
+    assert "error: text.pdf: not a PDF" in printed
+    assert "Type 3 font: " in printed and "DejaVuSans" in printed and "pdf.fonttype" in printed
+
+    assert "give --venue" in figflow(tmp_path, capsys, "check", "default.pdf")[1]
+    assert "'ieee'?" in figflow(tmp_path, capsys, "check", "default.pdf", "--venue=iee")[1]
+    tiny.build("jct")
+    assert figflow(tiny.folder, capsys, "check", "figures/jct.pdf") == (
+        0,
+        "checked 1 PDF for mlsys: 0 errors, 0 warnings\n",
+    )
+
+
+def test_an_error_stands_until_it_is_waived(tiny, capsys):
+    tiny.write("notes.py", SHRINK)
+    tiny.edit("paper.yaml", "by: policy}", "by: policy, tweak: notes.py:shrink}")
+    for _ in range(2):
+        with pytest.raises(FigflowError, match=r"not ready to print: jct\."):
+            tiny.target("check")
+        assert "[small-text]" in capsys.readouterr().err
+    tiny.edit("paper.yaml", ":shrink}", ":shrink, waive: {small-text: a footnote, hairline: old}}")
+    assert tiny.make() == []
+    tiny.target("check")
+    printed = capsys.readouterr().err
+    assert "waived: figures/jct.pdf" in printed and "a footnote" in printed
+    assert "passes hairline; drop its waiver" in printed
+    assert "0 errors, 0 warnings, 1 waived" in printed
+
+
+def test_only_a_changed_pdf_is_read_again(tiny, monkeypatch):
+    tiny.target("check")
+    read, check_pdf = [], checks.check_pdf
+    monkeypatch.setitem(
+        vars(checks), "check_pdf", lambda p, *a, **k: read.append(p) or check_pdf(p, *a, **k)
+    )
+    tiny.edit("data/jobs.csv", "fifo,6", "fifo,7")
+    tiny.target("check")
+    assert read == ["figures/jct.pdf"]
+
+
+def test_a_new_venue_reports_the_fixed_widths_that_it_cannot_hold(tiny):
+    tiny.edit("paper.yaml", "by: policy}", "by: policy, width: 7in}")
+    tiny.add("  near: {kind: cdf, data: jobs, width: 3.33in}\n")
+    tiny.add("  wide: {kind: cdf, data: jobs, width: full}\nvenue: usenix\n")
+    assert tiny.plan().settings["too_wide"] == []
+    tiny.edit("paper.yaml", "usenix", "mlsys")
+    assert tiny.plan().settings["too_wide"] == [
+        "figures.jct: width 7in does not fit the 6.75 in text of mlsys. "
+        "`width: full` follows the venue.",
+        "figures.near: width 3.33in does not fit the 3.25 in column of mlsys. "
+        "`width: column` follows the venue.",
+    ]

@@ -1,0 +1,114 @@
+"""`snakemake paper`, and figures in real templates."""
+
+import re
+import shutil
+import subprocess
+
+import pypdf
+import pytest
+
+from figflow.errors import FigflowError
+from figstyle.checks import check_pdf
+from figstyle.venues import VENUES
+from places import ROOT
+
+needs_latex = pytest.mark.skipif(not shutil.which("latexmk"), reason="LaTeX is absent")
+ARTICLE = r"\documentclass{article}"
+
+
+def write(paper, body, preamble=ARTICLE):
+    paper.add("latex: my text/main.tex\n")
+    packages = r"\usepackage{graphicx,booktabs}"
+    paper.write(
+        "my text/main.tex",
+        f"{preamble}\n{packages}\n\\begin{{document}}\n{body}\n\\end{{document}}\n",
+    )
+
+
+def text_of(paper):
+    return " ".join(page.extract_text() for page in pypdf.PdfReader(paper / "dist/paper.pdf").pages)
+
+
+@needs_latex
+@pytest.mark.parametrize(
+    ("venue", "options", "template"),
+    [
+        ("acm-sigconf", "sigconf", "acmart"),
+        ("acm-sigplan", "sigplan,10pt", "acmart"),
+        ("ieee", "conference", "IEEEtran"),
+    ],
+)
+def test_unscaled_figures_fill_a_real_template(tiny, capsys, venue, options, template):
+    if subprocess.run(["kpsewhich", f"{template}.cls"], capture_output=True).returncode:
+        pytest.skip(f"{template} is absent")
+    tiny.edit("paper.yaml", "x: size_bytes}", "x: size_bytes, width: full}")
+    tiny.add(f"venue: {venue}\n")
+    body = r"""\title{T}\author{}\maketitle Text.
+        \begin{figure}[h]\includegraphics{jct}\caption{A}\end{figure}
+        \begin{figure*}\includegraphics{figures/sizes.pdf}\caption{B}\end{figure*}
+        \sbox0{\includegraphics{jct}}\typeout{WIDTHS \the\wd0,\the\columnwidth}
+        \sbox0{\includegraphics{sizes}}\typeout{WIDTHS \the\wd0,\the\textwidth}"""
+    write(tiny, body, rf"\documentclass[{options}]{{{template}}}")
+    tiny.target("paper")
+    log = (tiny / "build/latex/main.log").read_text(errors="replace")
+    widths = re.findall(r"WIDTHS ([\d.]+)pt,([\d.]+)pt", log)
+    assert len(widths) == 2
+    assert all(float(own) == pytest.approx(float(room), abs=0.05) for own, room in widths)
+    assert "Overfull" not in log
+    assert "warning" not in capsys.readouterr().err
+
+
+@needs_latex
+def test_the_example_paper(tiny, capsys):
+    """Its own source, with small stand-ins of the same widths for its figures."""
+    source = (ROOT / "workflow/paper/paper.tex").read_text()
+    for name in set(re.findall(r"\\includegraphics\{(.*?)\}", source)) - {"jct"}:
+        wide = name in "".join(re.findall(r"\\begin\{figure\*\}(.*?)\\end", source, re.DOTALL))
+        tiny.add(f"  {name}: {{kind: cdf, data: jobs, width: {'full' if wide else 'column'}}}\n")
+    tiny.add("tables:\n  jct-table: {figure: jct, columns: {Mean: mean}}\nnumbers:\n")
+    for macro in set(re.findall(r"\\([a-z]+[A-Z]\w*)", source)):
+        tiny.add(f"  {macro}: {{figure: jct, stat: max, ratio: [fifo, srtf]}}\n")
+    tiny.add("latex: paper.tex\n")
+    probe = r"\typeout{WIDTHS \the\columnwidth,\the\textwidth}"
+    tiny.write("paper.tex", source.replace(r"\maketitle", rf"\maketitle{probe}"))
+    tiny.target("paper")
+    assert "warning" not in capsys.readouterr().err
+    assert "2.40" in text_of(tiny) and "FIFO" in text_of(tiny)
+    assert not [f for f in check_pdf(tiny / "dist/paper.pdf", "mlsys") if "font" in f.check]
+    log = (tiny / "build/latex/paper.log").read_text(errors="replace")
+    widths = [float(w) / 72.27 for w in re.search(r"WIDTHS ([\d.]+)pt,([\d.]+)pt", log).groups()]
+    assert widths == pytest.approx([VENUES["mlsys"].column_in, VENUES["mlsys"].text_in])
+
+
+@needs_latex
+def test_labels_print_as_typed(full):
+    label = r"[a] resnet50_25 50% $5 & $6 #1 \input{x} <b> ~^| a--b"
+    full.edit("paper.yaml", "fifo: FIFO", f"fifo: '{label}'\n  srtf: '*β ≤ 2'")
+    write(full, r"\input{summary}", ARTICLE + r"\usepackage[T1]{fontenc}\usepackage{mathptmx}")
+    full.target("paper")
+    printed = text_of(full).replace(" ", "")
+    assert label.replace(" ", "") in printed
+    assert "*β≤2" in printed
+
+
+@needs_latex
+def test_an_error_names_its_line_and_the_next_run_recovers(tiny, capsys):
+    write(tiny, r"\noindent\rule{20cm}{1pt} Fine")
+    tiny.target("paper")
+    assert r"warning: my text/main.tex: Overfull \hbox" in capsys.readouterr().err
+    tiny.edit("my text/main.tex", "Fine", r"\gone")
+    with pytest.raises(FigflowError, match=r"main.tex:4: Undefined control sequence"):
+        tiny.target("paper")
+    assert not (tiny / "dist/paper.pdf").exists() and (tiny / "build/stale/paper.pdf").exists()
+    tiny.edit("my text/main.tex", r"\gone", "Mended")
+    tiny.target("paper")
+    assert "Mended" in text_of(tiny)
+
+
+def test_without_latex_it_says_what_to_install(tiny, monkeypatch, tmp_path):
+    with pytest.raises(FigflowError, match="latex: paper/main"):
+        tiny.target("paper")
+    write(tiny, "Text")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(FigflowError, match="apt install latexmk"):
+        tiny.target("paper")
