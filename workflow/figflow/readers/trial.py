@@ -108,7 +108,8 @@ def _recordings(result: dict[str, Any], folder: Path, options: Reading, out: Sin
         rows = {"iteration": range(len(spans)), "start": _instants(starts), "end": _instants(ends)}
         out.add("iterations", rows, folder / store.RESULT, instants=["start", "end"])
     outcome = {name: [value] for name, value in _outcome(result).items()}
-    out.add("trials", outcome, folder / store.RESULT)
+    # Not `trials`, which plain plots would prefer to the table that was recorded.
+    out.add("outcome", outcome, folder / store.RESULT)
 
 
 def _usable(result: dict[str, Any], name: str) -> bool:

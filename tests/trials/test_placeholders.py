@@ -1,0 +1,28 @@
+import os
+import random
+import subprocess
+
+import pytest
+
+from figflow.trials import placeholders
+
+
+def shell(command, **values):
+    script, variables = placeholders.fill(command, values)
+    env = os.environ | variables | {"OWN": "own"}
+    return subprocess.check_output(["/bin/sh", "-c", script], env=env, text=True)
+
+
+@pytest.mark.parametrize("word", ["a{x}b", '"a{x}b"', "'a{x}b'", "\"a\"{x}'b'"])
+def test_a_value_arrives_as_typed_however_its_placeholder_is_quoted(word):
+    rng = random.Random(0)
+    pieces = [" ", "'", '"', "\\", "$OWN", "$(echo no)", "`echo no`", ";", "*", "\n", "{x}", "é"]
+    for _ in range(25):
+        value = "".join(rng.choices(pieces, k=rng.randrange(6)))
+        assert shell(f"printf '[%s]' {word}", x=value) == f"[a{value}b]"
+
+
+def test_the_shells_own_braces_are_left_alone():
+    command = "echo ${OWN} {{x}} {x} | awk '{print $1, $2, $3}'"
+    assert placeholders.names(command) == ["x"]
+    assert shell(command, x=True) == "own {x} true\n"
