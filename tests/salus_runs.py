@@ -25,7 +25,7 @@ def server_line(time, event, **fields):
 
 
 def write_run(folder, submissions, client=None, server=None, length_s=2.0, seed=0, unfinished=()):
-    """One job for each submission time. Job n holds 1000 (n + 1) bytes, and twice that in a step."""
+    """One job for each submission. Job n holds 1000 (n + 1) bytes, and twice that in a step."""
     client, server, rng = client or clock(), server or clock(), random.Random(seed)
     folder.mkdir(parents=True, exist_ok=True)
     client_log, server_log, truth = [], [], []

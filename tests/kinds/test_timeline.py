@@ -8,6 +8,7 @@ from papers import Paper
 from places import PUBLIC, needs_public
 
 JOBS = "job_id,submit_time,start_time,end_time\n7,100,101,104\n8,102,104,110\n9,103,,\n"
+WITHDRAWN = "job_id,submit_time,start_time,end_time\n0,0,0,9\n1,2,,5\n"
 TRACE = "job_id,submit_time,duration\n0,0,10\n1,1,5\n2,2,1\n3,30,2\n"
 
 
@@ -33,6 +34,11 @@ def test_a_job_table_is_drawn_where_it_says(tmp_path):
         [[b.x0, b.x1, (b.y0 + b.y1) / 2] for b in bars], [[1, 4, 0], [4, 10, 1]]
     )
     assert [label.get_text() for label in ax.get_yticklabels()] == ["7", "8", "9"]
+
+
+def test_a_job_cancelled_in_the_queue_waits_only_until_then(tmp_path):
+    rows = paper_of(tmp_path, WITHDRAWN).csv("f").query("job == 1")
+    assert rows[["state", "start_s", "end_s"]].to_numpy().tolist() == [["queued", 2, 5]]
 
 
 @pytest.mark.parametrize(("lanes", "starts"), [(1, [0, 10, 15, 30]), (2, [0, 1, 6, 30])])

@@ -146,7 +146,7 @@ def test_one_setting(paper, name, old, new, expected):
 def test_figflows_own_code_and_the_version_of_matplotlib(paper, tmp_path):
     site = tmp_path / "site"
     shutil.copytree(ROOT / "workflow/figflow", site / "figflow")
-    env = {"PYTHONPATH": str(site)}
+    env = {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT)])}
 
     def edit(name):
         with (site / "figflow" / name).open("a") as file:

@@ -137,13 +137,15 @@ def test_other_damage_names_its_file_and_line(folder, name, old, new, as_salus_w
 @pytest.mark.parametrize("indent", ["", " "])
 def test_the_older_allocator_log(tmp_path, indent):
     ticket = "using allocator GPU_0_bfc@0x55aa with AllocationTicket({}, device=GPU:0{})"
+    aligned = "with alignment 32"
     messages = [
         "Pre allocated AllocationTicket(17, device=GPU:0) for session=00aa",
         f"TFAllocator allocating 4096 bytes of memory with alignment 32 {ticket.format(17, '')}",
-        f"TFAllocator allocated 4096 bytes of memory at 0x7f01 with alignment 32 {ticket.format(17, '')}",
-        f"TFAllocator allocated 99 bytes of memory at 0x0 with alignment 32 {ticket.format(17, '')}",
+        f"TFAllocator allocated 4096 bytes of memory at 0x7f01 {aligned} {ticket.format(17, '')}",
+        f"TFAllocator allocated 99 bytes of memory at 0x0 {aligned} {ticket.format(17, '')}",
         f"TFAllocator allocated 98 bytes of memory at 0 with alignment 32 {ticket.format(17, '')}",
-        f"TFAllocator allocated 8 bytes of memory at 0xA0 with alignment 32 {ticket.format(3, ', sess=00bb')}",
+        f"TFAllocator allocated 8 bytes of memory at 0xA0 {aligned} "
+        + ticket.format(3, ", sess=00bb"),
         f"TFAllocator deallocating memory at 0x7f01 size 4096 {ticket.format(17, ', sess=00aa')}",
     ]
     log = tmp_path / "alloc.output"

@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
 def summary(run: Run) -> dict[str, Any]:
     from figflow.kinds import _devices
+    from figflow.timeline import layers, ranks
     from figflow.timeline.events import Events
     from figflow.timeline.levels import levels
     from figflow.timeline.selection import Selection
@@ -53,9 +54,14 @@ def summary(run: Run) -> dict[str, Any]:
             facts["peak_cpu_bytes" if on_host else "peak_bytes"] = max(
                 c.peak for c in curves.values()
             )
+    elif "layers" in run.tables and run.facts.get("provenance", {}).get("kind") != "cpu":
+        facts["peak_bytes"] = int(run.table("layers")["allocated_bytes"].max())
     for clock in run.index["clocks"][1:2]:
         facts["clock_offset_s"] = clock["offset_s"]
         facts["clock_uncertainty_s"] = clock["uncertainty_s"]
+    for table, module in (("layers", layers), ("ranks", ranks)):
+        if table in run.tables:
+            facts[table] = module.summary(run)
     tables = [name for name in run.tables if name != "events"]
     facts["tables"] = {
         name: {
@@ -64,10 +70,8 @@ def summary(run: Run) -> dict[str, Any]:
         }
         for name in tables
     }
-    absent = run.facts.get("absent", {})
-    return facts | {
-        "notes": run.index["notes"] + [absent[t] for t in absent if t not in run.tables]
-    }
+    absent = [why for table, why in run.facts.get("absent", {}).items() if table not in run.tables]
+    return facts | {"notes": list(dict.fromkeys(run.index["notes"] + absent))}
 
 
 def _print(run: Run, facts: dict[str, Any]) -> None:
@@ -86,12 +90,20 @@ def _print(run: Run, facts: dict[str, Any]) -> None:
             lines.append(
                 ("peak", f"{format_bytes(facts[key])} on one {where} ({facts[key]:,} bytes)")
             )
+    for name in ("layers", "ranks"):
+        whole = dict(facts.get(name, {}))
+        for values in (each for each in (whole, *whole.pop("ranks", [])) if each):
+            lines.append((name, ", ".join(f"{k} {_short(v)}" for k, v in values.items())))
     for name, table in facts["tables"].items():
         lines.append(("table", f"{name}, {table['rows']:,} rows: {', '.join(table['columns'])}"))
     for name, text in lines + [("note", note) for note in facts["notes"]]:
         print(f"{name:<7}{text}")
     if "spans" in run.tables:
         _print_jobs(run)
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _print_jobs(run: Run) -> None:

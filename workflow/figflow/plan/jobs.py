@@ -18,6 +18,7 @@ from figflow.errors import listing
 from figflow.plan.digests import BUILD, Digests, of_value, signature
 
 RECEIPT = "receipt.json"
+UNFINISHED = ".unfinished"  # in a job's folder while it runs, and after it has failed
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

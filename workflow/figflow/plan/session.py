@@ -15,7 +15,7 @@ from figflow import atomic
 from figflow.errors import FigflowError, listing
 from figflow.plan.digests import BUILD, signature
 from figflow.plan.graph import Plan
-from figflow.plan.jobs import RECEIPT, Job
+from figflow.plan.jobs import RECEIPT, UNFINISHED, Job
 
 STAGES = "figflow.stages"
 # -P keeps a user's own numbers.py or random.py from standing in for Python's.
@@ -23,6 +23,7 @@ COMMAND = f"{shlex.quote(sys.executable)} -P -m {STAGES} ".replace("{", "{{").re
 STALE = Path(BUILD, "stale")
 _CHATTER = re.compile(
     r"Select jobs to execute|Execute \d+ jobs|Job failed, going on|Removing output files"
+    r"|Assuming unrestricted shared|Building DAG of jobs|Using shell: |Exiting because a job"
 )
 _STARTED_NS = time.time_ns()
 
@@ -80,8 +81,7 @@ def _touched(path: str) -> bool:
 
 
 def _failed(job: Job) -> bool:
-    """A job makes its folder first and its receipt last."""
-    return _touched(job.folder) and not Path(job.receipt_path).exists()
+    return _touched(f"{job.folder}/{UNFINISHED}")
 
 
 def finish(plan: Plan) -> None:
@@ -99,5 +99,11 @@ def finish(plan: Plan) -> None:
     counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
     if drawn or broken:
         print(f"figures: {', '.join(counts)}", file=sys.stderr)
+    for job in plan.jobs.values():
+        behind = job.stage != "draw" and job.outputs and job.reasons and job not in failed
+        if drawn and behind and not _touched(job.receipt_path) and Path(job.outputs[0]).exists():
+            print(
+                f"{job.outputs[0]} is out of date; `snakemake figures` writes it", file=sys.stderr
+            )
     if moved:
         print(f"moved to {STALE}/, as they are out of date: {listing(moved)}", file=sys.stderr)

@@ -110,7 +110,7 @@ def add_planned(
     if counts["withdrawn"]:
         out.note(
             f"{source.path}: {counts['withdrawn']:,} job(s) ended without ever starting, "
-            "and count as never finished."
+            "and have no JCT."
         )
 
 
@@ -136,12 +136,18 @@ def finish_jobs(
                     f"{'was queued' if earlier == 'queued' else earlier}. Check `columns`; "
                     "if a value such as 0 or -1 means 'never', list it under `missing`."
                 )
-    withdrawn = 0
+    withdrawn, withdrawn_after = 0, pa.nulls(len(table), pa.float64())
     if {"started", "finished"} <= set(times):
         # Its time in the queue is not a completion time.
         never = pc.and_(table["started"].is_null(), table["finished"].is_valid())
         withdrawn = int(flags(never).sum())
+        if "queued" in times and table["queued"].type == table["finished"].type:
+            wait = pc.subtract(table["finished"], table["queued"]).cast(pa.duration("ns"))
+            waited = pc.divide(wait.cast(pa.int64()).cast(pa.float64(), safe=False), 1e9)
+            withdrawn_after = pc.if_else(never, waited, None)
         table = _replaced(table, "finished", pc.if_else(never, None, table["finished"]))
+    if set(JOB_TIMES) <= set(table.column_names):
+        table = table.append_column("withdrawn_after_s", withdrawn_after)
     if "duration_s" in table.column_names:
         table = _replaced(table, "duration_s", table["duration_s"].cast(pa.float64(), safe=False))
     return table, withdrawn

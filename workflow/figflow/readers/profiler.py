@@ -67,7 +67,10 @@ def read(path: Path, options: Reading, out: Sink) -> None:
                     f"{path}: {seen[rank].name} and {file.name} are both traces of rank {rank}. "
                     "Keep one recording in a folder, or name one file."
                 )
-            given |= _Trace(document, file, rank, out).add_tables()
+            trace = _Trace(document, file, rank, out)
+            given |= trace.add_tables()
+            if not trace.spans["kernel"] and not document.get("deviceProperties"):
+                out.facts.setdefault("provenance", {"kind": "cpu"})
         out.progress(path, (position + 1) / len(files))
     if not given:
         raise FigflowError(f"{path}: {_ABSENT['ranks']}")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from figflow.stages.task import Task, say
-from figflow.timeline.alignment import align
+from figflow.timeline.alignment import align, describe_clocks
 
 
 def run(task: Task) -> None:
-    for note in align(task.settings, task.folder)["notes"]:
+    index = align(task.settings, task.folder)
+    for line in describe_clocks(index["clocks"]):
+        say(f"aligned {index['name']}: {line}")
+    for note in index["notes"]:
         say(f"note: {note}")

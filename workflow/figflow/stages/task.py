@@ -14,7 +14,7 @@ from typing import Any
 from figflow import atomic
 from figflow.errors import FigflowError
 from figflow.plan.digests import of_file, signature
-from figflow.plan.jobs import RECEIPT
+from figflow.plan.jobs import RECEIPT, UNFINISHED
 from figflow.stages._watch import Watch
 
 
@@ -39,6 +39,8 @@ class Task:
         stamp, started = self._stamp, time.perf_counter()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
+        unfinished = self.folder / UNFINISHED
+        unfinished.touch()
         if stamp["basis"]["problem"]:
             raise FigflowError(stamp["basis"]["problem"])
         receipts = [atomic.read_cached(folder / RECEIPT) or {} for folder in self.needs]
@@ -47,6 +49,7 @@ class Task:
         moved = [path for path in moved if of_file(path) != stamp["basis"]["files"][path]]
         for path in moved:
             say(f"note: {path} changed during the build, and the next build will read it again")
+        unfinished.unlink(missing_ok=True)
         made = [path for path in self.folder.rglob("*") if path.is_file()]
         receipt = {
             "key": None if moved else stamp["key"],

@@ -35,8 +35,8 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
         _simulate_fifo(run, jobs, simulate["lanes"])
     elif "duration_s" in jobs and jobs["finished_s"].isna().all():
         jobs["finished_s"] = jobs["started_s"] + jobs["duration_s"]
-    if jobs["finished_s"].notna().any():
-        run.extend(jobs["finished_s"])
+    if _ends(jobs).notna().any():
+        run.extend(_ends(jobs))
     jobs["jct_s"] = jobs["finished_s"] - jobs["queued_s"]
     if (backwards := jobs["job"][jobs["jct_s"] < 0]).size:
         raise FigflowError(
@@ -54,13 +54,18 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
             "for a modelled schedule."
         )
         return
-    if (unfinished := jobs["job"][jobs["finished_s"].isna()]).size:
+    if (unfinished := jobs["job"][_ends(jobs).isna()]).size:
         run.index["notes"].append(
             f"{run.name}: {len(unfinished)} of {len(jobs)} jobs never finished "
             f"({listing(unfinished, 8)}). They have no JCT, and are drawn to the end of the run."
         )
     if run.index["extent_s"]:
         run.store("spans", _spans(jobs, turns, run.index["extent_s"][1]), folder)
+
+
+def _ends(jobs: pd.DataFrame) -> pd.Series:
+    """When each job finished, or left the queue without running."""
+    return jobs["finished_s"].fillna(jobs["queued_s"] + jobs.get("withdrawn_after_s", np.nan))
 
 
 def _with_events(jobs: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
@@ -129,7 +134,7 @@ def _spans(jobs: pd.DataFrame, turns: Turns, run_end: float) -> pd.DataFrame:
         begins = jobs["admitted_s"]
     lanes = jobs["lane"] if "lane" in jobs else [None] * len(jobs)
     for job, lane, queued, begun, finished in zip(
-        jobs["job"], lanes, jobs["queued_s"], begins, jobs["finished_s"], strict=True
+        jobs["job"], lanes, jobs["queued_s"], begins, _ends(jobs), strict=True
     ):
         last = run_end if pd.isna(finished) else finished
         own = turns.get(job, []) if turns else [] if pd.isna(begun) else [(begun, last)]
@@ -146,7 +151,7 @@ def _spans(jobs: pd.DataFrame, turns: Turns, run_end: float) -> pd.DataFrame:
             rows.append((job, lane, "running", start, end))
             waiting, since = "preempted", end
         # The moment between a job's last turn and the client hearing of it is no preemption.
-        if since < last and (not running or pd.isna(finished)):
+        if (since <= last and not running) or (since < last and pd.isna(finished)):
             rows.append((job, lane, waiting, since, last))
     spans = pd.DataFrame(rows, columns=["job", "lane", "state", "start_s", "end_s"])
     return spans.assign(lane=spans["lane"].convert_dtypes())

@@ -201,6 +201,10 @@ class Alignment:
         else:
             place = Placement(0, 0.0, None, "assumed")
             zoned = clock.absolute or reference.absolute
+            if clock.absolute:
+                remedy = (
+                    f"Give the {reference.name} clock a `timezone`, or pair events with `align`."
+                )
             how = "times with no zone are taken as UTC" if zoned else "they are taken to agree"
             self.notes.append(
                 f"nothing ties the {clock.name} clock to the {reference.name} clock, so {how}. "
