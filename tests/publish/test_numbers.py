@@ -58,6 +58,8 @@ def test_numbers_come_from_the_full_data_not_the_reduced_curve(tmp_path):
     ("options", "stat", "unit", "wanted"),
     [
         ("kind: bar, x: policy, y: jct_s", "mean, series: fifo", "ms", "3000"),
+        ("kind: bar, x: policy, y: jct_s", "y, x: srtf", "ms", "1500"),
+        ("kind: line, x: jct_s, y: jct_s", "y, x: 500ms", "ms", "500"),
         ("kind: box, x: policy, y: jct_s", "max, series: srtf", "ms", "2500"),
         (
             "kind: bar, x: policy, y: jct_s, normalize: {policy: fifo}",
@@ -161,6 +163,32 @@ tables:
         r"\end{tabular}%",
     ]
     assert tiny.read("figures/panels.tex").splitlines()[5:7] == [r"srtf & 2.40 \\", r"FIFO & 1 \\"]
+
+
+def test_points_of_a_sweep(tiny):
+    rows = [("a", 1, "ok", 30), ("a", 2, "ok", 20), ("b", 1, "oom", ""), ("b", 2, "ok", 50)]
+    lines = [f"{model},8,fixed,{gib * 2**30},{status},{ms}\n" for model, gib, status, ms in rows]
+    header = "model,batch_size,kind,budget_bytes,status,time_ms\n"
+    tiny.write("data/sweep.csv", header + "".join(lines))
+    tiny.edit("paper.yaml", "datasets:\n", "datasets:\n  sweep: data/sweep.csv\n")
+    tiny.add(
+        """\
+  time: {kind: sweep, data: sweep, x: budget_bytes, y: time_ms, by: model}
+tables:
+  t: {figure: time, columns: {One: {stat: y, x: 1GiB}, Two: {stat: y, x: 2147483648, unit: us}}}
+numbers:
+  n: {figure: time, stat: y, x: 2GiB, ratio: [b, a]}
+"""
+    )
+    assert macros(tiny) == {"n": "2.50"}
+    tiny.make("table")
+    assert "a & 30 & 20000 \\\\\nb & -- & 50000" in tiny.read("figures/t.tex")
+    tiny.edit("paper.yaml", "x: 2GiB", "x: 1GiB")
+    with pytest.raises(FigflowError, match="was not measured"):
+        macros(tiny)
+    tiny.edit("paper.yaml", "x: 1GiB, ratio", "x: 1GB, ratio")
+    with pytest.raises(FigflowError, match="no point is at 1GB"):
+        macros(tiny)
 
 
 def test_a_row_that_does_not_exist_is_refused(tiny):

@@ -5,19 +5,27 @@ from __future__ import annotations
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from figflow import quantities
 from figflow.errors import FigflowError, listing, suggest
-from figflow.plan.paths import same
+from figflow.lazy import pd
+from figflow.values import same
 
 # What a kind's statistics measure, where its `extra` has no `column` or `y` to say so.
 _MEASURES = dict.fromkeys(("memory", "mem-summary", "alloc-sizes", "memmap", "layers"), "bytes")
 _MEASURES |= {"timeline": "turn_s"}
 # The statistics that are in that unit. A count or a share is not.
-_OF_MEASURE = re.compile(r"mean|sum|min|median|p\d+|(max|total)(_.*)?|persistent|average|peak")
+_OF_MEASURE = re.compile(
+    r"mean|sum|min|median|p\d+|(max|total)(_.*)?|y|low|high"
+    r"|persistent|average|peak|used|free|largest_gap|unplaced"
+)
+# The kinds that have one point for each series and x.
+_POINTED = ("sweep", "bar", "line")
 _SUFFIXES = {"bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB", "kb": "kB", "mb": "MB"}
 _SUFFIXES |= {"gb": "GB", "s": "s", "ms": "ms", "us": "us", "ns": "ns", "percent": "%", "pct": "%"}
 
@@ -62,7 +70,8 @@ class Entry:
         raise FigflowError(f"unit: '{stat}' {known}, so it cannot be given in {unit}. Drop `unit`.")
 
 
-def load(folder: Path | str) -> list[Entry]:
+def load(folder: Path | str, x: Any = None) -> list[Entry]:
+    """With `x`, the values of each series' point there stand in for its statistics."""
     stored = json.loads(Path(folder, "panels.json").read_bytes())
     panels = stored["panels"]
     written = [stored["settings"]["panels"][panel["options"]] for panel in panels]
@@ -73,20 +82,52 @@ def load(folder: Path | str) -> list[Entry]:
         names = [panel_name(panels, written, number) for number in range(len(panels))]
     elif panels and panels[0]["facet"]:
         names = ["/".join(map(str, panels[0]["facet"].values()))]
-    entries = []
-    for name, panel, options in zip(names, panels, written, strict=False):
+    entries, places = [], []
+    for number, (name, panel, options) in enumerate(zip(names, panels, written, strict=False)):
         computed, extra = panel["computed"], panel["computed"]["extra"]
         measure = _MEASURES.get(options["kind"]) or extra.get("column") or extra.get("y") or ""
         normalized = extra.get("relative") or "baseline" in extra
         if normalized or (extra.get("time_unit") and measure.endswith("_s")):
             measure = ""  # a ratio, or the steps of a model
-        for series, stats in computed["stats"].items():
+        found = computed["stats"] if x is None else {}
+        if x is not None and options["kind"] in _POINTED:
+            frame = pd.read_parquet(Path(folder, f"{number}.parquet"))
+            found = _points(frame, x)
+            places += frame["x"].dropna().unique().tolist()
+        for series, stats in found.items():
             numeric = {name: v for name, v in stats.items() if not isinstance(v, str)}
             finite = {n: v if v is None or math.isfinite(v) else None for n, v in numeric.items()}
             columns = computed["series"].get(series, {})
             parts = options["kind"] == "breakdown"
             entries.append(Entry(name, series, panel["facet"], columns, finite, measure, parts))
+    if x is not None and not places:
+        raise FigflowError(f"x: only these kinds have points: {listing(_POINTED)}")
+    if x is not None and not any(_is_at(place, x) for place in places):
+        raise FigflowError(f"x: no point is at {x}. Choose from: {listing(dict.fromkeys(places))}.")
     return entries
+
+
+def _is_at(place: Any, x: Any) -> bool:
+    """`x` may have a unit, as in 8GiB."""
+    spellings = [x]
+    for read in (quantities.seconds, quantities.byte_count):
+        if isinstance(x, str) and x[-1:].isalpha():
+            with suppress(ValueError):
+                spellings.append(read(x))
+    return any(same(place, each) for each in spellings)
+
+
+def _points(frame: pd.DataFrame, x: Any) -> dict[str, dict[str, float | None]]:
+    columns = [name for name in ("y", "low", "high") if name in frame]
+    here = frame[frame["x"].isin([at for at in frame["x"].dropna().unique() if _is_at(at, x)])]
+    found: dict[str, dict[str, float | None]] = {
+        str(series): dict.fromkeys(columns) for series in frame["series"].unique()
+    }
+    for series, rows in here.groupby("series", observed=True):
+        if len(rows) > 1:
+            raise FigflowError(f"x: '{series}' has {len(rows)} points at {x}")
+        found[str(series)] = {name: float(rows[name].astype(float).iloc[0]) for name in columns}
+    return found
 
 
 def in_panel(entries: list[Entry], panel: str | None) -> list[Entry]:
@@ -103,15 +144,15 @@ def in_panel(entries: list[Entry], panel: str | None) -> list[Entry]:
 
 def called(entries: list[Entry], name: str) -> list[Entry]:
     """The entries of the series with this name, or else of the panel."""
-    for field in ("series", "name", "panel"):
-        if found := [entry for entry in entries if _is(getattr(entry, field), name)]:
+    for equal, field in product((str.__eq__, _same_number), ("series", "name", "panel")):
+        if found := [entry for entry in entries if equal(getattr(entry, field), name)]:
             return found
     return []
 
 
-def _is(own: str, name: str) -> bool:
+def _same_number(own: str, name: str) -> bool:
     try:
-        return own == name or same(float(own), name)  # YAML turns the series 1.0 into 1, or back
+        return float(own) == float(name)  # YAML turns the series 1.0 into 1, or back
     except ValueError:
         return False
 

@@ -13,12 +13,12 @@ Lookup = Callable[[str], Any]
 Cells = dict[str, dict[str, float | None]]
 
 
-def cells(table: dict[str, Any], entries: list[Entry]) -> Cells:
+def cells(table: dict[str, Any], load: Callable[[Any], list[Entry]]) -> Cells:
     """Values by row and heading. None marks what was not measured."""
     pools = {}
     for heading, column in table["columns"].items():
         with values.blaming(f"columns.{heading}"):
-            pool = statistics.in_panel(entries, column["panel"] or table["panel"])
+            pool = statistics.in_panel(load(column["x"]), column["panel"] or table["panel"])
             panels = {entry.panel for entry in statistics.having(pool, column["stat"])}
             pools[heading] = [entry for entry in pool if entry.panel in panels]
     rows = table["rows"] or [row for pool in pools.values() for row in _row_names(pool)]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 
 from figflow import quantities
 from figflow.errors import suggest
-from figflow.spec.base import Settings, Texts
+from figflow.spec.base import Scalar, Settings, Texts
 from figflow.spec.document import Key
 from figflow.spec.figures import Text
 from figflow.spec.paper import Paper
@@ -37,6 +37,8 @@ class Value(Settings):
 
     stat: str
     """Which statistic, such as `mean`, `median`, `p99` or `max`. Each kind has its own."""
+    x: Scalar | None = None
+    """In a `sweep`, `bar` or `line`: take the point at this x. `stat` is `y`, `low` or `high`."""
     panel: str | None = None
     """In a figure of several panels: its name in the CSV's `panel` column."""
     ratio: tuple[str, str] | None = None

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from figflow import atomic
 from figflow.publish import latex, statistics, values
 from figflow.stages.task import Task, say
 
 
 def run(task: Task) -> None:
-    entries = {folder.name: statistics.load(folder) for folder in task.needs}
+    folders, load = {folder.name: folder for folder in task.needs}, cache(statistics.load)
     found: dict[str, float | None] = {}
     lines = []
     for name, options in task.settings["numbers"].items():
         with values.blaming(f"numbers.{name}"):
-            found[name] = value = values.of_number(options, entries[options["figure"]])
+            entries = load(folders[options["figure"]], options["x"])
+            found[name] = value = values.of_number(options, entries)
         text = latex.number(values.shown(value, options["format"]))
         lines.append(f"\\newcommand{{\\{name}}}{{{text}}}\n")
     values.store(task.folder, found)

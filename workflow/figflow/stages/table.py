@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
+
 from figflow import atomic
 from figflow.publish import statistics, tables, values
 from figflow.stages.task import Task, say
 
 
 def run(task: Task) -> None:
-    entries = statistics.load(task.needs[0])
+    load = cache(partial(statistics.load, task.needs[0]))
     with values.blaming(f"tables.{task.name}"):
-        cells = tables.cells(task.settings, entries)
-    labels = {row: tables.label(row, entries, task.lookup) for row in cells}
+        cells = tables.cells(task.settings, load)
+    labels = {row: tables.label(row, load(None), task.lookup) for row in cells}
     flat = {f"{row}, {head}": value for row, own in cells.items() for head, value in own.items()}
     values.store(task.folder, flat)
     atomic.write_text(task.outputs[0], tables.tabular(task.settings, cells, labels))
