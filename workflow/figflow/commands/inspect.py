@@ -32,8 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def summary(run: Run) -> dict[str, Any]:
-    from figflow.kinds import _devices
-    from figflow.timeline import layers, ranks
+    from figflow.timeline import devices, layers, ranks
     from figflow.timeline.events import Events
     from figflow.timeline.levels import levels
     from figflow.timeline.selection import Selection
@@ -47,9 +46,9 @@ def summary(run: Run) -> dict[str, Any]:
             facts["mean_jct_s"] = float(run.jobs["jct_s"].mean())
             facts["unfinished_jobs"] = int(run.jobs["finished_s"].isna().sum())
     if "memory" in run.tables:
-        data, by = _devices.apart(Selection([run]), [])
+        data, by = devices.apart(Selection([run]), [])
         curves = levels(Events(data, run, "memory", by, data.window(run)))
-        on_host = all(map(_devices.is_host, data.values("device", "memory")))
+        on_host = all(map(devices.is_host, data.values("device", "memory")))
         if curves:
             facts["peak_cpu_bytes" if on_host else "peak_bytes"] = max(
                 c.peak for c in curves.values()

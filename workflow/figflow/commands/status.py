@@ -13,6 +13,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.plan.graph import Plan
+    from figflow.plan.publishing import makers
     from figflow.trials import store
 
     plan = Plan()
@@ -26,6 +27,9 @@ def run(args: argparse.Namespace) -> int:
         )
     else:
         print(f"All {len(plan.figures)} figures are up to date.")
+    for job in makers(plan, "numbers", "table"):
+        if job.reasons:
+            print(f"{job.outputs[0]} is out of date: {job.reasons[0]}")
     for name, settings in plan.trials.items():
         for sentence in store.status(name, settings):
             print(sentence if name in sentence else f"trial {name}: {sentence}")

@@ -14,9 +14,9 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.kinds import _estimates, _series
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np
-from figflow.plan.paths import same
 from figflow.spec.base import Scalars, Settings
 from figflow.spec.figures import Look, Panel, Text
+from figflow.values import same
 
 if TYPE_CHECKING:
     from figflow.kinds._looks import SeriesLook

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
-from figflow.plan.paths import same
 from figflow.timeline.rows import plain
+from figflow.values import same
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

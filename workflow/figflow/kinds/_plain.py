@@ -11,10 +11,10 @@ from pydantic import Field
 from figflow.errors import FigflowError, listing, suggest
 from figflow.kinds import Computed, _categories, _estimates, _series
 from figflow.lazy import np, pd
-from figflow.plan.paths import same
 from figflow.spec.base import Scalar, Texts
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.rows import matching, plain
+from figflow.values import key_of, same
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -89,7 +89,7 @@ def _name_series(data: Selection, frame: pd.DataFrame, by: list[str], result: Co
         _series.check_count(len(used), by)
         groups = [(*groups[n // len(order)], order[n % len(order)]) for n in used]
     for number, values in enumerate(groups):
-        key = _series.key_of(values)
+        key = key_of(values)
         if key in result.series:
             raise FigflowError(f"by: two different series would both be called '{key}'")
         result.series[key] = dict(zip(by, values, strict=True))
@@ -239,6 +239,19 @@ def normalize(
 def describe(frame: pd.DataFrame, result: Computed) -> None:
     for key, values in frame.groupby("series", observed=True)["y"]:
         result.stats[str(key)] = _series.statistics(values)
+
+
+def label_x(
+    canvas: Canvas, computed: Computed, time_unit: str | None, axes: dict[str, Any]
+) -> None:
+    """A numeric x axis, which may be the run's time."""
+    column, axis = computed.extra["x"], canvas.ax.xaxis
+    if "span_s" in computed.extra:
+        canvas.time_axis(canvas.ax, time_unit)
+    else:
+        unit = time_unit if column.endswith("_s") else None
+        _categories.label_numbers(canvas, axis, column, unit)
+        _categories.whole_ticks(axis, column, computed.frame["x"], axes)
 
 
 def label_values(canvas: Canvas, axis: Axis, extra: dict[str, Any], unit: str | None) -> None:

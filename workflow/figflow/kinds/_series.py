@@ -8,17 +8,12 @@ from typing import TYPE_CHECKING, Any
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.timeline.rows import plain, rank
+from figflow.values import WHOLE, key_of
 
 if TYPE_CHECKING:
     from figflow.timeline.selection import Selection
 
 MAX_SERIES = 2000
-WHOLE = "all"  # the one series of a panel that has no `by`
-
-
-def key_of(values: Sequence[Any]) -> str:
-    """A series' name in the CSV and in `series`, `numbers` and `tables`."""
-    return "/".join("unknown" if value is None else str(value) for value in values) or WHOLE
 
 
 def sorter(data: Selection, by: Sequence[str]) -> Callable[[Sequence[Any]], Any]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
-from figflow.kinds import _devices, _series
+from figflow.kinds import _series
 from figflow.lazy import np
+from figflow.timeline import devices
 from figflow.timeline.events import Events, Samples
 from figflow.timeline.rows import matching
 
@@ -30,7 +31,7 @@ def divided(data: Selection, asked: list[str], y: str | None) -> tuple[Selection
     if len({tuple(run.labels.get(column) for column in by) for run in data.runs}) < len(data.runs):
         by = [column for column in data.run_columns() if column not in by] + by
     if name == "memory":
-        return _devices.apart(data, by)
+        return devices.apart(data, by)
     # Samples of two GPUs in one curve would jump from one to the other.
     apart = [c for c in ("source", "rank", "device", "gpu") if c in data.columns(name)]
     return data, by + [c for c in apart if c not in by and len(data.values(c, name)) > 1]
@@ -59,7 +60,7 @@ def events(data: Selection, run: Run, by: list[str], y: str | None) -> Events | 
 def on_host(data: Selection, y: str | None) -> bool:
     """Whether all the chosen memory is the CPU's, which a figure must then say."""
     known = table(data, y) == "memory" and "device" in data.columns("memory")
-    return known and all(map(_devices.is_host, data.values("device", "memory") or [None]))
+    return known and all(map(devices.is_host, data.values("device", "memory") or [None]))
 
 
 def legend_label(canvas: Canvas, key: str, columns: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from figflow.lazy import np, pd
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.events import Events
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -75,7 +76,7 @@ def compute(data: Selection, options: Options) -> Computed:
     _series.check_count(len(found), by)
     result, frames = Computed(pd.DataFrame(), extra={"on_host": _usage.on_host(data, None)}), []
     for values in sorted(found, key=_series.sorter(data, by)):
-        key, (run, rows) = _series.key_of(values), found[values]
+        key, (run, rows) = key_of(values), found[values]
         result.series[key] = columns = dict(zip(by, values, strict=True))
         result.details[key] = _usage.details(data, run, columns)
         result.stats[key] = _statistics(rows)

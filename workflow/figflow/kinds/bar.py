@@ -9,6 +9,7 @@ from pydantic import Field
 from figflow.kinds import Computed, _categories, _estimates, _plain, _series
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -53,7 +54,7 @@ def compute(data: Selection, options: Options) -> Computed:
     if len(result.series) == 1:  # then the bars are what a paper compares
         whole = {} if options.normalize else dict(list(rows.frame.groupby("x")["y"]))
         for place, y in zip(frame["x"], frame["y"], strict=True):
-            key = _series.key_of([result.extra["categories"][place]])
+            key = key_of([result.extra["categories"][place]])
             result.stats.setdefault(key, _series.statistics(whole.get(place, [y])))
     result.frame = _plain.name_x(frame, result).astype({"series": str})
     return result

@@ -10,6 +10,7 @@ from figflow.kinds import Computed, _categories, _plain, _series
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -62,7 +63,7 @@ def compute(data: Selection, options: Options) -> Computed:
         made.append(box := {"series": key, "x": place, "part": "box", "count": len(values)})
         whole.setdefault(key, []).append(values)
         if rows.x and len(result.series) == 1:
-            name = _series.key_of([result.extra["categories"][place]])
+            name = key_of([result.extra["categories"][place]])
             result.stats[name] = _series.statistics(values)
         if not len(values):
             continue

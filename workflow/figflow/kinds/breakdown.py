@@ -13,6 +13,7 @@ from figflow.kinds._budgets import THRASHING, TIME, Trials
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -124,8 +125,8 @@ def compute(data: Selection, options: Options) -> Computed:
                     f"{total} of {whole[0]:.4g}"
                 )
             heights[BASELINE if point.is_baseline and not heights else REST] = max(rest, 0.0)
-            result.stats[_series.key_of([*group, value])] = heights | {"total": float(whole[0])}
-        named = _series.key_of(group) if group else None, _series.key_of([value])
+            result.stats[key_of([*group, value])] = heights | {"total": float(whole[0])}
+        named = key_of(group) if group else None, key_of([value])
         for part, height in (heights if status == OK else {None: np.nan}).items():
             rows.append((part, *named, height, *whole, status, number, marks[point]))
         bars.append([group, value])

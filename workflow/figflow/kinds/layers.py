@@ -14,6 +14,7 @@ from figflow.spec.base import Texts
 from figflow.spec.figures import Look, Panel
 from figflow.timeline import layers
 from figflow.timeline.rows import plain
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -84,7 +85,7 @@ def compute(data: Selection, options: Options) -> Computed:
         else:
             values = rows[f"{options.y}_bytes"]
         columns = {name: run.labels.get(name) for name in by}
-        key = _series.key_of(list(columns.values()))
+        key = key_of(list(columns.values()))
         frame = rows[["step", "module", "phase"]].assign(bytes=values.astype("int64"))
         frames.append(frame.assign(series=key)[["series", *frame]])
         result.series[key], result.details[key] = columns, dict(run.labels)

@@ -107,12 +107,8 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
         drawn.append(rows)
     if "categories" in extra:
         _plain.label_categories(canvas, ax.xaxis, extra["x"], extra["categories"])
-    elif "span_s" in extra:
-        canvas.time_axis(ax, options.time_unit)
     else:
-        unit = options.time_unit if extra["x"].endswith("_s") else None
-        _categories.label_numbers(canvas, ax.xaxis, extra["x"], unit)
-        _categories.whole_ticks(ax.xaxis, extra["x"], frame["x"], options.axes)
+        _plain.label_x(canvas, computed, options.time_unit, options.axes)
     _plain.label_values(canvas, ax.yaxis, extra, options.unit)
     from_zero = extra["y"].endswith(("bytes", "_percent"))
     if "baseline" in extra:

@@ -12,6 +12,7 @@ from figflow.lazy import np, pd
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.steady import summaries
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -50,7 +51,7 @@ def compute(data: Selection, options: Options) -> Computed:
     _series.check_count(len(found), by)
     result, rows, groups, late, still = Computed(pd.DataFrame()), [], {}, [], []
     for values in sorted(found, key=_series.sorter(data, by)):
-        key, (run, own) = _series.key_of(values), found[values]
+        key, (run, own) = key_of(values), found[values]
         groups[key] = columns = dict(zip(by, values, strict=True))
         result.details[key] = _usage.details(data, run, columns) | columns
         result.stats[key] = {measure: getattr(own, measure) for measure in MEASURES}

@@ -16,6 +16,7 @@ from figflow.maps.allocations import PLACES
 from figflow.maps.chunks import MOST_OWNERS, Map
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.rows import matching, plain
+from figflow.values import WHOLE, key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -104,7 +105,7 @@ def compute(data: Selection, options: Options) -> Computed:
     held = chunks["size_bytes"][chosen].groupby(values[chosen], dropna=False, sort=False)
     sizes = {plain(value): own for value, own in held}
     for value in sorted(sizes, key=lambda value: _series.sorter(data, [by])([value])):
-        key = USED if list(sizes) == [None] else _series.key_of([value])
+        key = USED if list(sizes) == [None] else key_of([value])
         series[sizes[value].index] = key
         result.stats[key] = {"sum": int(sizes[value].sum()), "count": len(sizes[value])}
         result.series[key] = {} if list(sizes) == [None] else {by: value}
@@ -114,7 +115,7 @@ def compute(data: Selection, options: Options) -> Computed:
     totals, time = found.totals(), None if found.time_s is None else found.time_s - data.zero(run)
     for device, own in totals.items():
         timed = {} if time is None else {"time_s": time}
-        result.stats[device if len(totals) > 1 else _series.WHOLE] = {**own, **timed}
+        result.stats[device if len(totals) > 1 else WHOLE] = {**own, **timed}
     result.frame = chunks.drop(columns="owner").astype({"region": "str"})
     result.frame.insert(0, "series", series)
     result.extra = {"bounded": found.bounded, "totals": totals, "time_s": time}

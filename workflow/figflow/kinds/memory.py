@@ -13,6 +13,7 @@ from figflow.spec.base import Seconds, Texts
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.events import Events, Samples
 from figflow.timeline.levels import Curve, levels
+from figflow.values import WHOLE, key_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -136,7 +137,7 @@ def compute(data: Selection, options: Options) -> Computed:
         _series.check_count(len(found), by)
         own = []
         for values in sorted(found, key=order):
-            key, curve = _series.key_of(values), found[values]
+            key, curve = key_of(values), found[values]
             result.series[key] = columns = dict(zip(by, values, strict=True))
             result.details[key] = _usage.details(data, run, columns)
             result.stats[key] = _statistics(curve)
@@ -146,7 +147,7 @@ def compute(data: Selection, options: Options) -> Computed:
                 own.append(_rows(name, "average", curve.span, round(curve.mean), key))
         if found and options.stacked:
             total = summed.total()
-            result.stats.setdefault(_series.WHOLE, _statistics(total))
+            result.stats.setdefault(WHOLE, _statistics(total))
             name = "total of all" if "total" in result.series else "total"
             rows = _curve_rows(name, "total", total, options)
             own.append(rows.assign(top_bytes=rows["bytes"]))
@@ -173,8 +174,8 @@ def _marks(data: Selection, run: Run, by: list[str], options: Options) -> list[p
         data.require("reserved")
         apart = [name for name in by if name in run.columns("reserved")]
         for values, curve in levels(Events(data, run, "reserved", apart, (start, end))).items():
-            key = f"{_series.key_of(values)} (reserved)" if values else "reserved"
-            rows = _curve_rows(key, "reserved", curve, options).assign(_of=_series.key_of(values))
+            key = f"{key_of(values)} (reserved)" if values else "reserved"
+            rows = _curve_rows(key, "reserved", curve, options).assign(_of=key_of(values))
             # A profiler says nothing of it before its first event.
             frames.append(rows[rows["bytes"].cummax() > 0])
     if options.iterations:

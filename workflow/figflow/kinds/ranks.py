@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _blocks, _devices, _series
+from figflow.kinds import Computed, _blocks
 from figflow.lazy import np, pd
 from figflow.spec.figures import Look, Panel
-from figflow.timeline import ranks
+from figflow.timeline import devices, ranks
 from figflow.timeline.rows import plain
 from figflow.timeline.selection import Selection
+from figflow.values import WHOLE
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -95,12 +96,12 @@ def compute(data: Selection, options: Options) -> Computed:
     curves = [each for run in data.runs for each in ranks.memory(run, (start, end), data.where)]
     curves = [each for each in curves if each.rank in chosen]
     if "device" not in data.where:
-        curves = [each for each in curves if not _devices.is_host(each.device)] or curves
+        curves = [each for each in curves if not devices.is_host(each.device)] or curves
 
     suffix = ranks.time_suffix(data.runs[0])
     whole, each = ranks.report(chosen, period, curves, suffix, zero)
     result = Computed(pd.DataFrame(), stats={str(rank): own for rank, own in each.items()})
-    result.stats[_series.WHOLE] = {k: v for k, v in whole.items() if not isinstance(v, str)}
+    result.stats[WHOLE] = {k: v for k, v in whole.items() if not isinstance(v, str)}
     result.extra = {
         "span_s": [start - zero, end - zero],
         "time_unit": data.runs[0].facts.get("time_unit"),
@@ -156,7 +157,7 @@ def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[p
         "rank": top.rank,
         "time": top.curve.peak_s - zero,
         "bytes": top.curve.peak,
-        "on_host": _devices.is_host(top.device),
+        "on_host": devices.is_host(top.device),
     }
     several = len(curves) > len({each.rank for each in curves})
     for number, each in enumerate(curves):

@@ -65,12 +65,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
     from matplotlib.lines import Line2D
 
     ax, frame, extra = canvas.ax, computed.frame, computed.extra
-    if "span_s" in extra:
-        canvas.time_axis(ax, options.time_unit)
-    else:
-        unit = options.time_unit if extra["x"].endswith("_s") else None
-        _categories.label_numbers(canvas, ax.xaxis, extra["x"], unit)
-        _categories.whole_ticks(ax.xaxis, extra["x"], frame["x"], options.axes)
+    _plain.label_x(canvas, computed, options.time_unit, options.axes)
     _plain.label_values(canvas, ax.yaxis, extra, options.unit)
     size_pt = rcParams["lines.markersize"] * (1 if len(frame) <= 500 else 0.6)
     style: dict[str, Any] = {"linewidth": 0}

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _blocks, _series
+from figflow.kinds import Computed, _blocks
 from figflow.lazy import np, pd
 from figflow.spec.figures import Panel
 from figflow.timeline import ranks
+from figflow.values import WHOLE
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -77,7 +78,7 @@ def compute(data: Selection, options: Options) -> Computed:
     columns = ["series", "rank", "layer", "shard", "shards", "batches", "bytes"]
     frame = pd.DataFrame(sorted(held, key=lambda row: items.index(row[0])), columns=columns)
     result = Computed(frame.assign(time_steps=at), _blocks.layer_series(layers))
-    for key, own in [*((str(r), frame[frame["rank"] == r]) for r in order), (_series.WHOLE, frame)]:
+    for key, own in [*((str(r), frame[frame["rank"] == r]) for r in order), (WHOLE, frame)]:
         sizes = {f"{item}_bytes": int(own["bytes"][own["series"] == item].sum()) for item in items}
         result.stats[key] = sizes | {"total_bytes": sum(sizes.values()), "time_steps": at}
     result.extra = {"ranks": order, "layers": layers, "items": items, "at": at}

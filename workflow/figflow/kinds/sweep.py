@@ -22,6 +22,7 @@ from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
 from figflow.spec.figures import Look
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -106,7 +107,7 @@ def _divide(
     parents = grouped(points, by)
     for members in parents:
         values = {column: _budgets.value(members[0], column) for column in by}
-        parent = _series.key_of(list(values.values()))
+        parent = key_of(list(values.values()))
         values = {k: "Baseline" if v == BASELINE else v for k, v in values.items()}
         named = bool(set(by) & set(BUDGET))
         more = _budgets.apart(members, places.get, x, result.notes, budget_named=named)

@@ -98,7 +98,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         )
         canvas.legend(Patch(facecolor=look.color, linewidth=0), label)
     states: dict[str, Any] = {
-        "queued": Line2D([], [], color="0.3", linewidth=0.5),
+        "queued": Line2D([], [], color="0.55", linewidth=0.5),
         "running": Line2D([], [], color="black", linewidth=5, solid_capstyle="butt"),
         "preempted": Line2D([], [], color="0.6", linewidth=2.6, solid_capstyle="butt"),
     }

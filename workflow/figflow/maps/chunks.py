@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from figflow.lazy import np, pd
-from figflow.plan.paths import natural
+from figflow.values import natural
 
 COLUMNS = ["device", "region", "address", "size_bytes", "used", "owner"]
 MOST_OWNERS = 5  # as many colours as stay apart in greyscale; smaller owners share one

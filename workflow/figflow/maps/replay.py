@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
-from figflow.kinds._series import key_of
 from figflow.lazy import np, pd
 from figflow.maps.allocations import NOWHERE, PLACES, Allocations
 from figflow.maps.chunks import COLUMNS, Map, in_order, tile, union
+from figflow.values import key_of
 
 if TYPE_CHECKING:
     from figflow.timeline.selection import Selection

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
-from figflow.kinds import _devices
 from figflow.lazy import np
 from figflow.maps.chunks import COLUMNS, Map, in_order
 from figflow.maps.replay import Replay
+from figflow.timeline import devices
 
 if TYPE_CHECKING:
     from figflow.timeline.selection import Selection
@@ -68,5 +68,5 @@ def source(data: Selection, replay: bool | None) -> tuple[Replay | Recorded, str
     if name == "chunks":
         return Recorded(data), "owner"
     owner = next((each for each in ("job", "owner") if each in data.columns(name)), None)
-    data, _ = _devices.apart(data, [])
+    data, _ = devices.apart(data, [])
     return Replay(data, owner), owner or "owner"

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.plan import paths, publishing, runs
+from figflow.plan import paths, publishing
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
 from figflow.plan.jobs import Job
+from figflow.plan.runs import RunFiles, choose
 from figstyle.sheets import find_sheet
 
 _TABLES = ("numpy", "pandas", "pyarrow")
@@ -71,7 +72,7 @@ class Plan:
         if key not in self._runs:
             self._runs[key] = [
                 (run.labels, self._align(run, self.settings["datasets"][dataset]))
-                for run in runs.choose(dataset, self.settings, where)
+                for run in choose(dataset, self.settings, where)
             ]
         return self._runs[key]
 
@@ -87,7 +88,7 @@ class Plan:
             files.append(reader.rpartition(":")[0])
         return self.add("ingest", name, settings, ["figflow.readers.*"], files=files)
 
-    def _align(self, run: runs.RunFiles, dataset: dict[str, Any]) -> Job:
+    def _align(self, run: RunFiles, dataset: dict[str, Any]) -> Job:
         ingests = [self._ingest(source) for source in run.sources.values()]
         sources = {
             name: {"folder": job.folder, "timezone": source["timezone"], "offset": source["offset"]}

@@ -130,14 +130,14 @@ class Job:
             if (now := self.digests.file(path)) != digest:
                 reasons.append(f"{path} {'was altered' if now else 'is missing'}")
         for name, size in receipt["sizes"].items():
-            if (signature(f"{self.folder}/{name}") or [None])[0] != size:
+            if (signature(f"{self.folder}/{name}") or [-1])[0] != size:
                 reasons.append(f"{self.folder} is damaged")
         return reasons
 
     def write_stamp(self) -> None:
         products = [self.receipt_path, *self.outputs]
         times = {path: found[1] for path in products if (found := signature(path))}
-        stamp = {
+        stamp: dict[str, Any] = {
             "stage": self.stage,
             "name": self.name,
             "folder": self.folder,

@@ -8,28 +8,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from figflow.values import natural
+
 _TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
 _LITTER = ("Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX")
-
-
-def natural(value: object) -> list[tuple[float, str]]:
-    """A sort key under which rank2 comes before rank10, and 0.35 before 0.5."""
-    if isinstance(value, int | float):
-        return [(value, "")]
-    parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)|([^0-9]+)", str(value))
-    return [(float(digits), "") if digits else (float("inf"), text) for digits, text in parts]
-
-
-def same(one: object, other: object) -> bool:
-    """Whether a value in paper.yaml means a value in the data: 5, 5.0 and "5" all agree."""
-    if str(one) == str(other):
-        return True
-    if isinstance(one, str) and isinstance(other, str):
-        return False
-    try:
-        return float(one) == float(other)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return False
 
 
 def placeholders(pattern: str) -> list[str]:

@@ -10,6 +10,7 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.plan import paths
 from figflow.readers._streams import plain_name
 from figflow.trials import store
+from figflow.values import same
 
 
 @dataclass
@@ -21,7 +22,7 @@ class RunFiles:
 
 def _fits(labels: dict[str, Any], where: dict[str, Any]) -> bool:
     return all(
-        any(paths.same(wanted, value) for wanted in _values(where[name]))
+        any(same(wanted, value) for wanted in _values(where[name]))
         for name, value in labels.items()
         if name in where
     )

@@ -75,13 +75,7 @@ def load(folder: Path | str, x: Any = None) -> list[Entry]:
     stored = json.loads(Path(folder, "panels.json").read_bytes())
     panels = stored["panels"]
     written = [stored["settings"]["panels"][panel["options"]] for panel in panels]
-    names = [""]
-    if len(panels) > 1:
-        from figflow.stages._page import panel_name  # it loads matplotlib
-
-        names = [panel_name(panels, written, number) for number in range(len(panels))]
-    elif panels and panels[0]["facet"]:
-        names = ["/".join(map(str, panels[0]["facet"].values()))]
+    names = [panel["name"] if panels[1:] or panel["facet"] else "" for panel in panels]
     entries, places = [], []
     for number, (name, panel, options) in enumerate(zip(names, panels, written, strict=False)):
         computed, extra = panel["computed"], panel["computed"]["extra"]

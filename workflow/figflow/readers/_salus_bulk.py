@@ -69,7 +69,7 @@ class Lines:
         edges[0::2], edges[1::2] = starts, ends
         buffers = [None, pa.py_buffer(edges), pa.py_buffer(self.raw)]
         pieces = pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
-        return pieces.take(np.arange(0, len(edges), 2, np.int32))
+        return pieces.take(np.arange(0, len(edges), 2, dtype=np.int32))
 
     def stamped(self) -> Lines:
         """The lines that open with a time in the usual 26 characters."""
@@ -124,7 +124,8 @@ def as_salus_writes(lines: Lines) -> pa.Table | None:
         if not sign.all():  # other events can end the same way
             chosen = chosen[sign != 0]
             continue
-        lines, ptr_at, sess_at, size_at = (a[chosen] for a in (lines, ptr_at, sess_at, size_at))
+        lines = lines[chosen]
+        ptr_at, sess_at, size_at = ptr_at[chosen], sess_at[chosen], size_at[chosen]
         sessions = lines.text(sess_at, size_at).dictionary_encode()
         return lines.table(
             sign,

@@ -46,7 +46,8 @@ def parse(path: Path, block: Block) -> Parsed:
     ends = np.flatnonzero(np.frombuffer(raw, np.uint8) == 10)
     starts = np.concatenate([[0], ends[:-1] + 1])
     lines = bulk.Lines(raw, np.arange(len(ends)) + block.first_line, starts, ends)
-    tables, left = [], np.ones(len(lines), bool)
+    tables: list[pa.Table] = []
+    left = np.ones(len(lines), bool)
     for parser in bulk.PARSERS:
         if left.sum() < (_FEW_LINES if tables else 2) or len(raw) < 64:
             break

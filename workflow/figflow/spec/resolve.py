@@ -115,7 +115,9 @@ def _source(source: Source, written: dict[str, Any]) -> dict[str, Any]:
 def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> dict[str, Any]:
     entry = {"path": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict):
-        problems.add(key, "should be a path, or a mapping with `path`, `sources`, `trial` or `schedule`")
+        problems.add(
+            key, "should be a path, or a mapping with `path`, `sources`, `trial` or `schedule`"
+        )
     elif "trial" in entry:
         if recorded := problems.validate(Recorded, entry, key):
             if recorded.trial not in paper.trials:
@@ -182,7 +184,7 @@ def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -
             problems.add(where, f"there is no kind '{kind}'. {suggest(kind, kinds.names())}")
     if len(models) < len(panels):
         return {}
-    known = [name for model in (Figure, *models) for name in model.model_fields]
+    known = [*Figure.model_fields, *(name for model in models for name in model.model_fields)]
     if unknown := [name for name in common if name not in known]:
         for name in unknown:
             problems.add((*key, name), f"unknown key. {suggest(name, dict.fromkeys(known))}")

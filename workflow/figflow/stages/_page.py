@@ -49,9 +49,7 @@ def compose(
         drawn = kinds.load(own.kind).draw(canvas, computed, own)
         table = computed.frame if drawn is None else drawn
         table = table[[name for name in table if not name.startswith("_")]]
-        tables.append(
-            table.assign(panel=panel_name(panels, written, number)) if panels[1:] else table
-        )
+        tables.append(table.assign(panel=panel["name"]) if panels[1:] else table)
         _title(canvas, panel, own.title, looks)
         canvases.append(canvas)
     _share(canvases, panels, settings["share"], across)
@@ -61,22 +59,6 @@ def compose(
     _tag(canvases, panels)
     _legend(figure, canvases, settings["legend"])
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
-
-
-def panel_name(panels: list[dict[str, Any]], written: list[dict[str, Any]], number: int) -> str:
-    """A facet's value; else the kind, numbered if the figure has it twice."""
-    own = panels[number]["options"]
-    alike = list(
-        dict.fromkeys(
-            p["options"]
-            for p, w in zip(panels, written, strict=True)
-            if w["kind"] == written[number]["kind"]
-        )
-    )
-    name = written[number]["kind"] + (f"-{alike.index(own) + 1}" if len(alike) > 1 else "")
-    values = [str(value) for value in panels[number]["facet"].values()]
-    several = len({panel["options"] for panel in panels}) > 1
-    return "/".join([name] * (several or not values) + values)
 
 
 def _title(canvas: Canvas, panel: dict[str, Any], template: str | None, looks: Looks) -> None:

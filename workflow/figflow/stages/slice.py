@@ -31,8 +31,16 @@ def _provenance(data: Selection) -> list[dict[str, Any]]:
     return list({json.dumps(each): each for each in found}.values())
 
 
+def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> str:
+    """A facet's value; else the kind, numbered if the figure has it twice."""
+    kind = written[number]["kind"]
+    alike = [n for n, each in enumerate(written) if each["kind"] == kind]
+    name = f"{kind}-{alike.index(number) + 1}" if len(alike) > 1 else kind
+    return "/".join([name] * (len(written) > 1 or not facet) + [*map(str, facet.values())])
+
+
 def run(task: Task) -> None:
-    panels = []
+    panels: list[dict[str, Any]] = []
     for number, (written, runs) in enumerate(
         zip(task.settings["panels"], task.settings["runs"], strict=True)
     ):
@@ -61,6 +69,7 @@ def run(task: Task) -> None:
             labels = data.runs[0].labels if len(data.runs) == 1 else {}
             panels.append(
                 {
+                    "name": _name(task.settings["panels"], number, facet),
                     "options": number,
                     "facet": facet,
                     "columns": labels | constant,

@@ -14,6 +14,7 @@ from figflow.errors import FigflowError
 from figflow.plan import paths
 from figflow.readers._streams import head_of, plain_name
 from figflow.spec.reading import Reading
+from figflow.values import natural
 
 MAX_FOLDERS, MAX_FILES = 500, 1000
 PER_FOLDER = 100  # so that one folder of samples cannot crowd out the rest
@@ -62,7 +63,7 @@ def survey() -> Survey:
             continue
         names = [n for n in names if n[0] != "." and n.isprintable() and not _NOT_DATA.search(n)]
         result.partial |= len(names) > PER_FOLDER
-        for name in sorted(names, key=paths.natural)[:PER_FOLDER]:
+        for name in sorted(names, key=natural)[:PER_FOLDER]:
             path = folder / name
             if path.is_dir() and name not in _SKIPPED:
                 queue.append(path)

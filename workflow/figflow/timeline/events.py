@@ -142,7 +142,7 @@ class Events:
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         (start, end), groups = self.window, self._groups()
-        held = [np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)]
+        held: list[np.ndarray] = [np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)]
         for n, (_, last, part, file, names, group) in enumerate(groups):
             timed = last >= start
             # Events say whether a series opens with a level, which only its first block can show.

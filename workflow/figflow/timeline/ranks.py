@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
-from figflow.kinds import _devices
 from figflow.lazy import np
+from figflow.timeline import devices
 from figflow.timeline.events import Events
 from figflow.timeline.levels import Curve, levels
 from figflow.timeline.run import Run
@@ -93,7 +93,7 @@ def memory(run: Run, window: tuple[float, float], where: dict[str, list[Any]]) -
     data = Selection([run])
     for name in set(where) & {"rank", "device"}:
         data = data.narrowed(name, *where[name])
-    data, by = _devices.apart(data, [])
+    data, by = devices.apart(data, [])
     by = list(dict.fromkeys(["rank", "device", *by]))
     curves = levels(Events(data, run, "memory", by, window))
     return [Memory(key[0], key[1], curve) for key, curve in curves.items() if key[0] is not None]
@@ -117,7 +117,7 @@ def report(
         if not among:
             return {}
         top = peak(among)
-        name = "peak_cpu_bytes" if _devices.is_host(top.device) else "peak_bytes"
+        name = "peak_cpu_bytes" if devices.is_host(top.device) else "peak_bytes"
         return {name: top.curve.peak, f"peak_time_{suffix}": round(top.curve.peak_s - zero, 9)}
 
     each = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from figflow.lazy import np, pd
-from figflow.plan.paths import natural, same
+from figflow.values import natural, same
 
 
 def matching(column: pd.Series, wanted: Sequence[Any]) -> np.ndarray:

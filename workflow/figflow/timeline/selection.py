@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np, pd
-from figflow.plan.paths import same
 from figflow.timeline import events
 from figflow.timeline.rows import in_order, matching
 from figflow.timeline.run import Run
+from figflow.values import same
 
 if TYPE_CHECKING:
     from figflow.spec.figures import Window

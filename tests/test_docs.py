@@ -1,0 +1,128 @@
+"""The manual's YAML is built, on the recordings or on small made-up files; its links resolve."""
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import figflow
+from figflow.spec import document
+from papers import Paper
+from places import DATA, PUBLIC, ROOT
+from salus_runs import every
+
+PAGES = [ROOT / "README.md", DATA / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXAMPLE = document.read(ROOT / "paper.yaml").value
+SCRIPT = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('p99.png')\n"
+RESULTS = "model,system,batch_size,speed,load_ms,run_ms,peak_bytes\n" + "".join(
+    f"{model},{system},{batch},{batch + n},{n + 1},{batch},{batch * 2**20}\n"
+    for model in ("a", "b")
+    for n, system in enumerate(("pytorch", "ours"))
+    for batch in (8, 16)
+)
+FILES = {
+    "results/fifo/jobs.csv": "job_id,submit_time,start_time,end_time\n0,0,0,60\n1,5,60,70\n",
+    "results/srtf/jobs.csv": "job_id,submit_time,start_time,end_time\n0,0,0,70\n1,5,5,15\n",
+    "results.csv": "Sent,Engine,p99\n0,a,120\n1000,a,OOM\n",
+    "tables/results.csv": RESULTS,
+    "tables/log.csv": "step,train_loss,test_loss\n1,3,3.5\n2,2,2.9\n",
+    "tables/requests.csv": "system,load,latency\na,0.9,1\na,0.9,2\nb,0.9,3\nb,0.5,4\n",
+    "train.log": "2024-01-01 10:00:00 INFO step 1 loss 2.5\n",
+    "run.bin": "1 2",
+    "scripts/parse.py": "import pandas\ndef read(path):\n    return pandas.DataFrame({'x': [1]})\n",
+    "scripts/old_plot.py": SCRIPT,
+    "scripts/levels.py": SCRIPT,
+}
+TABLES = {name: f"tables/{name}.csv" for name in ("results", "log", "requests")}
+TABLES["oom"] = "data/snapshots/resnet152_128-oom.pickle.xz"
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def serving_logs(paper):
+    server, client = [], []
+    for n, sent in enumerate(every("2026-12-25 05:25:00.099", 1, 20)):
+        local, later = sent - timedelta(hours=5, seconds=-0.42), timedelta(milliseconds=850)
+        admitted = sent + timedelta(microseconds=1213)
+        server.append(f"[{admitted:%F %T.%f}] admitted request {n} queue={n % 3}")
+        server.append(f"[{admitted + later:%F %T.%f}] answered request {n} queue=0")
+        client.append(f"{local:%F %T.%f}"[:-3] + f" sent {n}")
+        client.append(f"{local + later * 1.003:%F %T.%f}"[:-3] + f" done {n} latency=852ms")
+    paper.write("logs/server.log", "\n".join(server) + "\n")
+    paper.write("logs/client.log", "\n".join(client) + "\n")
+    shutil.copy(DATA / "sharing/srtf/nvidia-smi.csv", paper / "logs")
+
+
+def merged(settings, more):
+    sections = ("series", "datasets", "figures", "numbers", "trials")
+    return settings | {k: settings.get(k, {}) | v if k in sections else v for k, v in more.items()}
+
+
+def test_every_yaml_example(tmp_path):
+    """A block adds to the example paper and to the blocks above it. One build/ serves them all."""
+    paper, built = Paper(tmp_path), 0
+    for name in ("data", "workflow"):
+        (paper / name).symlink_to(ROOT / name)
+    for name, text in FILES.items():
+        paper.write(name, text)
+    serving_logs(paper)
+    if PUBLIC.is_dir():
+        shutil.copy(PUBLIC / "dtr/data-full.json", paper / "results")
+    for page in (page for page in PAGES if page.name != "gallery.md"):
+        settings = merged(EXAMPLE, {"datasets": TABLES})
+        for text in blocks(page, "yaml"):
+            own = document.parse(text, page).value
+            settings = merged(settings, own)
+            paper.write("paper.yaml", json.dumps(settings))
+            plan = paper.plan()
+            if page.name == "trials.md" or ("data-full" in text and not PUBLIC.is_dir()):
+                continue  # validated; building needs a GPU, or files that are not ours
+            jobs = [("draw", name) for name in own.get("figures", {})]
+            jobs += [("table", name) for name in own.get("tables", {})]
+            jobs += [("numbers", "numbers")] * ("numbers" in own)
+            paper.run(*jobs)
+            for name in own.get("datasets", {}) if not jobs else ():
+                assert list(figflow.dataset(name, folder=tmp_path)), f"{page.name}: {name}"
+            for job in jobs:
+                assert all((paper / path).stat().st_size for path in plan.jobs[job].outputs)
+            built += len(jobs)
+    assert built > 25
+
+
+def test_the_gallery_is_in_step_with_the_example_paper():
+    gallery = runpy.run_path(str(ROOT / "docs/make_gallery.py"))
+    settings = (ROOT / "paper.yaml").read_text(encoding="utf-8")
+    assert list(gallery["entries"](settings)) == list(EXAMPLE["figures"])
+    assert gallery["page"](settings) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+
+
+def test_a_reader_or_a_kind_is_one_module(tmp_path):
+    package = shutil.copytree(ROOT / "workflow/figflow", tmp_path / "site/figflow")
+    for text in blocks(ROOT / "docs/extending.md", "python"):
+        (package / text.partition("\n")[0].removeprefix("# ")).write_text(text)
+    paper = Paper(
+        tmp_path, "datasets: {d: d.txt}\nfigures: {f: {kind: total, data: d, y: power_w}}"
+    )
+    paper.write("d.txt", "# watts\n0 100\n1 250\n")
+    code = f"import sys; sys.path[:0] = {[str(package.parent), str(ROOT / 'tests')]}\n"
+    code += "from papers import Paper; print(Paper('.').csv('f')['y'].tolist())"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"[100, 350]\n"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    text = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = Path(page.parent, file) if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

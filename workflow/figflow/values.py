@@ -1,0 +1,33 @@
+"""Comparing, ordering and naming the values that tell runs and series apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+WHOLE = "all"  # the one series of a panel that has no `by`
+
+
+def natural(value: object) -> list[tuple[float, str]]:
+    """A sort key under which rank2 comes before rank10, and 0.35 before 0.5."""
+    if isinstance(value, int | float):
+        return [(value, "")]
+    parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)|([^0-9]+)", str(value))
+    return [(float(digits), "") if digits else (float("inf"), text) for digits, text in parts]
+
+
+def same(one: object, other: object) -> bool:
+    """Whether a value in paper.yaml means a value in the data: 5, 5.0 and "5" all agree."""
+    if str(one) == str(other):
+        return True
+    if isinstance(one, str) and isinstance(other, str):
+        return False
+    try:
+        return float(one) == float(other)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return False
+
+
+def key_of(values: Sequence[object]) -> str:
+    """A series' name in the CSV and in `series`, `numbers` and `tables`."""
+    return "/".join("unknown" if value is None else str(value) for value in values) or WHOLE
