@@ -7,9 +7,10 @@ read. Taking these names from here keeps that step, and each job that does not n
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["np", "pa", "pc", "pd", "pq"]
+__all__ = ["keep_arrow_from_pandas", "np", "pa", "pc", "pd", "pq"]
 
 
 class _Lazy:
@@ -20,6 +21,24 @@ class _Lazy:
         value = getattr(importlib.import_module(self.__name), attribute)
         setattr(self, attribute, value)
         return value
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+def keep_arrow_from_pandas() -> None:
+    """Arrow imports pandas at its first conversion, only to ask whether the value is a Series.
+
+    After this it never does, so call it only in a process that will hand Arrow no pandas object.
+    """
+    sys.meta_path.insert(0, blocker := _NoPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(blocker)
 
 
 if TYPE_CHECKING:

@@ -50,6 +50,8 @@ class Lines:
         return len(self.numbers)
 
     def __getitem__(self, chosen: np.ndarray) -> Lines:
+        if chosen.dtype == bool and chosen.all():
+            return self
         return Lines(self.raw, self.numbers[chosen], self.starts[chosen], self.ends[chosen])
 
     def find(self, character: str) -> np.ndarray:
@@ -74,9 +76,9 @@ class Lines:
     def stamped(self) -> Lines:
         """The lines that open with a time in the usual 26 characters."""
         long = self.ends - self.starts > _STAMP_END + 12
-        return self[
-            long & self.has(b"[", self.starts) & self.has(b"]", self.starts + _STAMP_END - 1)
-        ]
+        data, lines = np.frombuffer(self.raw, np.uint8), self[long]
+        opens, closes = data[lines.starts], data[lines.starts + _STAMP_END - 1]
+        return lines[(opens == ord("[")) & (closes == ord("]"))]
 
     def table(self, *columns: object) -> pa.Table:
         stamps = self.text(self.starts + 1, self.starts + _STAMP_END - 1)

@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 from figflow.errors import FigflowError, place
 from figflow.lazy import np, pa
 
-BLOCK_BYTES = 4 * 2**20
+BLOCK_BYTES = 8 * 2**20
 MAX_LINE_BYTES = 64 * 2**20
 MAX_WHOLE_BYTES = 2 * 2**30  # after decompression, for formats that cannot be streamed
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")

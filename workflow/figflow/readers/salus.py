@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from figflow.spec.reading import Reading
 
 FORMAT = "salus"
-THREADS = 3
+THREADS = min(os.cpu_count() or 1, 4)
 
 # In every job, each first event comes before the second. They bound the offset of the two clocks.
 CAUSES = [

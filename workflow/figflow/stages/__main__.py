@@ -12,7 +12,7 @@ from figflow.stages.task import Task, say
 
 
 def main(stamp: str) -> int:
-    task = Task(stamp)
+    task = Task(stamp, own_process=True)
     # Errors about files name the file. Those of later stages must also name the figure.
     subject = f"figures.{task.name}: " if task.stage in ("slice", "draw") else ""
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow import atomic, readers
+from figflow.lazy import keep_arrow_from_pandas
 from figflow.readers._sink import Sink
 from figflow.spec.reading import Reading
 
@@ -22,6 +23,9 @@ def ingest(paths: list[str], reading: dict[str, Any], folder: Path) -> None:
 
 
 def run(task: Task) -> None:
-    reading = task.settings["reading"]
+    reading, first = task.settings["reading"], Path(task.settings["paths"][0])
+    alone = task.own_process and not reading and not task.settings["paths"][1:]
+    if alone and readers.choose(first, Reading()).FORMAT == "salus":
+        keep_arrow_from_pandas()  # a sixth of the time that two million lines take
     with task.watch if "reader" in reading else nullcontext():
         ingest(task.settings["paths"], reading, task.folder)

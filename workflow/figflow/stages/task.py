@@ -19,7 +19,8 @@ from figflow.stages._watch import Watch
 
 
 class Task:
-    def __init__(self, stamp_path: Path | str) -> None:
+    def __init__(self, stamp_path: Path | str, *, own_process: bool = False) -> None:
+        self.own_process = own_process
         self._stamp = stamp = json.loads(Path(stamp_path).read_bytes())
         self.stage: str = stamp["stage"]
         self.name: str = stamp["name"]
