@@ -24,14 +24,15 @@ def texts(folder):
     return ((path, unpacked(path)) for path in folder.rglob("*") if path.is_file())
 
 
-def check_sweep(folders):
+def check_sweep(folders, page_bytes=0):
     table = pd.concat([ingested(folder).tables["trials"] for folder in folders])
     assert set(table["status"]) == {"ok", "oom"}
     assert table.query("status == 'oom'")["time_ms"].isna().all()
     steps = table.query("status == 'ok'")
     capped = steps.dropna(subset="budget_bytes")
     assert (capped["peak_bytes"] <= capped["peak_reserved_bytes"]).all()
-    assert (capped["peak_reserved_bytes"] <= capped["budget_bytes"]).all()
+    assert (capped["peak_bytes"] <= capped["budget_bytes"]).all()
+    assert (capped["peak_reserved_bytes"] <= capped["budget_bytes"] + page_bytes).all()
     assert ((steps["recompute_ms"] > 0) == (steps["recomputed_blocks"] > 0)).all()
     assert (steps[PARTS].sum(axis=1) <= steps["time_ms"] + 0.05).all()
     peaks = steps.query("kind == 'baseline'").groupby(["model", "batch_size"])["peak_bytes"].max()

@@ -31,7 +31,8 @@ def test_a_sweeps_rows_have_the_columns_of_a_sweep_even_when_it_failed(tmp_path)
 def test_a_job_that_ran_out_of_memory_is_drawn_up_to_its_mark(tmp_path):
     lab = Lab(
         tmp_path,
-        "kind: memory, device: cpu, workload: 'net.py:wide', capacity: 1MB, grid: {rows: [1000, -1]}",
+        "kind: memory, device: cpu, workload: 'net.py:wide', capacity: 1MB, "
+        "grid: {rows: [1000, -1]}",
         "figures:\n  f: {kind: memory, data: t, where: {rows: 1000}}",
     )
     lab.write(
