@@ -26,7 +26,14 @@ datasets: {log: run}
 figures:
   whole: {kind: memory, data: log, width: full}
 """
-WINDOWED = "  part: {kind: memory, data: log, by: job, window: [%.2f, %.2f], width: full}\n"
+WINDOWED = """\
+  srtf:
+    data: log
+    where: {job: %s}
+    window: [%.2f, %.2f]
+    width: full
+    panels: [{kind: timeline}, {kind: memory, by: job, ratio: 4}]
+"""
 CURVES = """
 datasets: {walk: {path: walk.parquet, columns: {time: at}}}
 figures:
@@ -103,13 +110,14 @@ class Bench:
         return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
     def window_edits(self, work: str, paper: Path) -> None:
-        """A 3 s window in the last copy of the run, so that nearly every event is carried in."""
+        """The example's `srtf` in the last copy of the run, so that nearly all is carried in."""
         copies = len(list(paper.glob("run/*iter.*"))) // large_logs.JOBS
+        jobs = [(copies - 1) * large_logs.JOBS + job for job in (5, 11, 12, 14)]
         starts = itertools.count((copies - 1) * 60 + 7.3, 0.05)
 
         def edit() -> None:
             start = next(starts)
-            (paper / "paper.yaml").write_text(LOG_PAPER + WINDOWED % (start, start + 3))
+            (paper / "paper.yaml").write_text(LOG_PAPER + WINDOWED % (jobs, start, start + 3))
 
         edit()
         self.against_empty(work, paper, 2.5, edit)

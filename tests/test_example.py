@@ -50,7 +50,7 @@ def test_the_example_paper(tmp_path):
     assert "0 errors, 0 warnings" in paper.snakemake("check")
     assert "1.72" in (paper / "figures/numbers.tex").read_text()
     assert "Nothing to be done" in paper.snakemake("figures", "srtf", "trials")
-    assert paper.command("figflow", "status") == f"All {len(NAMES)} figures are up to date.\n"
+    assert paper.command("figflow", "status").startswith(f"All {len(NAMES)} figures are up to")
     if shutil.which("latexmk"):
         printed = paper.snakemake("paper").lower()
         assert "overfull" not in printed

@@ -8,7 +8,7 @@ import pytest
 from places import ROOT
 
 PACKAGE = ROOT / "workflow" / "figflow"
-BASE = {"errors", "lazy", "atomic", "quantities", "values", "usercode", "auditing"}
+BASE = {"errors", "lazy", "atomic", "quantities", "values", "usercode", "auditing", "warm"}
 # What each package may import when it runs, besides itself and BASE.
 MAY_IMPORT = {
     "trials": set(),

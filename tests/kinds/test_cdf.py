@@ -4,6 +4,7 @@ import pytest
 
 from papers import Paper
 from places import PUBLIC, needs_public
+from salus_runs import every, write_run
 
 
 def test_ties_and_empty_cells(tmp_path, capsys):
@@ -34,6 +35,15 @@ def test_a_large_sample_is_reduced_to_true_points(tmp_path, scale):
     true = np.searchsorted(np.sort(values), rows["value"] * (1 + 1e-13), side="right") / len(values)
     np.testing.assert_allclose(rows["fraction"], true)
     assert scale == "linear" or rows["fraction"].diff().max() < 0.02
+
+
+def test_each_job_counts_once_beside_a_plain_table(tmp_path, capsys):
+    write_run(tmp_path / "run", every("2024-01-01", 1, 4), unfinished=[3])
+    settings = "datasets: {d: {sources: {run: run, t: t.csv}}}\nfigures: {f: {kind: cdf, data: d}}"
+    paper = Paper(tmp_path, settings)
+    paper.write("t.csv", "a,b\n1,2\n")
+    assert paper.csv("f")["fraction"].tolist() == pytest.approx([1 / 3, 2 / 3, 1])
+    assert "1 of the 4 rows" in capsys.readouterr().err
 
 
 @needs_public

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,6 +24,8 @@ def listing(values: Iterable[object], most: int = 40) -> str:
 
 def suggest(word: object, choices: Iterable[object]) -> str:
     """The sentence that follows an unknown name: the nearest choice, or else all of them."""
+    import difflib
+
     names = [str(choice) for choice in choices]
     lowered = {name.lower(): name for name in names}
     near = difflib.get_close_matches(str(word).lower(), lowered, n=1)

@@ -32,5 +32,5 @@ def run(args: argparse.Namespace) -> int:
             print(f"{job.outputs[0]} is out of date: {job.reasons[0]}")
     for name, settings in plan.trials.items():
         for sentence in store.status(name, settings):
-            print(sentence if name in sentence else f"trial {name}: {sentence}")
+            print(f"trial {name}: {sentence}")
     return 0

@@ -49,15 +49,6 @@ class Rows:
     """The table's columns that could tell rows of one point apart, row for row."""
 
 
-def table(data: Selection, columns: Sequence[str]) -> str:
-    """The main table, unless only another one has these columns."""
-    for name in (data.main_table(), *data.runs[0].tables):
-        known = {column.lower() for column in data.columns(name)} if data.has(name) else set()
-        if all({f"{c.lower()}{unit}" for unit in ("", "_s", "_bytes")} & known for c in columns):
-            return name
-    return data.main_table()
-
-
 def _common(columns: Sequence[str]) -> str:
     """The name for an axis that shows all these columns."""
     units = {c.rpartition("_")[2] if c.rpartition("_")[2] in _UNITS else "" for c in columns}
@@ -101,7 +92,7 @@ def select(
     data: Selection, x: str | None, ys: Sequence[str], by: Sequence[str], y_key: str = "y"
 ) -> Rows:
     """The chosen rows. With no `by`, runs and devices are kept apart."""
-    name = table(data, [*ys, *([x] if x else [])])
+    name = data.table_with([*ys, *([x] if x else [])])
     x = x and data.column(name, x, "x")
     ys = list(dict.fromkeys(data.column(name, each, y_key) for each in ys))
     frame = data.table(name)

@@ -50,6 +50,8 @@ def constants(rows: pd.DataFrame) -> dict[str, Any]:
     if rows.empty:
         return {}
     first = rows.iloc[0]
+    if len(rows) == 1:
+        return {name: plain(rows[name].iloc[0]) for name in rows}
     steady = [name for name in rows if rows[name].head(64).nunique(dropna=False) == 1]
     return {name: plain(first[name]) for name in steady if rows[name].nunique(dropna=False) == 1}
 

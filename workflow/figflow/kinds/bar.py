@@ -35,7 +35,7 @@ class Options(_plain.Normalized):
 
 
 def table(data: Selection, options: Options) -> str:
-    return _plain.table(data, [options.x, *options.y])
+    return data.table_with([options.x, *options.y])
 
 
 def compute(data: Selection, options: Options) -> Computed:

@@ -36,7 +36,7 @@ class Options(_plain.Normalized):
 
 
 def table(data: Selection, options: Options) -> str:
-    return _plain.table(data, [*([options.x] if options.x else []), *options.y])
+    return data.table_with([*([options.x] if options.x else []), *options.y])
 
 
 def _thinned(outliers: Any) -> Any:

@@ -29,11 +29,7 @@ class Options(Panel):
 
 
 def table(data: Selection, options: Options) -> str:
-    spellings = {f"{options.x}{unit}".lower() for unit in ("", "_s", "_bytes")}
-    for name in (data.main_table(), *data.runs[0].tables):
-        if data.has(name) and spellings & {column.lower() for column in data.columns(name)}:
-            return name
-    return data.main_table()
+    return data.table_with([options.x])
 
 
 def compute(data: Selection, options: Options) -> Computed:

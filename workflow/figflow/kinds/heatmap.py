@@ -42,7 +42,7 @@ class Options(Panel):
 
 
 def table(data: Selection, options: Options) -> str:
-    return _plain.table(data, [options.x, options.y, options.value])
+    return data.table_with([options.x, options.y, options.value])
 
 
 def compute(data: Selection, options: Options) -> Computed:

@@ -37,7 +37,7 @@ class Options(_plain.Normalized):
 
 
 def table(data: Selection, options: Options) -> str:
-    return _plain.table(data, [options.x, *options.y])
+    return data.table_with([options.x, *options.y])
 
 
 def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:

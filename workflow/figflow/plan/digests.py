@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ CACHE = Path(BUILD, "digests.json")
 # A write in the same tick of the file system's clock leaves no mark on the timestamps, so the
 # digest of a file this young is not kept. Some file systems tick once a second.
 SETTLE_NS = 2 * 10**9
+SLOW_BYTES = 10**9
 
 
 def of_value(value: Any) -> str:
@@ -56,6 +58,8 @@ class Digests:
             if current is None:
                 digest = None
             elif seen != current:
+                if current[0] > SLOW_BYTES:
+                    print(f"fingerprinting {path} ({current[0] / 1e9:.1f} GB)", file=sys.stderr)
                 digest = of_file(path)
                 if digest and abs(now - current[2]) > SETTLE_NS:
                     self._cached[path], self._changed = (current, digest), True

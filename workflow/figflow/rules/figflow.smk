@@ -12,8 +12,8 @@ include: "trials.smk"
 
 
 onsuccess:
-    _session.finish(PLAN)
+    _session.stop_waiting()
 
 
 onerror:
-    _session.finish(PLAN)
+    _session.stop_waiting()

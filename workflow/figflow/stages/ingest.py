@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ def ingest(paths: list[str], reading: dict[str, Any], folder: Path) -> None:
 def run(task: Task) -> None:
     reading, first = task.settings["reading"], Path(task.settings["paths"][0])
     alone = task.own_process and not reading and not task.settings["paths"][1:]
-    if alone and readers.choose(first, Reading()).FORMAT == "salus":
+    if alone and "pandas" not in sys.modules and readers.choose(first, Reading()).FORMAT == "salus":
         keep_arrow_from_pandas()  # a sixth of the time that two million lines take
     with task.watch if "reader" in reading else nullcontext():
         ingest(task.settings["paths"], reading, task.folder)

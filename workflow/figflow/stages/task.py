@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import gc
 import importlib
 import json
 import os
 import shutil
 import sys
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +68,34 @@ class Task:
             "seconds": round(time.perf_counter() - started, 3),
         }
         atomic.write_json(self.folder / RECEIPT, receipt)
+
+
+def attempt(stamp: str) -> int:
+    """Run a job as the whole work of a process, and return its exit status."""
+    gc.set_threshold(200_000)  # the default spends a tenth of the imports looking for garbage
+    subject = ""
+    try:
+        task = Task(stamp, own_process=True)
+        # Errors about files name the file. Those of later stages must also name the figure.
+        subject = f"figures.{task.name}: " if task.stage in ("slice", "draw") else ""
+        task.run()
+    except FigflowError as error:
+        say(f"error: {subject}{error}")
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "the disk is full. Make room, and run the same command again."
+        say(f"error: {subject}{remedy if full else error}")
+    except KeyboardInterrupt:
+        return 130
+    except Exception:
+        say(
+            f"{traceback.format_exc()}error: {subject}this is a fault in figflow, not in your input"
+        )
+    else:
+        return 0
+    finally:
+        sys.stdout.flush()
+    return 1
 
 
 def say(message: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from figflow import atomic
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pq
-from figflow.timeline import activity, clocks, logs
+from figflow.timeline import activity, clocks, events, logs
 from figflow.timeline.clocks import Alignment, Clock
 from figflow.timeline.logs import SECOND, Evidence, Log
 from figflow.timeline.run import Run
@@ -47,6 +47,9 @@ def align(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise FigflowError(error if named else f"{settings['name']}: {error}") from None
         _apply(alignment, index, folder)
         index["notes"] += [f"{settings['name']}: {note}" for note in alignment.notes]
+    for number, part in enumerate(index["parts"]):
+        if part["table"] == "memory" and part["rows"]:
+            events.store_sums(part, folder / f"sums.{number}.parquet")
     activity.derive(Run(index), folder, settings["simulate"])
     atomic.write_json(folder / "run.json", index)
     return index
@@ -110,8 +113,8 @@ def _time_zero(alignment: Alignment) -> tuple[str, int]:
         if log.column == "queued" and len(log.readings):
             found.append((log.clock, int(alignment.folds.steady(log).min())))
         elif log.part["table"] == "events" and "event" in log.part["columns"]:
-            events = pq.ParquetFile(log.part["path"]).read(["event"])[0].filter(log.present)
-            queued = alignment.folds.steady(log)[events.to_numpy() == "queued"]
+            names = pq.ParquetFile(log.part["path"]).read(["event"])[0].filter(log.present)
+            queued = alignment.folds.steady(log)[names.to_numpy() == "queued"]
             found += [(log.clock, int(queued.min()))] if len(queued) else []
     found = found or [(log.clock, alignment.extent(log)[0]) for log in every]
     return min(found, key=lambda each: alignment.elapsed(*each))

@@ -10,10 +10,36 @@ from figflow.timeline.rows import plain
 from figflow.timeline.run import seconds
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from figflow.timeline.run import Run
     from figflow.timeline.selection import Selection
 
 Key = tuple[Any, ...]
+
+_SUMMED_BY = ("device", "job", "rank")
+_FEW_BLOCKS = 4
+
+
+def store_sums(part: dict[str, Any], path: Path) -> None:
+    """Keep each block's totals, so that a late window need not read the events before it."""
+    names = [name for name in _SUMMED_BY if name in part["columns"]]
+    file = pq.ParquetFile(part["path"], read_dictionary=names)
+    if file.num_row_groups <= _FEW_BLOCKS:
+        return
+    tables = []
+    for group in range(file.num_row_groups):
+        rows = file.read_row_group(group, [*names, "change_bytes"]).unify_dictionaries()
+        sums = rows.group_by(names, use_threads=False).aggregate([("change_bytes", "sum")])
+        columns = {name: sums[name] for name in names} | {"change_bytes": sums["change_bytes_sum"]}
+        tables.append(pa.table(columns | {"group": np.full(len(sums), group)}))
+    pq.write_table(pa.concat_tables(tables), path)
+    part["sums"] = {"path": str(path), "by": names}
+
+
+def _sums(part: dict[str, Any], names: list[str]) -> pq.ParquetFile | None:
+    covered = "sums" in part and set(names) <= set(part["sums"]["by"])
+    return pq.ParquetFile(part["sums"]["path"], read_dictionary=names) if covered else None
 
 
 def stored_values(run: Run, table: str, column: str) -> list[Any]:
@@ -23,7 +49,7 @@ def stored_values(run: Run, table: str, column: str) -> list[Any]:
         if column == "source" and part["of"]:
             values[part["of"]] = None
         elif column in part["columns"]:
-            file = pq.ParquetFile(part["path"], read_dictionary=[column])
+            file = _sums(part, [column]) or pq.ParquetFile(part["path"], read_dictionary=[column])
             for group in range(file.num_row_groups):
                 values |= dict.fromkeys(
                     pc.unique(file.read_row_group(group, [column])[0]).to_pylist()
@@ -110,19 +136,30 @@ class Events:
         return numbers[combined]
 
     def _groups(self) -> list[tuple[float, float, Any, Any, list[str], int]]:
+        """The stored blocks to read. Those that have totals and precede the window are summed."""
         asked = {*self._by, *self._selection.where}
         asked |= {"job"} if asked & set(self._run.job_columns) else set()
         groups = []
         for part in self._run.parts(self._table):
             names = [name for name in part["columns"] if name in asked]
             file = pq.ParquetFile(part["path"], read_dictionary=names)
+            sums, past = _sums(part, names), []
             for group in range(file.num_row_groups if part["rows"] else 0):
                 stats = (
                     file.metadata.row_group(group).column(part["columns"].index("time")).statistics
                 )
                 first, last = seconds(part, stats.min), seconds(part, stats.max)
-                if first <= self.window[1]:
+                if sums and last < self.window[0]:
+                    past.append(group)
+                elif first <= self.window[1]:
                     groups.append((first, last, part, file, names, group))
+            if sums and past:
+                rows = sums.read()
+                rows = rows.filter(np.isin(rows["group"].to_numpy(), past))
+                series, change = self._numbers(part, rows, names), rows["change_bytes"].to_numpy()
+                self.opening = np.pad(self.opening, (0, len(self.keys) - len(self.opening)))
+                np.add.at(self.opening, series[series >= 0], change[series >= 0])
+                self._met = len(self.keys)
         return sorted(groups, key=lambda group: group[0])
 
     def _open_levels(

@@ -10,6 +10,8 @@ from figflow.values import natural, same
 
 
 def matching(column: pd.Series, wanted: Sequence[Any]) -> np.ndarray:
+    if column.dtype.kind in "iuf" and all(type(each) in (int, float) for each in wanted):
+        return column.isin(wanted).to_numpy(bool)
     values = column.dropna().unique()
     return column.isin([v for v in values if any(same(v, each) for each in wanted)]).to_numpy(bool)
 

@@ -53,6 +53,19 @@ class Selection:
         """The table that a kind for plain tables reads."""
         return next((name for name in _PLAIN_TABLES if self.has(name)), "rows")
 
+    def table_with(self, columns: Sequence[str]) -> str:
+        """The main table, unless only another has these columns.
+
+        A job's columns are also on each of its events, where they would count many times.
+        """
+        for name in (self.main_table(), "jobs", *self.runs[0].tables):
+            known = {column.lower() for column in self.columns(name)} if self.has(name) else set()
+            if all(
+                {f"{c.lower()}{unit}" for unit in ("", "_s", "_bytes")} & known for c in columns
+            ):
+                return name
+        return self.main_table()
+
     def one_run(self) -> Run:
         if len(self.runs) > 1:
             column = self.run_columns()[0]

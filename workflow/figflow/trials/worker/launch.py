@@ -20,7 +20,7 @@ def main() -> None:
     try:
         import torch
     except ImportError as error:
-        print(f"{sys.executable} cannot import torch ({error}). Install figflow[trials], or name")
+        print(f"{sys.executable} cannot import torch ({error}). Install torch there, or name")
         print("an interpreter that has torch in the trial's `python`.")
         sys.exit(UNFIT)
     if order["settings"]["device"] == "gpu" and not torch.cuda.is_available():
