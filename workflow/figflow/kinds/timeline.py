@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from figflow.timeline.selection import Selection
 
 MOST_COLORS = 8
-# The states differ in shape, so they survive greyscale. A queued job is a thin line.
+# The states differ in shape, so they survive greyscale. A queued job is a dotted line.
+_DOTS = (0, (1, 1.5))
 _HEIGHTS = {"preempted": 0.42, "running": 0.8}
 
 
@@ -78,7 +79,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         y = np.array([row_of[plain(value)] for value in spans[options.rows]], float)
         start, end = spans["start_s"].to_numpy(), spans["end_s"].to_numpy()
         if state == "queued":
-            ax.hlines(y, start, end, color=canvas.paler(color, 0.3), linewidth=0.5, zorder=1)
+            ax.hlines(y, start, end, color=color, linewidth=0.6, linestyles=[_DOTS], zorder=1)
             continue
         low, high = y - _HEIGHTS[state] / 2, y + _HEIGHTS[state] / 2
         corners = np.stack([(start, low), (end, low), (end, high), (start, high)]).transpose(
@@ -98,7 +99,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         )
         canvas.legend(Patch(facecolor=look.color, linewidth=0), label)
     states: dict[str, Any] = {
-        "queued": Line2D([], [], color="0.55", linewidth=0.5),
+        "queued": Line2D([], [], color="black", linewidth=0.6, linestyle=_DOTS),
         "running": Line2D([], [], color="black", linewidth=5, solid_capstyle="butt"),
         "preempted": Line2D([], [], color="0.6", linewidth=2.6, solid_capstyle="butt"),
     }
