@@ -152,14 +152,13 @@ class _Refresh:
         return self.given
 
     def update(self) -> None:
+        formatter = self.axis.get_major_formatter()
+        if isinstance(formatter, _UnitFormatter) and not self.axis.isDefault_majfmt:
+            self.scale = formatter.scale  # axes that were shared later each began with their own
         axis, scale = self.axis, self.scale
         labels = [self.label(), *(_hook(other, scale).label() for other in _siblings(axis))]
         scale.stated = next(filter(None, map(scale.quantity.named_in, labels)), None)
-        # Shared axes share a formatter, so one label among them speaks for all.
-        scale.unit_on_ticks = not any(
-            _hook(other, scale).given.strip() and other.label.get_visible()
-            for other in _siblings(axis)
-        )
+        scale.unit_on_ticks = not (self.given.strip() and axis.label.get_visible())
         if axis.isDefault_majloc:
             axis.set_major_locator(_UnitLocator(scale))
             if _is_log(axis) and scale.quantity is MEMORY:

@@ -67,6 +67,15 @@ def test_panels_and_facets_are_named_in_the_csv(tmp_path):
     assert bottom / top == pytest.approx(3)
 
 
+def test_a_shared_time_axis_states_its_unit_once(tmp_path):
+    figure = "{data: d, panels: [{kind: memory}, {kind: memory}]}"
+    paper = Paper(tmp_path, f"datasets: {{d: log.txt}}\nfigures: {{f: {figure}}}")
+    paper.write("log.txt", "0 100 100\n4000 0 -100\n")
+    bottom = paper.figure("f").axes[1]
+    assert bottom.get_xlabel() == "Time (s)"
+    assert [label.get_text() for label in bottom.get_xticklabels()] == ["0", "1", "2", "3", "4"]
+
+
 def test_a_tweak_has_the_last_word_and_its_own_traceback(tmp_path):
     paper = paper_of(tmp_path, "a", f"{{f: {cdf(axes={'xlim': [0, '2min']}, tweak='t.py:go')}}}")
     paper.write(
