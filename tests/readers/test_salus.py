@@ -255,3 +255,16 @@ def test_memory_maps_in_a_log(tmp_path):
 def test_a_real_run_with_logging_off_says_what_is_missing():
     with pytest.raises(FigflowError, match=r"no client log.*logging on"):
         ingested(PUBLIC / "salus/preempt")
+
+
+def test_a_backup_of_a_server_log_is_refused(folder):
+    (folder / "server.output.bak").write_bytes((folder / "server.output").read_bytes())
+    with pytest.raises(FigflowError, match="count twice"):
+        ingested(folder)
+
+
+def test_logs_that_open_with_pages_of_other_lines(folder):
+    clean = tables(folder)
+    for path in folder.iterdir():
+        path.write_text("I tensorflow: starting up\n" * 5000 + path.read_text())
+    assert tables(folder) == clean

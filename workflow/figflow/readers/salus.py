@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,9 +13,10 @@ from figflow import readers
 from figflow.errors import FigflowError, listing, place
 from figflow.lazy import np, pa, pc
 from figflow.readers import _memmaps, _salus_client, _salus_server
-from figflow.readers._salus_client import JOB_NAME, SUBMISSION, Event
+from figflow.readers._salus_client import Event
+from figflow.readers._salus_files import logs_in, role_in
 from figflow.readers._salus_server import Parsed
-from figflow.readers._streams import blocks, head_of, plain_name
+from figflow.readers._streams import blocks, plain_name
 
 if TYPE_CHECKING:
     from figflow.readers._sink import Sink
@@ -39,48 +39,19 @@ _EVENTS = {
     "start_iter": "iteration_start",
     "end_iter": "iteration_end",
 }
-_SERVER_LINE = re.compile(rf"^[ \t]*{_salus_server.PREFIX}", re.MULTILINE)
-_NOT_LOGS = (".json", ".csv", ".md", ".py", ".pickle", ".yaml", ".png", ".pdf")
-
-
-def _role(path: Path, head: str | None = None) -> str | None:
-    name = Path(plain_name(path))
-    if name.suffix == ".output" and JOB_NAME.fullmatch(name.stem):
-        return "job"
-    head = head_of(path) if head is None else head
-    head = head.replace("\r", "\n")
-    if SUBMISSION.search(head):
-        return "client"
-    if _SERVER_LINE.search(head):
-        return "server"
-    return "job" if name.suffix == ".output" and "Created session with handle" in head else None
-
-
-def _logs(folder: Path) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {"client": [], "job": [], "server": []}
-    names: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else [folder]:
-        skipped = path.name.startswith(".") or path.name.endswith("~")
-        skipped |= folder.is_dir() and plain_name(path).lower().endswith(_NOT_LOGS)
-        if path.is_file() and not skipped and (role := _role(path)):
-            if names.setdefault(plain_name(path), path) != path:
-                raise FigflowError(
-                    f"{path} and {names[plain_name(path)]} are one log twice, and its events would "
-                    "count twice. Move one out of the folder."
-                )
-            found[role].append(path)
-    return found
 
 
 def detect(path: Path, head: str) -> int:
     found = (
-        any(_logs(path).values()) if path.is_dir() else _role(path, head) in ("client", "server")
+        any(logs_in(path).values())
+        if path.is_dir()
+        else role_in(path, head) in ("client", "server")
     )
     return readers.SURE if found else readers.NO
 
 
 def read(path: Path, options: Reading, out: Sink) -> None:
-    logs = _logs(path)
+    logs = logs_in(path)
     client = {file: _salus_client.submissions(file, out) for file in logs["client"]}
     if len(client) > 1:
         raise FigflowError(f"{path}: a run has one client log, but here are {listing(client)}")
@@ -164,6 +135,7 @@ class _Server:
         self._strangers: dict[str | None, None] = {}
         self._linked = self._any = False
         self._maps = 0
+        self._openers: dict[tuple[Any, ...], Path] = {}
         self.stepped: set[Any] = set()
         self.active: dict[Any, None] = {}
 
@@ -186,6 +158,7 @@ class _Server:
         work: dict[Any, list[Event]] = {}
         for parsed in _parsed(path, self._out):
             self._tickets |= parsed.tickets
+            self._refuse_copy(parsed.allocations, path)
             found = self._add_memory(parsed.allocations, path) if len(parsed.allocations) else []
             for line, time, name, fields in parsed.events:
                 if name in _EVENTS and fields.get("mainIter", True):
@@ -201,6 +174,16 @@ class _Server:
         for first, last in work.values():
             events += [first._replace(event="first_work"), last._replace(event="last_work")]
         self.add_events(sorted(events, key=lambda event: event.line), path, "server")
+
+    def _refuse_copy(self, allocations: pa.Table, path: Path) -> None:
+        """A backup beside its log, under any name, starts with the same allocation."""
+        if len(allocations) and path not in self._openers.values():
+            first = tuple(allocations[name][0].as_py() for name in ("time", "sign", "ptr", "size"))
+            if (other := self._openers.setdefault(first, path)) != path:
+                raise FigflowError(
+                    f"{path} and {other} hold the same allocations, which would count twice. "
+                    "Move one out of the folder."
+                )
 
     def _event(self, path: Path, line: int, time: int, name: str, fields: dict[str, Any]) -> Event:
         lane, step, sess = (fields.get(key) for key in ("laneId", "stepId", "sess"))

@@ -13,6 +13,7 @@ from figflow.timeline.rows import plain
 from figflow.timeline.run import Run
 
 Turns = dict[Any, list[tuple[float, float]]]
+_SERVED = ("admitted", "selected", "iteration_start")
 
 
 def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
@@ -20,15 +21,18 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
         if simulate:
             raise FigflowError(f"{run.name}: `simulate` needs a table of jobs, and this is not one")
         return
-    jobs, turns = run.table("jobs"), {}
+    jobs, turns, unseen = run.table("jobs"), {}, []
     if "events" in run.tables:
-        events = run.table("events").dropna(subset="job").sort_values("time_s", kind="stable")
+        _check_one_run(run, jobs)
+        every = run.table("events").sort_values("time_s", kind="stable")
+        events = every.dropna(subset="job")
         jobs = _with_events(jobs, events)
         iterations = _iterations(events)
         if len(iterations):
             run.store("iterations", iterations, folder)
             run.extend(iterations["start_s"])
-        turns = _turns(jobs, events, iterations)
+        turns = _turns(jobs, every, iterations)
+        unseen = _unseen(jobs, every)
     for name in ("queued_s", "started_s", "finished_s"):
         jobs[name] = jobs.get(name, np.nan)
     if simulate:
@@ -59,8 +63,33 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
             f"{run.name}: {len(unfinished)} of {len(jobs)} jobs never finished "
             f"({listing(unfinished, 8)}). They have no JCT, and are drawn to the end of the run."
         )
+    if unseen:
+        run.index["notes"].append(
+            f"{run.name}: nothing links job {listing(unseen, 8)} to the server's events, so "
+            "timelines leave it out. Is its own log missing?"
+        )
     if run.index["extent_s"]:
-        run.store("spans", _spans(jobs, turns, run.index["extent_s"][1]), folder)
+        spans = _spans(jobs[~jobs["job"].isin(unseen)], turns, run.index["extent_s"][1])
+        run.store("spans", spans, folder)
+
+
+def _check_one_run(run: Run, jobs: pd.DataFrame) -> None:
+    """Events find their job by its id alone."""
+    ids = jobs["job"]
+    if ids.duplicated().any() or len({isinstance(job, str) for job in ids}) > 1:
+        files = dict.fromkeys(part["source"] for part in run.parts("jobs"))
+        raise FigflowError(
+            f"{listing(files, 4)} each number their own jobs, so they cannot be one run. Give a "
+            "Salus run as one folder, and several runs as a path with a {placeholder}."
+        )
+
+
+def _unseen(jobs: pd.DataFrame, events: pd.DataFrame) -> list[Any]:
+    """Jobs that the server never names, when it has sessions that could be theirs."""
+    served = events["job"][events["event"].isin(_SERVED)]
+    if not served.isna().any():
+        return []
+    return list(jobs["job"][~jobs["job"].isin(served) & jobs["started_s"].notna()])
 
 
 def _ends(jobs: pd.DataFrame) -> pd.Series:
@@ -106,9 +135,11 @@ def _turns(jobs: pd.DataFrame, events: pd.DataFrame, iterations: pd.DataFrame) -
     selected = events[events["event"] == "selected"]
     claims: dict[Any, list[tuple[float, Any]]] = defaultdict(list)
     for time, job, lane in zip(selected["time_s"], selected["job"], selected["lane"], strict=True):
-        claims[lane_of[job] if pd.isna(lane) else lane].append((time, job))
+        # A session that no job log names still takes the lane from the job before it.
+        claims[lane_of.get(plain(job)) if pd.isna(lane) else lane].append((time, plain(job)))
     # A scheduler that logs no choices still shows them in whose iteration starts next.
     choosing = set(claims)
+    events = events.dropna(subset="job")
     starts = events[events["event"] == "iteration_start"]
     for time, job in zip(starts["time_s"], starts["job"], strict=True):
         if lane_of[job] not in choosing:
@@ -132,9 +163,8 @@ def _spans(jobs: pd.DataFrame, turns: Turns, run_end: float) -> pd.DataFrame:
     begins = jobs["started_s"]
     if "admitted_s" in jobs and jobs["admitted_s"].notna().any():
         begins = jobs["admitted_s"]
-    lanes = jobs["lane"] if "lane" in jobs else [None] * len(jobs)
-    for job, lane, queued, begun, finished in zip(
-        jobs["job"], lanes, jobs["queued_s"], begins, _ends(jobs), strict=True
+    for row, job, queued, begun, finished in zip(
+        jobs.index, jobs["job"], jobs["queued_s"], begins, _ends(jobs), strict=True
     ):
         last = run_end if pd.isna(finished) else finished
         own = turns.get(job, []) if turns else [] if pd.isna(begun) else [(begun, last)]
@@ -147,14 +177,20 @@ def _spans(jobs: pd.DataFrame, turns: Turns, run_end: float) -> pd.DataFrame:
         waiting, since = "queued", queued
         for start, end in running:
             if since < start:
-                rows.append((job, lane, waiting, since, start))
-            rows.append((job, lane, "running", start, end))
+                rows.append((row, waiting, since, start))
+            rows.append((row, "running", start, end))
             waiting, since = "preempted", end
         # The moment between a job's last turn and the client hearing of it is no preemption.
         if (since <= last and not running) or (since < last and pd.isna(finished)):
-            rows.append((job, lane, waiting, since, last))
-    spans = pd.DataFrame(rows, columns=["job", "lane", "state", "start_s", "end_s"])
-    return spans.assign(lane=spans["lane"].convert_dtypes())
+            rows.append((row, waiting, since, last))
+    spans = pd.DataFrame(rows, columns=["row", "state", "start_s", "end_s"])
+    # An id that repeats, as a requeued job's does, cannot find its job's columns later.
+    repeats = jobs["job"].duplicated().any()
+    kept = [name for name in jobs if name == "source" or repeats]
+    names = dict.fromkeys(["job", "lane", *spans.columns[1:], *kept])
+    own = jobs.loc[spans.pop("row")].reset_index(drop=True)
+    lane = own["lane"].convert_dtypes() if "lane" in own else None
+    return own.assign(lane=lane, **spans)[list(names)]
 
 
 def _simulate_fifo(run: Run, jobs: pd.DataFrame, lanes: int) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from figflow import atomic
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pq
-from figflow.timeline import activity, clocks, events, logs
+from figflow.timeline import activity, clocks, logs, totals
 from figflow.timeline.clocks import Alignment, Clock
 from figflow.timeline.logs import SECOND, Evidence, Log
 from figflow.timeline.run import Run
@@ -49,7 +49,7 @@ def align(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         index["notes"] += [f"{settings['name']}: {note}" for note in alignment.notes]
     for number, part in enumerate(index["parts"]):
         if part["table"] == "memory" and part["rows"]:
-            events.store_sums(part, folder / f"sums.{number}.parquet")
+            totals.store_sums(part, folder / f"sums.{number}.parquet")
     activity.derive(Run(index), folder, settings["simulate"])
     atomic.write_json(folder / "run.json", index)
     return index

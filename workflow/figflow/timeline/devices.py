@@ -20,7 +20,8 @@ def apart(data: Selection, by: list[str]) -> tuple[Selection, list[str]]:
         devices = data.values("device", "memory")
         gpus = [device for device in devices if not is_host(device)]
         if gpus and gpus != devices:
-            data = data.narrowed("device", *gpus)
+            unnamed = any("device" not in run.columns("memory") for run in data.runs)
+            data = data.narrowed("device", *gpus, *[None] * unnamed)
     for name in ("source", "rank", "device"):
         if name in known and name not in by and len(data.values(name, "memory")) > 1:
             by = [*by, name]

@@ -5,56 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from figflow.lazy import np, pa, pc, pd, pq
+from figflow.errors import FigflowError
+from figflow.lazy import np, pa, pd, pq
 from figflow.timeline.rows import plain
 from figflow.timeline.run import seconds
+from figflow.timeline.totals import open_sums, stored_values
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from figflow.timeline.run import Run
     from figflow.timeline.selection import Selection
 
 Key = tuple[Any, ...]
-
-_SUMMED_BY = ("device", "job", "rank")
-_FEW_BLOCKS = 4
-
-
-def store_sums(part: dict[str, Any], path: Path) -> None:
-    """Keep each block's totals, so that a late window need not read the events before it."""
-    names = [name for name in _SUMMED_BY if name in part["columns"]]
-    file = pq.ParquetFile(part["path"], read_dictionary=names)
-    if file.num_row_groups <= _FEW_BLOCKS:
-        return
-    tables = []
-    for group in range(file.num_row_groups):
-        rows = file.read_row_group(group, [*names, "change_bytes"]).unify_dictionaries()
-        sums = rows.group_by(names, use_threads=False).aggregate([("change_bytes", "sum")])
-        columns = {name: sums[name] for name in names} | {"change_bytes": sums["change_bytes_sum"]}
-        tables.append(pa.table(columns | {"group": np.full(len(sums), group)}))
-    pq.write_table(pa.concat_tables(tables), path)
-    part["sums"] = {"path": str(path), "by": names}
-
-
-def _sums(part: dict[str, Any], names: list[str]) -> pq.ParquetFile | None:
-    covered = "sums" in part and set(names) <= set(part["sums"]["by"])
-    return pq.ParquetFile(part["sums"]["path"], read_dictionary=names) if covered else None
-
-
-def stored_values(run: Run, table: str, column: str) -> list[Any]:
-    """The distinct values of one stored column, without loading the table."""
-    values: dict[Any, None] = {}
-    for part in run.parts(table):
-        if column == "source" and part["of"]:
-            values[part["of"]] = None
-        elif column in part["columns"]:
-            file = _sums(part, [column]) or pq.ParquetFile(part["path"], read_dictionary=[column])
-            for group in range(file.num_row_groups):
-                values |= dict.fromkeys(
-                    pc.unique(file.read_row_group(group, [column])[0]).to_pylist()
-                )
-    return [value for value in values if value is not None]
 
 
 def distinct(selection: Selection, column: str, table: str = "memory") -> list[Any]:
@@ -82,6 +43,16 @@ def _codes(column: pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
     return indices.to_numpy(), values
 
 
+def _first_block(part: dict[str, Any], columns: list[str], coded: list[str]) -> pa.Table:
+    file = pq.ParquetFile(part["path"], read_dictionary=coded)
+    return file.read_row_group(0, list(dict.fromkeys(columns)))
+
+
+def _is_level(part: dict[str, Any]) -> np.ndarray:
+    codes, names = _codes(_first_block(part, ["event"], ["event"])[0])
+    return np.array([name == "level" for name in names])[codes]
+
+
 class Events:
     """One run's chosen events inside a window, in order of time, as (time, series, change)."""
 
@@ -96,7 +67,7 @@ class Events:
         """What each series holds at the window's start. Complete once a block has been given."""
         self.spans: dict[int, tuple[float, float]] = {}
         """For a series that was only watched for a while, when. It is unknown outside, not 0."""
-        self._met = 0
+        self._lifted: dict[str, np.ndarray] = {}  # by part: first rows that count as opening
         jobs = run.jobs[run.job_columns] if run.job_columns else run.jobs
         wanted = [name for name in jobs if name in (*by, *selection.where) or name == "job"]
         self._jobs = {row["job"]: row for row in jobs[wanted].to_dict("records")}
@@ -106,7 +77,7 @@ class Events:
         identity = tuple(cells.items())
         if identity not in self._series:
             cells = self._jobs.get(cells.get("job"), {}) | cells | self._run.labels
-            known = self._run.columns(self._table)
+            known = self._selection.columns(self._table)
             wanted = [name for name in self._selection.where if name in known]
             self._series[identity] = -1
             if all(self._selection.keeps(name, cells.get(name)) for name in wanted):
@@ -135,15 +106,19 @@ class Events:
             numbers[slot] = self._number(cells | ({"source": part["of"]} if part["of"] else {}))
         return numbers[combined]
 
-    def _groups(self) -> list[tuple[float, float, Any, Any, list[str], int]]:
-        """The stored blocks to read. Those that have totals and precede the window are summed."""
+    def _names(self, part: dict[str, Any]) -> list[str]:
+        """The stored columns that decide a row's series."""
         asked = {*self._by, *self._selection.where}
         asked |= {"job"} if asked & set(self._run.job_columns) else set()
+        return [name for name in part["columns"] if name in asked]
+
+    def _groups(self) -> list[tuple[float, float, Any, Any, list[str], int]]:
+        """The stored blocks to read. Those that have totals and precede the window are summed."""
         groups = []
         for part in self._run.parts(self._table):
-            names = [name for name in part["columns"] if name in asked]
+            names = self._names(part)
             file = pq.ParquetFile(part["path"], read_dictionary=names)
-            sums, past = _sums(part, names), []
+            sums, past = open_sums(part, names), []
             for group in range(file.num_row_groups if part["rows"] else 0):
                 stats = (
                     file.metadata.row_group(group).column(part["columns"].index("time")).statistics
@@ -159,33 +134,49 @@ class Events:
                 series, change = self._numbers(part, rows, names), rows["change_bytes"].to_numpy()
                 self.opening = np.pad(self.opening, (0, len(self.keys) - len(self.opening)))
                 np.add.at(self.opening, series[series >= 0], change[series >= 0])
-                self._met = len(self.keys)
         return sorted(groups, key=lambda group: group[0])
 
-    def _open_levels(
-        self, part: dict[str, Any], event: pa.ChunkedArray, time: np.ndarray, series: np.ndarray
-    ) -> np.ndarray:
-        """The rows with which new series begin at a level that was reached before the recording."""
-        codes, names = _codes(event)
-        if "level" not in names:
-            return np.zeros(0, np.intp)
-        is_level, order = codes == names.index("level"), np.argsort(time, kind="stable")
-        numbers, firsts = np.unique(series[order], return_index=True)
-        opens = order[firsts[numbers >= self._met]]
-        opens = opens[is_level[opens]]
-        end = seconds(part, part["last_ns"]) if is_level.all() else np.inf
-        self.spans |= {int(series[row]): (float(time[row]), end) for row in opens}
-        return opens
+    def _open_levels(self) -> None:
+        """Find the series that begin at a level reached before the recording, in every part."""
+        parts = [p for p in self._run.parts(self._table) if p["rows"] and "event" in p["columns"]]
+        marked = [_is_level(part) for part in parts]
+        if not any(is_level.any() for is_level in marked):
+            return
+        met: dict[tuple[str, int], str] = {}
+        for part, is_level in zip(parts, marked, strict=True):
+            names = self._names(part)
+            rows = _first_block(part, [*names, "time", "change_bytes"], names)
+            series, time = self._numbers(part, rows, names), seconds(part, rows["time"].to_numpy())
+            order = np.argsort(time, kind="stable")
+            numbers, firsts = np.unique(series[order], return_index=True)
+            firsts = order[firsts[numbers >= 0]]
+            opens = firsts[is_level[firsts]]
+            end = seconds(part, part["last_ns"]) if is_level.all() else np.inf
+            self.spans |= {int(series[row]): (float(time[row]), end) for row in opens}
+            for number in series[firsts].tolist():
+                other = met.setdefault((part["of"], number), part["source"])
+                if other != part["source"] and number in self.spans:
+                    raise FigflowError(
+                        f"{other} and {part['source']} each give the whole level of the same "
+                        "memory, which would count twice. Join them into one file, or list them "
+                        "apart under `sources`."
+                    )
+            opens = opens[(time[opens] >= self.window[0]) & (time[opens] <= self.window[1])]
+            self._lifted[part["path"]] = opens
+            self.opening = np.pad(self.opening, (0, len(self.keys) - len(self.opening)))
+            np.add.at(self.opening, series[opens], rows["change_bytes"].to_numpy()[opens])
+
+    def for_stack(self) -> None:
+        """A device holds memory before and after it is watched, so its nearest level stands."""
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        if self.window[0] < np.inf:
+            self._open_levels()
         (start, end), groups = self.window, self._groups()
         held: list[np.ndarray] = [np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)]
         for n, (_, last, part, file, names, group) in enumerate(groups):
             timed = last >= start
-            # Events say whether a series opens with a level, which only its first block can show.
-            extra = ["time"] * timed + ["event"] * (
-                timed and group == 0 and "event" in part["columns"]
-            )
+            extra = ["time"] * timed
             rows = file.read_row_group(group, list(dict.fromkeys([*names, "change_bytes", *extra])))
             series, change = self._numbers(part, rows, names), rows["change_bytes"].to_numpy()
             self.opening = np.pad(self.opening, (0, len(self.keys) - len(self.opening)))
@@ -194,10 +185,8 @@ class Events:
                 time = seconds(part, rows["time"].to_numpy())
                 inside = early & (time >= start) & (time <= end)
                 early &= time < start
-                if "event" in extra:
-                    opens = self._open_levels(part, rows["event"], time, series)
-                    opens = opens[inside[opens]]
-                    inside[opens], early[opens] = False, True
+                if group == 0 and part["path"] in self._lifted:
+                    inside[self._lifted[part["path"]]] = False
                 held = [
                     np.concatenate([old, new[inside]])
                     for old, new in zip(held, (time, series, change), strict=True)
@@ -205,7 +194,6 @@ class Events:
                 if (np.diff(held[0]) < 0).any():
                     order = np.argsort(held[0], kind="stable")
                     held = [column[order] for column in held]
-            self._met = len(self.keys)
             np.add.at(self.opening, series[early], change[early])
             # Threads write out of order, so only what no later block can precede is let go.
             safe = np.searchsorted(held[0], groups[n + 1][0] if n + 1 < len(groups) else np.inf)
@@ -232,12 +220,37 @@ class Samples:
         self.spans = {
             n: (time[a], time[b]) for n, (a, b) in enumerate(zip(firsts, lasts, strict=True))
         }
-        early = time < window[0]
-        early[firsts] = True
-        self.opening = np.zeros(len(firsts), np.int64)
+        self._rows, self._firsts, self._ends = (time, series, change), firsts, level.iloc[lasts]
+        self._cut(time, series, change, firsts)
+
+    def _cut(
+        self, time: np.ndarray, series: np.ndarray, change: np.ndarray, opens: np.ndarray
+    ) -> None:
+        early = time < self.window[0]
+        early[opens] = True
+        self.opening = np.zeros(len(self.keys), np.int64)
         np.add.at(self.opening, series[early], change[early])
-        inside = ~early & (time <= window[1])
+        inside = np.flatnonzero(~early & (time <= self.window[1]))
+        inside = inside[np.argsort(time[inside], kind="stable")]
         self._block = time[inside], series[inside], change[inside]
+
+    def for_stack(self) -> None:
+        """A series that comes late or leaves early, as a job does, adds nothing while away.
+
+        Within about one sampling period of the table's ends, it counts as having been there.
+        """
+        time, series, change = self._rows
+        if not len(time):
+            return
+        first, last = np.array(list(self.spans.values())).T
+        period = (last - first) / np.maximum(np.bincount(series) - 1, 1)
+        gone = np.flatnonzero(time[-1] - last > 1.5 * period)
+        self._cut(
+            np.append(time, last[gone]),
+            np.append(series, gone),
+            np.append(change, -self._ends.to_numpy()[gone]),
+            self._firsts[first - time[0] <= period / 2],
+        )
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         if len(self._block[0]):

@@ -66,6 +66,8 @@ def levels(events: Events | Samples, stack: Callable[[Key], Any] | None = None) 
     """
     start, end = events.window
     made: dict[int, Curve] = {}
+    if stack:
+        events.for_stack()
 
     def ordered() -> list[int]:
         return [

@@ -106,6 +106,10 @@ class Run:
     def store(self, table: str, frame: pd.DataFrame, folder: Path) -> None:
         """Add a derived table, in place of any of that name."""
         path = folder / f"{table}.parquet"
+        # Joined sources may give a column as numbers in one and as text in another.
+        kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in frame}
+        mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
+        frame = frame.assign(**{c: frame[c].map(str, na_action="ignore") for c in mixed})
         frame.to_parquet(path, index=False)
         part = {"table": table, "path": str(path), "of": "", "instants": [], "rows": len(frame)}
         others = [each for each in self.index["parts"] if each["table"] != table]
