@@ -9,6 +9,7 @@ from places import ROOT
 
 PACKAGE = ROOT / "workflow" / "figflow"
 BASE = {"errors", "lazy", "atomic", "quantities", "values", "usercode", "auditing", "warm"}
+BASE |= {"columns"}
 # What each package may import when it runs, besides itself and BASE.
 MAY_IMPORT = {
     "trials": set(),
@@ -17,7 +18,7 @@ MAY_IMPORT = {
     "timeline": {"trials.checkpoints"},
     "maps": {"timeline", "figstyle"},
     "kinds": {"spec.base", "spec.figures", "timeline", "maps", "trials.grid", "figstyle"},
-    "spec": {"kinds", "readers._streams", "readers._units", "trials", "figstyle"},
+    "spec": {"kinds", "readers._streams", "trials", "figstyle"},
     "plan": {"spec", "readers._streams", "trials.store", "figstyle"},
     "publish": {"plan", "readers._streams", "timeline", "trials", "figstyle"},
 }

@@ -11,6 +11,9 @@ import sys
 from figflow import commands
 from figflow.errors import FigflowError
 
+_SNAKEMAKES = {name: name for name in ("figures", "trials", "paper", "artifact", "gallery")}
+_SNAKEMAKES |= dict.fromkeys(("build", "make", "run"), "figures")
+
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
@@ -24,7 +27,10 @@ def main(argv: list[str] | None = None) -> int:
             own = choices.add_parser(found.name, help=module.HELP, description=module.HELP)
             module.arguments(own)
             own.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    if words and words[0] in _SNAKEMAKES:
+        parser.error(f"that is Snakemake's work. Run `snakemake {_SNAKEMAKES[words[0]]}`")
+    args = parser.parse_args(words or ["--help"])
     try:
         return int(args.run(args))
     except BrokenPipeError:  # as in `figflow inspect run | head`

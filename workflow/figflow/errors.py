@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 
@@ -20,6 +23,23 @@ def listing(values: Iterable[object], most: int = 40) -> str:
     names = [str(value) for value in values]
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest if names else "none"
+
+
+def absence(path: Path | str) -> str:
+    """That a path does not exist, with the nearest name at its first step that is missing."""
+    import difflib
+
+    parts = Path(path).parts
+    for count, part in enumerate(parts):
+        folder = Path(*parts[:count])
+        if not os.path.lexists(folder / part):
+            with suppress(OSError):
+                names = {each.name.lower(): each.name for each in islice(folder.iterdir(), 2000)}
+                for near in difflib.get_close_matches(part.lower(), names, n=1, cutoff=0.7):
+                    meant = Path(folder, names[near], *parts[count + 1 :])
+                    return f"no such file or folder. Did you mean '{meant}'?"
+            break
+    return "no such file or folder"
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

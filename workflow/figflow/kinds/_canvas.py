@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import figstyle
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from figflow.spec.figures import Panel
 
 _UNITS = {"_ms": "ms", "_us": "µs", "_percent": "%", "_w": "W", "_c": "°C", "_mhz": "MHz"}
+_UNITS |= {"_ns": "ns", "_sec": "s", "_seconds": "s", "_hours": "h"}
+_UNITS |= {f"_{name.lower()}": name for name in quantities.BYTES if name not in ("B", "KB")}
 _ACRONYMS = ("jct", "gpu", "cpu", "id")
 _TEXTS = ("xlabel", "ylabel", "title", "xticklabels", "yticklabels")
 _PLACES = ("xlim", "ylim", "xticks", "yticks", "xbound", "ybound")
@@ -45,13 +49,31 @@ def _number(value: Any) -> Any:
 def _literal(value: Any) -> Any:
     if isinstance(value, list):
         return [_literal(each) for each in value]
+    if re.search(r"\$[^$]*[\\^_][^$]*\$", str(value)):
+        warnings.warn(
+            f"axes: {value} is printed as it is. Type the symbol, or set maths in a `tweak`.",
+            stacklevel=1,
+        )
     return "" if value is None else figstyle.literal(value)
+
+
+def _suffix(column: str) -> str:
+    """The end of a name that gives a unit which is shown as it is. `variant_c` has none."""
+    suffix = column[column.rfind("_") :]
+    doubtful = suffix == "_c" and "temp" not in column
+    return suffix if suffix in _UNITS and not doubtful and "_per" + suffix not in column else ""
 
 
 def words(column: str) -> str:
     """A column's name as an axis label, less its unit: `queue_time_s` is "Queue time"."""
-    for suffix in ("_s", "_bytes", *_UNITS):
-        column = column.removesuffix(suffix)
+    if rate := re.fullmatch(r"(?:(.+)_)?([^_]+)_per_(s|sec|second|ms|min|h|hour)", column):
+        counted = _UNITS.get(f"_{rate[2]}", rate[2])
+        return (
+            f"{words(rate[1])} ({counted}/{rate[3]})"
+            if rate[1]
+            else (f"{counted[0].upper()}{counted[1:]}/{rate[3]}")
+        )
+    column = column.removesuffix("_s").removesuffix("_bytes").removesuffix(_suffix(column))
     text = " ".join(word.upper() if word in _ACRONYMS else word for word in column.split("_"))
     return text[:1].upper() + text[1:]
 
@@ -120,17 +142,31 @@ class Canvas:
         self, axis: Axis, column: str, unit: str | None = None, label: str | None = None
     ) -> None:
         """Label an axis by its column, with the ticks that the column's unit calls for."""
-        label = figstyle.literal(words(column) if label is None else label)
+        if label is None:
+            label = self._computed.extra.get("headers", {}).get(column) or words(column)
+        label = figstyle.literal(label)
         try:
             if column == "bytes" or column.endswith("_bytes"):
                 figstyle.byte_axis(axis, unit, label="Memory" if label == "Bytes" else label)
             elif column.endswith("_s") and not column.endswith("_per_s"):
                 figstyle.time_axis(axis, unit, label=label)
             else:
-                known = [name for suffix, name in _UNITS.items() if column.endswith(suffix)]
-                axis.set_label_text(f"{label} ({figstyle.literal(known[0])})" if known else label)
+                known = _UNITS.get(_suffix(column))
+                axis.set_label_text(f"{label} ({figstyle.literal(known)})" if known else label)
         except ValueError as error:
             raise FigflowError(f"unit: {error}") from None
+
+    def check_unit(self, column: str, unit: str | None) -> None:
+        """Refuse a `unit` that this column's axis would ignore."""
+        converted = re.search(r"(^|_)bytes$|(?<!_per)_s$", column)
+        known = _UNITS.get(suffix := _suffix(column))
+        if unit is None or converted or unit == known or unit.lower() == suffix[1:]:
+            return
+        raise FigflowError(
+            f"unit: only seconds and bytes can be shown in {unit}, and '{column}' is not known to "
+            f"hold them. Say what its numbers are in with `units: {{{column}: {known or unit}}}` "
+            "on the dataset, or name the axis with `axes: {ylabel: ...}`."
+        )
 
     def time_axis(self, ax: Axes, unit: str | None = None) -> None:
         """Span the window, in seconds or in the run's own `time_unit`."""
@@ -164,6 +200,11 @@ class Canvas:
             )
             for ax in self.axes:
                 if not hasattr(ax, f"set_{name}"):
+                    if callable(getattr(ax, name, None)):
+                        raise FigflowError(
+                            f"axes: '{name}' is no setting of `Axes.set`. "
+                            f"Call `axes[0].{name}(...)` in a `tweak`."
+                        )
                     known = [method[4:] for method in dir(ax) if method.startswith("set_")]
                     raise FigflowError(
                         f"axes: there is no setting '{name}'. {suggest(name, known)}"
@@ -178,3 +219,17 @@ class Canvas:
                     ax.set(**{name: value})
                 except (ValueError, TypeError, AttributeError) as error:
                     raise FigflowError(f"axes: {name}: {error}") from None
+                if name in ("xlim", "ylim"):
+                    _check_limits(ax, name[0])
+
+
+def _check_limits(ax: Axes, side: str) -> None:
+    """Limits are in seconds and bytes, whatever unit the ticks show."""
+    low, high = sorted(getattr(ax, f"get_{side}lim")())
+    least, most = getattr(ax.dataLim, f"interval{side}")
+    if least <= most and (least > high or most < low or 0 < high < most / 10**5):
+        warnings.warn(
+            f"axes: {side}lim is {low:g} to {high:g}, and the data is {least:g} to {most:g}. "
+            "Bare numbers are seconds or bytes; other units are written as in 12GiB or 5min.",
+            stacklevel=1,
+        )

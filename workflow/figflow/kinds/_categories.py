@@ -214,15 +214,6 @@ def unit_line(canvas: Canvas, *, horizontal: bool = False, named: bool = True) -
         canvas.legend(line, "Baseline", last=True)
 
 
-def label_numbers(
-    canvas: Canvas, axis: Axis, column: str, unit: str | None = None, label: str | None = None
-) -> None:
-    """As `Canvas.axis`, but a rate such as `tokens_per_s` keeps its unit."""
-    if column.endswith("_per_s"):
-        label = canvas.words(column.removesuffix("_per_s")) + "/s"
-    canvas.axis(axis, column, unit, label)
-
-
 def mark_gaps(ax: Any, places: Any, known: Any, *, horizontal: bool) -> None:
     """Write "n/a" at places with no value, where a bare gap would read as zero."""
     from matplotlib import rcParams

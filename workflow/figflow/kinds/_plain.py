@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from figflow.columns import find_column, parse_header
 from figflow.errors import FigflowError, listing, suggest
 from figflow.kinds import Computed, _categories, _estimates, _series
 from figflow.lazy import np, pd
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
     from figflow.timeline.selection import Selection
 
-_UNITS = ("s", "ms", "us", "bytes", "percent", "w", "c", "mhz")
+_UNITS = ("s", "ms", "us", "bytes", "percent", "w", "c", "mhz", "mb", "mib", "gb", "gib")
 _MEASURE = "_measure"  # which of several `y` columns a row came from
 
 
@@ -34,8 +36,9 @@ class Plain(Panel):
 
 
 class Normalized(Plain):
-    normalize: dict[str, Scalar] = Field(default={})
-    """Divide by the baseline that has these values of `by` or `x`, as in `{policy: fifo}`."""
+    normalize: dict[str, Scalar] | str = Field(default={})
+    """Divide by the baseline that has these values of `by` or `x`, as in `{policy: fifo}`; or just
+    `fifo`, which can also be one of several `y`."""
 
 
 @dataclass
@@ -51,15 +54,24 @@ class Rows:
 
 def _common(columns: Sequence[str]) -> str:
     """The name for an axis that shows all these columns."""
-    units = {c.rpartition("_")[2] if c.rpartition("_")[2] in _UNITS else "" for c in columns}
+    ends = ["per_s" if c.endswith("_per_s") else c.rpartition("_")[2] for c in columns]
+    units = {end if end in (*_UNITS, "per_s") else "" for end in ends}
     if len(units) > 1:
         raise FigflowError(
             f"y: {listing(columns)} are in different units, and cannot share an axis. "
             "Give each a panel, or state their units with `units`."
         )
     unit = units.pop()
-    stem = {"s": "time", "ms": "time", "us": "time", "bytes": "memory"}.get(unit, "value")
+    timed, sized = unit in ("s", "ms", "us"), unit.endswith(("bytes", "b"))
+    stem = "time" if timed else "memory" if sized else "value"
     return columns[0] if len(columns) == 1 else f"{stem}_{unit}".rstrip("_")
+
+
+def _measure_name(column: str) -> str:
+    """What the legend calls one of several `y` columns."""
+    stem, _, unit = (name := parse_header(column).name).rpartition("_")
+    stem = stem if unit in _UNITS and stem and not stem.endswith("_per") else name
+    return stem[:1].upper() + stem[1:].replace("_", " ")
 
 
 def ranks(values: pd.Series, listed: Sequence[Any]) -> tuple[Any, list[Any]]:
@@ -122,9 +134,7 @@ def select(
     series = _name_series(data, frame, columns, result)
     for own_values in result.series.values():
         if _MEASURE in own_values:
-            stem, _, unit = (column := own_values.pop(_MEASURE)).rpartition("_")
-            stem = stem if unit in _UNITS and stem else column
-            own_values["y"] = stem[:1].upper() + stem[1:].replace("_", " ")
+            own_values["y"] = _measure_name(own_values.pop(_MEASURE))
     y = np.concatenate(values)
     made = {"series": series, "x": frame[x] if x else 0, "y": np.where(np.isfinite(y), y, np.nan)}
     settings = ("batch_size", "ratio", "budget_bytes", "device", "rank", *data.run_columns())
@@ -176,10 +186,31 @@ def points(rows: Rows, estimate: str, error: str) -> pd.DataFrame:
     return pd.concat([places, found], axis=1)
 
 
+def _named(wanted: dict[str, Any] | str, labels: pd.DataFrame) -> dict[str, Any]:
+    """A baseline that is given by its value alone, with the column that holds it."""
+    if isinstance(wanted, dict):
+        return wanted
+    held = {name: list(labels[name].dropna().unique()) for name in labels}
+    fitting = [
+        name
+        for name, values in held.items()
+        if any(same(each, _measure_name(wanted) if name == "y" else wanted) for each in values)
+    ]
+    if not fitting:
+        hint = suggest(wanted, [each for values in held.values() for each in values])
+        raise FigflowError(f"normalize: no series and no `x` is called '{wanted}'. {hint}")
+    if fitting[1:]:
+        raise FigflowError(
+            f"normalize: '{wanted}' is a value of {listing(fitting)}. "
+            f"Say which, as in `{{{fitting[0]}: {wanted}}}`."
+        )
+    return {fitting[0]: wanted}
+
+
 def normalize(
     frame: pd.DataFrame,
     rows: Rows,
-    wanted: dict[str, Any],
+    wanted: dict[str, Any] | str,
     columns: Sequence[str],
     *,
     stacked: bool = False,
@@ -196,14 +227,16 @@ def normalize(
         order = result.extra.get("categories")
         labels[rows.x] = frame["x"].map(dict(enumerate(order))) if order else frame["x"]
     is_base, free = np.ones(len(frame), bool), list(labels)
-    for name, value in wanted.items():
-        spelled = [f"{name}{unit}".lower() for unit in ("", "_s", "_bytes")]
-        column = next((each for each in labels if each.lower() in spelled), None)
+    baseline = []
+    for name, value in _named(wanted, labels).items():
+        column = find_column(name, list(labels))
         if column is None:
             raise FigflowError(
                 f"normalize: '{name}' is neither `x` nor in `by`. {suggest(name, labels)}"
             )
         held = labels[column].dropna().unique()
+        value = _measure_name(str(value)) if column == "y" and rows.x != "y" else value
+        baseline.append((name, value))
         if not any(same(each, value) for each in held):
             raise FigflowError(
                 f"normalize: no chosen row has {column} '{value}'. {suggest(value, held)}"
@@ -219,7 +252,7 @@ def normalize(
         result.notes.append(
             f"{lost:,} points have a baseline that is missing or zero, and so no value"
         )
-    result.extra["baseline"] = list(wanted.items())
+    result.extra["baseline"] = baseline
     scaled = frame.assign(**{column: frame[column] / base for column in columns})
     if "low" in columns:  # a negative baseline turns an interval round
         ends = scaled["low"], scaled["high"]
@@ -241,16 +274,20 @@ def label_x(
         canvas.time_axis(canvas.ax, time_unit)
     else:
         unit = time_unit if column.endswith("_s") else None
-        _categories.label_numbers(canvas, axis, column, unit)
+        canvas.axis(axis, column, unit)
         _categories.whole_ticks(axis, column, computed.frame["x"], axes)
 
 
 def label_values(canvas: Canvas, axis: Axis, extra: dict[str, Any], unit: str | None) -> None:
     if "baseline" in extra:
         base = ", ".join(_categories.names(canvas, c, [value])[0] for c, value in extra["baseline"])
-        axis.set_label_text(f"{canvas.literal(canvas.words(extra['y']))} relative to {base}")
+        named = extra.get("headers", {}).get(extra["y"]) or canvas.words(extra["y"])
+        named = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", named)  # a ratio has no unit
+        named = "Relative" if named == "Value" else f"{canvas.literal(named)} relative"
+        axis.set_label_text(f"{named} to {base}")
     else:
-        _categories.label_numbers(canvas, axis, extra["y"], unit)
+        canvas.check_unit(extra["y"], unit)
+        canvas.axis(axis, extra["y"], unit)
 
 
 def label_categories(

@@ -56,14 +56,22 @@ def constants(rows: pd.DataFrame) -> dict[str, Any]:
     return {name: plain(first[name]) for name in steady if rows[name].nunique(dropna=False) == 1}
 
 
+def groupings(rows: pd.DataFrame) -> list[str]:
+    """The text columns that divide these rows into a few groups, as a system's name does."""
+    texts = [name for name in rows if pd.api.types.is_string_dtype(rows[name].dtype)]
+    return [name for name in texts if 1 < rows[name].nunique() <= min(12, len(rows) / 2)]
+
+
 def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
     """A column that must be numeric."""
     values = frame[column]
     if not pd.api.types.is_numeric_dtype(values):
         bad = values[pd.to_numeric(values, errors="coerce").isna() & values.notna()]
         if len(bad):
+            few = len(bad) < int(values.count())
             raise FigflowError(
                 f"{option}: '{column}' should hold numbers, but holds {bad.iloc[0]!r}"
+                + (". If that means no value, list it under the dataset's `missing`." * few)
             )
     return pd.to_numeric(values).astype(float)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from figflow.errors import FigflowError
+from figflow.columns import BYTE, SECOND, parse_header
+from figflow.errors import FigflowError, listing
 from figflow.kinds import _series
 from figflow.lazy import np
 from figflow.timeline import devices
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
     from figflow.timeline.run import Run
     from figflow.timeline.selection import Selection
+
+_CLOCKS = ("time", "t", "timestamp", "ts", "elapsed", "elapsed_time", "wall_time", "seconds")
+_SINCE_1970_S = 10**9
 
 
 def table(data: Selection, y: str | None) -> str:
@@ -37,20 +41,63 @@ def divided(data: Selection, asked: list[str], y: str | None) -> tuple[Selection
     return data, by + [c for c in apart if c not in by and len(data.values(c, name)) > 1]
 
 
+def _clock(run: Run) -> tuple[str, float]:
+    """A plain table's column of time, and the seconds in its unit."""
+    headers = {name: parse_header(name) for name in run.columns("rows")}
+    for name in ["time_s", *(n for stem in _CLOCKS for n in headers if headers[n].stem == stem)]:
+        unit = (headers[name].unit or SECOND) if name in headers else None
+        if unit and unit.base == "s":
+            return name, unit.size / 1e9
+    raise FigflowError(
+        f"{run.name} has no column of time. Name one with `columns: {{time: ...}}` on the dataset. "
+        f"Its columns are {listing(headers)}."
+    )
+
+
+def _amount(data: Selection, run: Run, y: str | None) -> tuple[str, int]:
+    """A plain table's column of memory, and the bytes in its unit."""
+    units = {name: parse_header(name).unit for name in run.columns("rows")} | {"bytes": BYTE}
+    known = run.columns("rows")
+    sized = [name for name in known if (unit := units[name]) and unit.base == "bytes"]
+    sized = sized or [name for name in known if "mem" in name and not units[name]]
+    if y is None and len(sized) != 1:
+        raise FigflowError(
+            f"{run.name} is a plain table, so name its memory with `y`. "
+            f"Choose from: {listing(sized or known)}."
+        )
+    column = data.column("rows", y or sized[0], "y")
+    if (unit := units.get(column)) is None:
+        raise FigflowError(
+            f"{run.name} does not say what unit '{column}' is in. Give the dataset "
+            f"`units: {{{column}: MiB}}`, or B, MB, GiB and so on."
+        )
+    if unit.base != "bytes":
+        raise FigflowError(f"y: '{column}' is not an amount of memory")
+    return column, unit.size
+
+
+def assumed(data: Selection, y: str | None) -> list[str]:
+    """Notes on what a plain table left open."""
+    clocks = {_clock(run)[0] for run in data.runs} if table(data, y) == "rows" else set()
+    return [
+        f"'{name}' was read as seconds; `units: {{{name}: ms}}` on the dataset changes that"
+        for name in sorted(clocks)
+        if parse_header(name).unit is None
+    ]
+
+
 def events(data: Selection, run: Run, by: list[str], y: str | None) -> Events | Samples:
     if table(data, y) == "memory":
         return Events(data, run, "memory", by, data.window(run))
-    sized = [name for name in data.columns("rows") if name.split("_")[-1] == "bytes"]
-    if "time_s" not in run.columns("rows") or (y is None and len(sized) != 1):
-        raise FigflowError(
-            f"{run.absent('memory')} For a plain table, name its time with "
-            "`columns: {time: ...}` and its memory with `y`; `units` says what they are in."
-        )
-    column = data.column("rows", y or sized[0], "y")
-    if column.endswith(("_s", "_ms", "_percent", "_w", "_c", "_mhz")):
-        raise FigflowError(f"y: '{column}' is not an amount of memory")
+    (clock, seconds), (column, size) = _clock(run), _amount(data, run, y)
     rows = data.rows(run, "rows")
-    rows = rows.assign(**{column: _series.numbers(rows, column, "y")})
+    time = _series.numbers(rows, clock, "time") * seconds
+    if time.min() > _SINCE_1970_S:
+        raise FigflowError(
+            f"{run.name}: '{clock}' seems to count from 1970. Make it the clock with "
+            f"`columns: {{time: {clock}}}` on the dataset."
+        )
+    rows = rows.assign(**{column: _series.numbers(rows, column, "y") * size, "time_s": time})
     rows = rows[np.isfinite(rows[column]) & rows["time_s"].notna()]
     if len(rows) and not run.index["extent_s"]:
         run.extend(rows["time_s"])

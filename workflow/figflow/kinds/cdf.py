@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, listing
 from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
@@ -37,7 +37,10 @@ def compute(data: Selection, options: Options) -> Computed:
     column = data.column(name, options.x, "x")
     by = [data.column(name, each, "by") for each in options.by] or data.run_columns()
     result, frames = Computed(pd.DataFrame(), extra={"column": column}), []
+    pooled: dict[str, None] = {}
     for key, values, rows in _series.split(data, data.table(name), by):
+        if name != "jobs":
+            pooled |= dict.fromkeys(_series.groupings(rows))
         sample = _series.numbers(rows, column, "x").to_numpy()
         levels, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
         whose = f" of '{key}'" if by else ""
@@ -55,6 +58,10 @@ def compute(data: Selection, options: Options) -> Computed:
         )
         result.series[key], result.details[key] = values, _series.constants(rows)
         result.stats[key] = _series.statistics(sample)
+    if pooled:
+        result.notes.append(
+            f"a curve pools rows that differ in {listing(pooled)}; `by` or `where` keeps them apart"
+        )
     result.frame = pd.concat(frames, ignore_index=True)
     return result
 
@@ -75,6 +82,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
         )
         canvas.series_legend(key, line)
         drawn.append(rows)
+    canvas.check_unit(computed.extra["column"], options.unit)
     canvas.axis(ax.xaxis, computed.extra["column"], options.unit)
     if options.axes.get("xscale", "linear") == "linear" and 0 <= span[0] < span[1] / 2:
         ax.set_xlim(0, span[1] * 1.03)

@@ -50,6 +50,7 @@ def compute(data: Selection, options: Options) -> Computed:
         raise data.nothing(table(data, options))
     _series.check_count(len(found), by)
     result, rows, groups, late, still = Computed(pd.DataFrame()), [], {}, [], []
+    result.notes += _usage.assumed(data, options.y)
     for values in sorted(found, key=_series.sorter(data, by)):
         key, (run, own) = key_of(values), found[values]
         groups[key] = columns = dict(zip(by, values, strict=True))

@@ -36,7 +36,7 @@ class Options(Panel):
     by: Texts = Field(default=[])
     """A curve for each value of these columns. Runs, devices and ranks are always kept apart."""
     y: str | None = None
-    """For a plain table with a `time` column: its column of bytes."""
+    """For a plain table with a `time` column: its column of memory, if it has several."""
     stacked: bool = False
     """Draw the series as areas on top of one another."""
     average: bool = False
@@ -129,7 +129,7 @@ def compute(data: Selection, options: Options) -> Computed:
     if options.stacked:
         _one_device(data, by, options.by)
     order, frames = _series.sorter(data, by), []
-    result = Computed(pd.DataFrame())
+    result = Computed(pd.DataFrame(), notes=_usage.assumed(data, options.y))
     for run in data.runs:
         events = _usage.events(data, run, by, options.y)
         summed = _Summed(events)
@@ -141,6 +141,11 @@ def compute(data: Selection, options: Options) -> Computed:
             result.series[key] = columns = dict(zip(by, values, strict=True))
             result.details[key] = _usage.details(data, run, columns)
             result.stats[key] = _statistics(curve)
+            if curve.least < 0:
+                result.notes.append(
+                    f"'{key}' falls to {curve.least:,} bytes: its log frees memory that it never "
+                    "saw allocated, so every level is too low. Did logging start late?"
+                )
             own.append(_curve_rows(key, "level", curve, options))
             if options.average and not options.stacked:
                 name = f"{key} (average)" if values else "average"

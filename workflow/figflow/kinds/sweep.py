@@ -233,7 +233,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     else:
         system = _categories.byte_system(frame["x"].dropna().tolist())
         unit = options.unit or system if _categories.is_bytes(x) else None
-        _categories.label_numbers(canvas, ax.xaxis, x, unit, _LABELS.get(x))
+        canvas.axis(ax.xaxis, x, unit, _LABELS.get(x))
         if x not in BUDGET:
             _categories.whole_ticks(ax.xaxis, x, frame["_place"], options.axes)
     label = _LABELS.get(y, canvas.words(y))
@@ -241,7 +241,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         ax.set_ylabel(canvas.literal(f"{label} / baseline"))
     else:
         unit = options.unit if _categories.is_bytes(y) else None
-        _categories.label_numbers(canvas, ax.yaxis, y, unit, extra.get("label", _LABELS.get(y)))
+        canvas.axis(ax.yaxis, y, unit, extra.get("label", _LABELS.get(y)))
     if not options.bars and len(failed := frame[frame["status"] != OK]):
         looks = {k: {"color": h.get_color(), "marker": h.get_marker()} for k, h in handles.items()}
         _failures.above_lines(canvas, failed, looks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
 from figflow.spec.figures import Look, Panel
@@ -37,6 +38,11 @@ def table(data: Selection, options: Options) -> str:
 
 def compute(data: Selection, options: Options) -> Computed:
     run = data.one_run()
+    if run.tables == ["rows"]:
+        raise FigflowError(
+            f"{run.name} is not known as a table of jobs. Say which column is which, with "
+            "`columns: {job: ..., queued: ..., started: ..., finished: ...}` on the dataset."
+        )
     spans = data.table("spans")
     if options.rows == "lane":
         spans = spans[(spans["state"] == "running") & spans["lane"].notna()]
@@ -79,7 +85,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         y = np.array([row_of[plain(value)] for value in spans[options.rows]], float)
         start, end = spans["start_s"].to_numpy(), spans["end_s"].to_numpy()
         if state == "queued":
-            ax.hlines(y, start, end, color=color, linewidth=0.6, linestyles=[_DOTS], zorder=1)
+            ax.hlines(y, start, end, color=color, linewidth=0.6, linestyles=_DOTS, zorder=1)
             continue
         low, high = y - _HEIGHTS[state] / 2, y + _HEIGHTS[state] / 2
         corners = np.stack([(start, low), (end, low), (end, high), (start, high)]).transpose(

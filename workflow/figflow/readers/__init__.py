@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
-from figflow.errors import FigflowError, suggest
+from figflow.errors import FigflowError, absence, suggest
 from figflow.readers._streams import head_of
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # What `detect` returns. The surest reader gets the file.
 NO, GENERIC, SURE = 0, 1, 2
+_OTHER_PROGRAMS = (".xlsx", ".xls", ".ods", ".npy", ".npz", ".h5", ".hdf5", ".mat", ".sqlite")
 
 
 class Reader(Protocol):
@@ -42,7 +44,7 @@ def registry() -> dict[str, Reader]:
 def choose(path: Path, options: Reading) -> Reader:
     """The reader that the settings name, or else the one that recognises the file."""
     if not path.exists():
-        raise FigflowError(f"{path}: no such file or folder")
+        raise FigflowError(f"{path}: {absence(path)}")
     readers = registry()
     if options.pattern or options.reader:
         return readers["pattern" if options.pattern else "custom"]
@@ -61,10 +63,22 @@ def choose(path: Path, options: Reading) -> Reader:
         )
     if sureness == NO and not head.strip():
         raise FigflowError(f"{path}: the file is empty")
+    if sureness == NO and (options.columns or options.separator or options.header):
+        return readers["table"]
+    if sureness == NO and path.suffix.lower() in _OTHER_PROGRAMS:
+        raise FigflowError(
+            f"{path}: figflow does not read {path.suffix} files. Save it as CSV, or give the "
+            "dataset a `reader: file.py:function` that returns a data frame."
+        )
+    if sureness == NO and re.fullmatch(r"[-+.,eE\d\s]+", head):
+        raise FigflowError(
+            f"{path}: holds only numbers. Name its columns, as in `columns: [latency]`."
+        )
     if sureness == NO:
         raise FigflowError(
             f"{path}: the format is not recognised. Give the dataset a `format` "
-            f"({', '.join(readers)}), a `pattern` or a `reader`."
+            f"({', '.join(readers)}), a `pattern` or a `reader`. A pattern names the parts of a "
+            r"log's line, as in pattern: '(?P<time>\S+ \S+) .*loss=(?P<loss>\S+)'"
         )
     return readers[name]
 

@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from figflow.columns import SECOND, base_of
 from figflow.lazy import np, pa, pc
 from figflow.readers._dates import cast_iso, clock_seconds, parse_moment
 from figflow.readers._numbers import cast_plain, flags, rescale, take_apart, to_numbers, valid_with
-from figflow.readers._units import SECOND, base_of
 
 if TYPE_CHECKING:
     from figflow.readers._naming import Plan

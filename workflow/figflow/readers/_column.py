@@ -10,11 +10,11 @@ import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from figflow.columns import SECOND, Unit, base_of
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pc
 from figflow.readers._cells import Booleans, Cells, Clocks, Context, Dates, MisfitError, Numbers
 from figflow.readers._numbers import cast_plain, flags, nanoseconds, rescale
-from figflow.readers._units import SECOND, Unit, base_of
 
 if TYPE_CHECKING:
     from figflow.readers._naming import Plan

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from figflow.columns import HEADER_OF, parse_header
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pc
 from figflow.readers._cells import Context
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from figflow.readers._sink import Sink
     from figflow.readers._sources import Source
     from figflow.spec.reading import Reading
+
+_OTHER_UNIT = re.compile(r"[(\[].+[)\]]$|/(s|sec)$")
 
 
 def _simple(cells: pa.Array, plan: Plan) -> pa.Array:
@@ -61,6 +65,13 @@ def _names(columns: list[Column], source: Source, out: Sink) -> list[str]:
     return [names[at] for at in range(len(columns))]
 
 
+def _keep_header(plan: Plan, name: str, out: Sink) -> None:
+    """Only the header can label an axis in a unit that figflow does not convert, such as GB/s."""
+    written = plan.header.strip()
+    if name == parse_header(written).name and not plan.unit and _OTHER_UNIT.search(written):
+        out.facts[HEADER_OF + name] = written
+
+
 def convert(
     source: Source,
     plans: list[Plan],
@@ -84,6 +95,8 @@ def convert(
                 kept = [at for at, c in enumerate(columns) if c.plan.header or c.type is not None]
                 names = _names([columns[at] for at in kept], source, out)
                 emit(pa.table([values[at] for at in kept], names), lines)
+                for at, name in zip(kept, names, strict=True):
+                    _keep_header(columns[at].plan, name, out)
         if not rows:
             raise FigflowError(f"{source.path}: the table has no rows")
         for column in columns:

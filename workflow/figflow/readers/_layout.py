@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from figflow.columns import plain, unit_named
 from figflow.errors import FigflowError, place
 from figflow.readers._streams import MAX_LINE_BYTES
 from figflow.readers._text import tidy
-from figflow.readers._units import plain, unit_named
 
 if TYPE_CHECKING:
     from figflow.spec.reading import Reading

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from figflow.columns import Unit, base_of, parse_header, plain, unit_named
 from figflow.errors import FigflowError, suggest
-from figflow.readers._units import Unit, base_of, parse_header, plain, unit_named
 
 if TYPE_CHECKING:
     from figflow.readers._sources import Source
@@ -71,12 +71,23 @@ def _find(word: str, plans: list[Plan], key: str, source: Source) -> list[Plan]:
     raise FigflowError(f"{source.path}: `{key}` names '{word}', which is not a column. {hint}")
 
 
+def _refuse_swapped(new: str, old: str, plans: list[Plan], source: Source) -> None:
+    if not any(plain(old) in (plan.name, plan.stem) for plan in plans):
+        raise FigflowError(
+            f"{source.path}: `columns` names '{old}', which is not a column. "
+            f"The new name comes first, as in `{old}: {new}`."
+        )
+
+
 def plan_columns(source: Source, options: Reading) -> list[Plan]:
     """The header, with `columns` and `units` applied."""
     plans = [_plan(index, text) for index, text in enumerate(source.names)]
     if isinstance(options.columns, dict):
         renamed = []
         for new, old in options.columns.items():
+            spelled = [plain(name) for name in source.names]
+            if plain(new) in spelled and not any(name.startswith(plain(old)) for name in spelled):
+                _refuse_swapped(new, old, plans, source)
             index = _find(old, plans, "columns", source)[0].index
             renamed.append(plan := _plan(index, source.names[index]))
             suffixed = plan.target is not None

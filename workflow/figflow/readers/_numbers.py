@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
+from figflow.columns import Unit, unit_named
 from figflow.lazy import np, pa, pc
-from figflow.readers._units import Unit, unit_named
 
 _GROUPING = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
 _PARTS = (

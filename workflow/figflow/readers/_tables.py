@@ -23,11 +23,13 @@ JOBS = {
     "queued": Role(
         "instant",
         "submit_time submitted_time submission_time submit submitted submitted_at "
-        "arrival_time arrival creation_time",
+        "arrival_time arrival creation_time submittime arrivaltime",
     ),
-    "started": Role("instant", "start_time start started_at scheduled_time"),
+    "started": Role("instant", "start_time start started_at scheduled_time starttime"),
     "finished": Role(
-        "instant", "end_time finish_time end finish finished_at completion_time deletion_time"
+        "instant",
+        "end_time finish_time end finish finished_at completion_time deletion_time "
+        "endtime finishtime",
     ),
     "duration_s": Role("number", "duration", "s"),
     "model": Role("text", "model_name"),
@@ -69,6 +71,9 @@ def add_table(source: Source, options: Reading, out: Sink) -> None:
     jobs, trials = match_roles(plans, JOBS), match_roles(plans, TRIALS)
     if _is_jobs(jobs, options):
         assign_roles(jobs, JOBS)
+        for plan in plans if {"queued", "finished"} <= jobs.keys() else ():
+            if plan.name == "jct" and not plan.unit:  # `x: jct` means the JCT that has a unit
+                plan.call("logged_jct")
         name = "jobs"
     elif {"model", "status", "time_ms"} <= trials.keys() and {
         "kind",

@@ -34,10 +34,16 @@ _ROLES = {
 }
 _FIELDS = {"jobname", "state", "elapsed", "elapsedraw", "partition", "submit", "exitcode"}
 
+# Other tables of jobs have a JobID and a State too, but sacct never writes these.
+_OTHER_TIMES = re.compile(
+    r"(?i)(^|[\n,;|\t\"]) *((submit|start|end|finish|arrival)[ _]?time|duration|jct)\b"
+)
+
 
 def detect(path: Path, head: str) -> int:
     rows = [set(re.split(r'[\s,;|"]+', line[:4096].lower())) for line in sample(head)[:20]]
     found = any(row & {"jobid", "jobidraw"} and row & _FIELDS for row in rows)
+    found = found and not _OTHER_TIMES.search("\n".join(sample(head)[:20]))
     # With a spelling of its own in the header, its steps give it away.
     found = found or bool(re.search(r"(?m)^\W*\d[\d_]*\.(batch|extern)\b", head))
     return SURE if found and not head.lstrip().startswith(("{", "[")) else NO

@@ -139,7 +139,7 @@ class Script(Page, Selecting):
     """A figure drawn by an ordinary matplotlib script."""
 
     script: str
-    """The script's path. It runs in the paper's folder."""
+    """The script's path. It runs in the paper's folder, or in its own if it needs files there."""
     inputs: Texts = Field(default=[])
     """Files or globs that it reads."""
     args: list[Scalar] = Field(default=[])

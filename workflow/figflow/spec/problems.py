@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, get_args
 
@@ -15,6 +16,18 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _MAPPING = "should be a mapping of keys to values"
 _PLAIN = {"dict_type": _MAPPING, "model_type": _MAPPING, "tuple_type": "should be a list"}
+
+_NOT_FOR_FIGURES = (
+    (r"[xy](label|lim|scale|ticks|ticklabels)", "It goes under `axes`, as in `axes: {KEY: ...}`."),
+    (r"log[xy]?|[xy]log", "Write `axes: {xscale: log}`, or yscale."),
+    (r"hue|group|group_?by", "`by` makes a series for each value of a column."),
+    (r"filter|query|select", "`where` chooses rows, as in `where: {policy: fifo}`."),
+    (r"baseline|relative_to", "`normalize` divides by a baseline."),
+    (r"figsize|size", "Give `width` and `height`, as in `width: column, height: 2in`."),
+    (r"colou?rs?|palette|linestyle|marker|hatch", "Looks go under the paper's `series`, by value."),
+    (r"path|file|dataset|source", "`data` names one of `datasets`, which holds the path."),
+    (r"units|columns|missing|pattern|timezone", "It belongs to the dataset, beside its `path`."),
+)
 
 
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -42,6 +55,17 @@ def _written(value: Any, location: Key) -> Key:
             value = value[step]  # type: ignore[index]
             steps.append(step)
     return tuple(steps)
+
+
+def unknown_key(name: str, known: Sequence[str]) -> str:
+    """Says where a key belongs, if it is another section's, matplotlib's or seaborn's."""
+    if "width" in known or "kind" in known:
+        for names, advice in _NOT_FOR_FIGURES:
+            if re.fullmatch(names, name):
+                return f"unknown key. {advice.replace('KEY', name)}"
+    if "path" in known and name in ("where", "window", "by", "kind", "x", "y", "label"):
+        return "unknown key. It belongs to a figure, not to its dataset."
+    return f"unknown key. {suggest(name, dict.fromkeys(known))}"
 
 
 class Problems:
@@ -74,13 +98,17 @@ class Problems:
             location = error["loc"]
             steps = _written(value, location)
             if error["type"] == "extra_forbidden":
-                problem = f"unknown key. {suggest(location[-1], _keys_at(model, location[:-1]))}"
+                problem = unknown_key(str(location[-1]), _keys_at(model, location[:-1]))
             elif error["type"] == "missing" and isinstance(location[-1], int):
                 problem = "has too few values"
+            elif error["type"] == "too_long":
+                problem = f"has too many values; it takes {error['ctx']['max_length']}"
             elif error["type"] == "missing":
                 if location[:-1] in unknown:
                     continue
-                problem = f"needs the key '{location[-1]}'"
+                field = model.model_fields.get(str(location[0])) if len(location) == 1 else None
+                meaning = " ".join(field.description.split()) if field and field.description else ""
+                problem = f"needs the key '{location[-1]}'" + f". {meaning}" * bool(meaning)
             elif error["type"] == "value_error":
                 problem = error["msg"].removeprefix("Value error, ")
             else:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from figflow.readers._units import UNIT_NAMES, unit_named
+from figflow.columns import UNIT_NAMES, unit_named
 from figflow.spec.base import Function, Seconds, Settings, Texts
 
 

@@ -16,14 +16,12 @@ from figflow.spec.datasets import Files, Joined, Recorded, Source
 from figflow.spec.document import Document, Key
 from figflow.spec.figures import Figure, Look, Page, Script, Selecting, Series
 from figflow.spec.paper import CustomVenue, Paper
-from figflow.spec.problems import Problems
+from figflow.spec.problems import Problems, unknown_key
 from figflow.spec.reading import Reading
+from figflow.spec.targets import TARGETS
 from figflow.spec.trials import Trial
 from figstyle.sizes import inches, is_relative
 from figstyle.venues import Venue, get_venue
-
-# A figure's name is also a Snakemake target and a file name in the output folder.
-TARGETS = ("all", "figures", "check", "trials", "paper", "artifact", "gallery", "numbers", "tables")
 
 
 def resolve(document: Document) -> dict[str, Any]:
@@ -62,6 +60,8 @@ def resolve(document: Document) -> dict[str, Any]:
         for selection in figure.get("slice", []):
             if selection["data"] not in settings["datasets"]:
                 hint = suggest(selection["data"], settings["datasets"])
+                if PurePath(selection["data"]).suffix or "/" in selection["data"]:
+                    hint = f"Write `mine: {selection['data']}` under `datasets`."
                 problems.add((*key, "data"), f"there is no dataset '{selection['data']}'. {hint}")
     problems.raise_any()
     settings |= publishing.resolve(paper, settings, problems)
@@ -187,7 +187,7 @@ def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -
     known = [*Figure.model_fields, *(name for model in models for name in model.model_fields)]
     if unknown := [name for name in common if name not in known]:
         for name in unknown:
-            problems.add((*key, name), f"unknown key. {suggest(name, dict.fromkeys(known))}")
+            problems.add((*key, name), unknown_key(name, known))
         return {}
     whole, computed = [], []
     for panel, place, model in zip(panels, places, models, strict=True):

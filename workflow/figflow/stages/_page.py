@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ from figflow.kinds._canvas import Canvas
 from figflow.kinds._looks import Looks, fill
 
 _GOLDEN_RATIO = 1.618
+_LEAST_ROW_IN = 0.5
+_MOST_ENTRIES = 16
 _TAGS = {"cpu": "CPU", "modelled": "modelled"}
 
 
@@ -33,6 +36,12 @@ def compose(
     written = [settings["panels"][panel["options"]] for panel in panels]
     options = [kinds.load(each["kind"]).Options.model_validate(each) for each in written]
     height = settings["height_in"] or default_height(settings["width_in"], rows, across)
+    if rows > 2 and height / rows < _LEAST_ROW_IN:
+        warnings.warn(
+            f"its {rows} rows of panels get {height / rows:.2f} in each. `across` puts panels side "
+            "by side, and `height` makes room.",
+            stacklevel=1,
+        )
     figure = Figure(figsize=(settings["width_in"], height))
     ratios = [each.ratio for each in options]
     grid = figure.add_gridspec(
@@ -154,6 +163,12 @@ def _legend(figure: Figure, canvases: list[Canvas], place: str) -> None:
         return [entries[label][0] for label in labels], labels
 
     entries = {label: entry for canvas in canvases for label, entry in canvas.entries.items()}
+    if len(entries) > _MOST_ENTRIES and place != "none":
+        warnings.warn(
+            f"the legend has {len(entries)} entries, which are hard to tell apart. "
+            "`where` keeps some, and `facet` gives each a panel.",
+            stacklevel=1,
+        )
     if entries and place == "above":
         figstyle.legend_above(figure, *arrange(entries))
     elif entries and place == "inside":

@@ -40,6 +40,10 @@ class _Reached(BaseException):
     """Ends the script at the chosen save. `except Exception` does not catch it."""
 
 
+class _ElsewhereError(FigflowError):
+    """The script was written to be run from its own folder."""
+
+
 @dataclass
 class _Save:
     figure: Figure
@@ -97,7 +101,11 @@ def run(
     """The script's figure at its size in the paper, and the numbers that it plots."""
     first = _Saves()
     with watch:
-        asked = _execute(settings, sliced, first)
+        try:
+            asked = _execute(settings, sliced, first, folder := Path())
+        except _ElsewhereError:
+            first, folder = _Saves(), Path(settings["script"]).parent
+            asked = _execute(settings, sliced, first, folder)
         candidates = first.saved or first.shown
         chosen = _choose(candidates, settings["script"], settings["pick"])
         # A formatter reads the script's variables as it draws, and a loop may have moved on.
@@ -105,7 +113,7 @@ def run(
         if chosen.changed or moved_on:
             second = _Saves(stop_at=chosen.call)
             with redirect_stdout(io.StringIO()):
-                asked = _execute(settings, sliced, second)
+                asked = _execute(settings, sliced, second, folder)
             again = [save for save in (*second.saved, *second.shown) if save.call == chosen.call]
             if not again or again[0].changed:
                 raise FigflowError(
@@ -146,8 +154,10 @@ def _is_called(name: str, pick: str) -> bool:
     return any(each.parts[-len(wanted) :] == wanted for each in (path, path.parent / path.stem))
 
 
-def _execute(settings: dict[str, Any], sliced: Path | None, saves: _Saves) -> dict[str, Any]:
-    """Run the script. Returns the rcParams that it asked for."""
+def _execute(
+    settings: dict[str, Any], sliced: Path | None, saves: _Saves, folder: Path
+) -> dict[str, Any]:
+    """Run the script in a folder. Returns the rcParams that it asked for."""
     path, module = Path(settings["script"]), ModuleType("__main__")
     words = [
         str(word).lower() if isinstance(word, bool) else str(word) for word in settings["args"]
@@ -156,13 +166,16 @@ def _execute(settings: dict[str, Any], sliced: Path | None, saves: _Saves) -> di
         stack.enter_context(frames.handing(_dataset(sliced) if sliced else None))
         stack.enter_context(_off_screen(saves))
         asked = stack.enter_context(_restyle.holding(settings["width_in"], settings["height_in"]))
-        stack.enter_context(replaced(sys, "argv", [str(path), *words]))
+        called = path.relative_to(folder) if folder.parts else path
+        stack.enter_context(replaced(sys, "argv", [str(called), *words]))
         stack.enter_context(replaced(sys, "stdin", io.StringIO("\n" * 100)))  # "Press Enter"
         stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
         stack.enter_context(usercode.running(path))
         sys.modules["__main__"] = module
+        whole, start = path.absolute(), Path.cwd()
+        os.chdir(folder)  # `running` goes back
         try:
-            usercode.execute(path, module)
+            usercode.execute(whole, module)
         except _Reached:
             pass
         except SystemExit as stop:
@@ -170,6 +183,9 @@ def _execute(settings: dict[str, Any], sliced: Path | None, saves: _Saves) -> di
                 raise
         except Exception as error:
             if not _misses_saved_file(error, saves):
+                unmoved = not sliced and not folder.parts and Path.cwd() == start
+                if unmoved and _lies_beside(error, whole):
+                    raise _ElsewhereError from None
                 raise
         finally:
             for file in saves.opened:
@@ -179,6 +195,14 @@ def _execute(settings: dict[str, Any], sliced: Path | None, saves: _Saves) -> di
             with suppress(_Reached):
                 saves.show()
     return asked
+
+
+def _lies_beside(error: Exception, script: Path) -> bool:
+    """Whether the file that a script could not open is there, seen from the script's folder."""
+    if not isinstance(error, FileNotFoundError):
+        return False
+    name = error.filename or str(error).removesuffix(" not found.")  # as numpy words it
+    return os.access(script.parent / os.fsdecode(name), os.F_OK)
 
 
 def _misses_saved_file(error: Exception, saves: _Saves) -> bool:

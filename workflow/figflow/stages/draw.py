@@ -78,4 +78,6 @@ def run(task: Task) -> None:
     _csv.write(table, csv)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         say(f"note: figures.{task.name}: {message}")
+    for name, declared in task.near_misses():
+        say(f"note: figures.{task.name}: `series` has '{declared}', but the data calls it '{name}'")
     say(f"drew {pdf} ({size[0]:.3g} x {size[1]:.3g} in, {pdf.stat().st_size / 1000:.0f} kB)")

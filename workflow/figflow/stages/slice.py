@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow import atomic, kinds
-from figflow.errors import FigflowError
+from figflow.columns import HEADER_OF, parse_header
+from figflow.errors import FigflowError, listing
 from figflow.kinds import Computed
 from figflow.lazy import pd
 from figflow.spec.figures import Selecting
 from figflow.stages.task import say
 from figflow.timeline.run import Run
-from figflow.timeline.selection import Selection
+from figflow.timeline.selection import NoData, Selection
 
 if TYPE_CHECKING:
     from figflow.stages.task import Task
@@ -23,12 +24,25 @@ MAX_FACETS = 64
 
 def select(options: Selecting, runs: list[dict[str, Any]]) -> Selection:
     opened = [Run.open(run["folder"], run["labels"]) for run in runs]
-    return Selection(opened, options.where, options.window, options.zero)
+    # `where` may spell a column as its file does, as long as that changes no unit.
+    known = {name for run in opened for table in run.tables for name in run.own_columns(table)}
+    exact = known | {name for run in opened for name in run.labels}
+    where = {}
+    for name, values in options.where.items():
+        own = parse_header(name).name
+        where[own if own in known and name not in exact else name] = values
+    return Selection(opened, where, options.window, options.zero)
 
 
 def _provenance(data: Selection) -> list[dict[str, Any]]:
     found = [run.facts["provenance"] for run in data.runs if "provenance" in run.facts]
     return list({json.dumps(each): each for each in found}.values())
+
+
+def _headers(data: Selection) -> dict[str, str]:
+    """Columns' headers, where they say more than the names."""
+    facts = [fact for run in data.runs for fact in run.facts.items()]
+    return {key.removeprefix(HEADER_OF): text for key, text in facts if key.startswith(HEADER_OF)}
 
 
 def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> str:
@@ -59,9 +73,17 @@ def run(task: Task) -> None:
                 raise FigflowError(
                     f"facet: '{column}' has {len(facets)} values; it should have 1 to {MAX_FACETS}"
                 )
+        empty = 0
         for facet in facets:
             data = whole.narrowed(*next(iter(facet.items()))) if facet else whole
-            computed = kind.compute(data, options)
+            try:
+                computed = kind.compute(data, options)
+            except NoData:
+                if (empty := empty + 1) == len(facets):
+                    raise
+                say(f"note: figures.{task.name}: {listing(facet.values())} has no data to draw")
+                continue
+            computed.extra["headers"] = _headers(data)
             for note in computed.notes:
                 say(f"note: figures.{task.name}: {note}")
             computed.frame.to_parquet(task.folder / f"{len(panels)}.parquet", index=False)

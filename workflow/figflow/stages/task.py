@@ -7,6 +7,7 @@ import gc
 import importlib
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -38,6 +39,18 @@ class Task:
     def lookup(self, name: str) -> Any:
         self._asked[name] = self._stamp["lookups"].get(name)
         return self._asked[name]
+
+    def near_misses(self) -> list[tuple[str, str]]:
+        """Each name that was looked up in vain, with an unused entry that is spelt nearly so."""
+        unused = {name.lower(): name for name in self._stamp["lookups"] if name not in self._asked}
+        return [
+            (name, unused[near])
+            for name, entry in self._asked.items()
+            if entry is None and "=" not in name
+            for near in unused
+            if sorted(filter(str.isalnum, near)) == sorted(filter(str.isalnum, name.lower()))
+            and re.findall(r"\d+", near) == re.findall(r"\d+", name)
+        ]
 
     def run(self) -> None:
         stamp, started = self._stamp, time.perf_counter()

@@ -19,7 +19,7 @@ from figflow.plan import paths
 from figflow.plan.graph import Plan
 from figflow.readers._streams import COMPRESSED
 from figflow.reference.schema import FILE
-from figflow.spec.resolve import TARGETS
+from figflow.spec.targets import TARGETS
 from figflow.starter.survey import Found, name_for, survey
 
 MAX_TRIED, MAX_LISTED, MAX_RUNS = 8, 30, 6
@@ -36,6 +36,11 @@ _USUAL_KIND = {
     "dtr": "sweep",
     "memory-map": "memmap",
 }
+_STEP = re.compile(r"t|(time|elapsed)(_s)?|(global_)?step|epoch|iter(ation)?")
+_COUNTER = re.compile(r"(^|_)(id|idx|index|seed|rep|repeat|run|trial)$|^(column|unnamed)_\d+$")
+_MEMORY = re.compile(r"(mem|alloc|reserved|rss).*_(bytes|[kmg]i?b)$")
+# What people write in place of a result.
+_NO_VALUE = re.compile(r"'(OOM|oom|DNF|[Tt]imeout|TIMEOUT|[Ff]ail(?:ed)?|FAIL(?:ED)?)' in column")
 _SAMPLE_DATASET = """\
   # A modelled schedule, not a measurement. Replace it with your own files.
   example:
@@ -73,13 +78,13 @@ def paper_yaml(folder: Path) -> str:
         else:
             room, tried = room - size, tried + 1
             print(f"reading {each.path}", flush=True)
-            entry, why = _try(here, name, each, where)
+            entry, why, source = _try(here, name, each, where)
             if not entry and 1 < len(members := _matches_in(here, each.path)) <= MAX_RUNS:
                 queue += [Found(path, each.format) for path in members]  # they may work alone
                 continue
         if entry:
             built += 1
-            datasets.append(f"  {_flow(name)}: {_flow(each.path)}  # {each.format}")
+            datasets.append(f"  {_flow(name)}: {_flow(source)}  # {each.format}")
             figures += [f"  # The first {MAX_RUNS} runs; remove `where` for all."] * bool(where)
             figures.append(f"  {_flow(name)}: {_flow(entry)}")
             continue
@@ -87,6 +92,8 @@ def paper_yaml(folder: Path) -> str:
         if each.format in _USUAL_KIND:
             entry = {"kind": _USUAL_KIND[each.format], "data": name}
             figures.append(f"  # {_flow(name)}: {_flow(entry)}")
+    for log in found.logs[:MAX_RUNS]:
+        datasets.append(f"  # A log that needs a `pattern` with named groups: {_flow(log)}")
     if found.partial or len(ranked) > MAX_LISTED or len(found.scripts) > MAX_LISTED:
         datasets.append("  # This folder holds more than is listed here.")
     if not built:
@@ -126,17 +133,30 @@ def _first_runs(pattern: str) -> tuple[Entry, int]:
     return where, sum(sizes)
 
 
-def _try(here: Path, name: str, found: Found, where: Entry) -> tuple[Entry | None, str]:
+def _try(here: Path, name: str, found: Found, where: Entry) -> tuple[Entry | None, str, Any]:
+    """A figure, or why there is none; and the dataset, with a word such as OOM as `missing`."""
+    said = io.StringIO()
+    entry, why = _build(here, name, found, found.path, where, said)
+    if words := list(dict.fromkeys(_NO_VALUE.findall(said.getvalue() + why))):
+        source = {"path": found.path, "missing": words}
+        if better := _build(here, name, found, source, where, said)[0]:
+            return better, "", source
+    return entry, why, found.path
+
+
+def _build(
+    here: Path, name: str, found: Found, source: Any, where: Entry, said: io.StringIO
+) -> tuple[Entry | None, str]:
     """The first figure of a dataset that builds, in a scratch folder; or else why none does."""
     why = f"{found.format}, with no obvious figure; `figflow inspect` shows its columns"
     with (
         tempfile.TemporaryDirectory(prefix="figflow-") as scratch,
         chdir(scratch),
-        redirect_stderr(io.StringIO()),
+        redirect_stderr(said),
     ):
         for path in dict.fromkeys(Path(path).parts[0] for path in _matches_in(here, found.path)):
             Path(path).symlink_to(here / path)
-        paper: Entry = {"datasets": {name: found.path}}
+        paper: Entry = {"datasets": {name: source}}
         Path("paper.yaml").write_text(json.dumps(paper, ensure_ascii=False), encoding="utf-8")
         try:
             options = list(_figures(notebook.dataset(name, where=where), found))
@@ -183,17 +203,23 @@ def _of_rows(rows: pd.DataFrame, labels: list[str]) -> Iterator[Entry]:
     own = rows.drop(columns=[*labels, "line"], errors="ignore")
     varying = [name for name in own if own[name].nunique() > 1 or len(own) == 1]
     numbers = list(own[varying].select_dtypes("number"))
-    words = [name for name in varying if name not in numbers and own[name].nunique() <= 12]
+    words = [name for name in varying if name not in numbers and own[name].nunique() <= 24]
     by = {"by": [*labels, words[0]] if labels else words[0]} if words else {}
-    steps = [n for n in numbers if re.fullmatch(r"time_s|(global_)?step|epoch|iter(ation)?", n)]
-    values = [name for name in numbers if name not in steps and not re.search(r"(^|_)id$", name)]
+    steps = [name for name in numbers if _STEP.fullmatch(name)]
+    values = [name for name in numbers if name not in steps and not _COUNTER.search(name)]
     if not values:
         return
-    if steps:
+    if steps and (len(own) > 20 or not words):
+        if sizes := [name for name in values if _MEMORY.search(name)]:
+            yield {"kind": "memory", "y": sizes[0]} | by
         yield {"kind": "line", "x": steps[0], "y": values[-1]} | by
-    if words and len(own) <= 100:
+    if len(words) == 1 and 1 < len(values) <= 6 and not labels and own[words[0]].is_unique:
+        middles = own[values].median()
+        if 0 < middles.max() < 5 * middles.min():  # a column for each system, in one unit
+            yield {"kind": "bar", "x": words[0], "y": values}
+    if words and len(own) <= 100 and own.groupby([*words[:2]]).size().max() <= 20:
         second = {"by": [*labels, words[1]] if labels else words[1]} if words[1:] else {}
         yield {"kind": "bar", "x": words[0], "y": values[-1]} | second
-    if len(values) > 1 and len(own) <= 100:
+    if len(values) > 1 and len(own) <= 100 and not words:
         yield {"kind": "line", "x": values[0], "y": values[-1]}
     yield {"kind": "cdf", "x": values[-1]} | by

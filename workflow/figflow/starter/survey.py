@@ -41,6 +41,8 @@ class Found:
 class Survey:
     datasets: list[Found] = field(default_factory=list)
     scripts: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    """Text logs in no known format."""
     partial: bool = False
     """Whether the folder was too large to look at all of it."""
 
@@ -73,6 +75,8 @@ def survey() -> Survey:
                     result.scripts += [str(path)] if _draws(path) else []
                 elif shape := _shape(path):
                     shapes[path] = shape
+                elif path.suffix == ".log" and not path.with_suffix(".tex").exists():
+                    result.logs.append(str(path))
     result.partial |= bool(queue)
     result.datasets = _grouped(shapes)
     return result

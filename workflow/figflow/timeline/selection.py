@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from figflow.columns import find_column
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np, pd
-from figflow.timeline import events
+from figflow.timeline import events, totals
 from figflow.timeline.rows import in_order, matching
 from figflow.timeline.run import Run
 from figflow.values import same
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from figflow.spec.figures import Window
 
 _PLAIN_TABLES = ("rows", "trials", "jobs", "layers", "ranks", "memory")
+
+
+class NoData(FigflowError):
+    """`where` and the window are valid, and leave nothing."""
 
 
 class Selection:
@@ -29,10 +34,9 @@ class Selection:
         zero: str = "run",
     ) -> None:
         self.where, self._window, self._zero = where or {}, window, zero
+        labelled = [name for name in self.where if any(name in run.labels for run in runs)]
         self.runs = [
-            run
-            for run in runs
-            if all(self.keeps(name, value) for name, value in run.labels.items())
+            run for run in runs if all(self.keeps(name, run.labels.get(name)) for name in labelled)
         ]
         self._checked: set[str] = set()
         self._distinct: dict[tuple[str, str], list[Any]] = {}
@@ -59,10 +63,8 @@ class Selection:
         A job's columns are also on each of its events, where they would count many times.
         """
         for name in (self.main_table(), "jobs", *self.runs[0].tables):
-            known = {column.lower() for column in self.columns(name)} if self.has(name) else set()
-            if all(
-                {f"{c.lower()}{unit}" for unit in ("", "_s", "_bytes")} & known for c in columns
-            ):
+            known = self.columns(name) if self.has(name) else []
+            if all(find_column(column, known) for column in columns):
                 return name
         return self.main_table()
 
@@ -100,12 +102,9 @@ class Selection:
 
     def column(self, table: str, name: str, option: str) -> str:
         """A column's full name: `jct` finds `jct_s`, and letter case does not matter."""
-        known = self.columns(table)
-        spelled = [name, f"{name}_s", f"{name}_bytes"]
-        found = [each for each in spelled if each in known]
-        found += [each for each in known if each.lower() in map(str.lower, spelled)]
-        self.require(table, **{option: found[0] if found else name})
-        return found[0]
+        found = find_column(name, self.columns(table)) or name
+        self.require(table, **{option: found})
+        return found
 
     def order(self, column: str, values: Any) -> list[Any]:
         """Distinct values as `where` lists them, or else in natural order."""
@@ -157,6 +156,8 @@ class Selection:
         for name, wanted in self.where.items():
             if name in frame:
                 frame = frame[matching(frame[name], wanted)]
+            elif name in self.columns(table) and not self.keeps(name, None):
+                frame = frame.iloc[:0]  # other runs have the column, so here it is empty
         return frame.reset_index(drop=True)
 
     def table(self, name: str) -> pd.DataFrame:
@@ -173,12 +174,12 @@ class Selection:
         self.check(table)
         self.require(table, where=list(self.where))
 
-    def nothing(self, table: str) -> FigflowError:
+    def nothing(self, table: str) -> NoData:
         asked = [f"`where` {self.where}"] if self.where else []
         if self._window:
             asked.append("the window {:g} to {:g} s".format(*self.window(self.runs[0], clip=False)))
         chosen = f" in {' and '.join(asked)}" if asked else ""
-        return FigflowError(f"there is no `{table}` data{chosen}. {self.runs[0].describe()}")
+        return NoData(f"there is no `{table}` data{chosen}. {self.runs[0].describe()}")
 
     def _cut(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
         if self._window is None:
@@ -193,13 +194,16 @@ class Selection:
         elif "queued_s" in frame:  # jobs that were in the system at any time in the window
             frame = frame[~(frame["queued_s"] > end) & ~(frame["finished_s"] < start)]
         else:
-            raise FigflowError(f"window: {run.name} has no `time` column. Name one with `columns`.")
+            raise FigflowError(
+                f"window: {run.name} has no clock. Say which column is the `time` with "
+                "`columns: {time: ...}` on the dataset, or set `axes: {xlim: [...]}`."
+            )
         moved = ("time_s", "start_s", "end_s", "queued_s", "started_s", "admitted_s", "finished_s")
         return frame.assign(**{name: frame[name] - zero for name in moved if name in frame})
 
     def zero(self, run: Run) -> float:
         """The run time at which the panel's time axis reads 0."""
-        return self.window(run)[0] if self._zero == "window" else 0.0
+        return self.window(run)[0] if self._window and self._zero == "window" else 0.0
 
     def shown(self) -> tuple[float, float]:
         """The limits of the time axis."""
@@ -266,4 +270,4 @@ class Selection:
 def _held(run: Run, column: str) -> list[Any]:
     if column in run.job_columns:
         return list(run.jobs[column].dropna().unique())
-    return [value for table in run.tables for value in events.stored_values(run, table, column)]
+    return [value for table in run.tables for value in totals.stored_values(run, table, column)]
