@@ -13,6 +13,12 @@ import sys
 
 ADDRESS = "FIGFLOW_WARM_SOCKET"
 _STARTED = b"+"
+# A process with threads must not fork. Snakemake sets the first two for a job as well.
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 # Jobs are taken between these steps, so a slice need not wait for matplotlib.
 _IMPORTS = (
     ("pandas", "pyarrow.parquet", "pyarrow.compute", "figflow.stages.slice"),
@@ -44,8 +50,7 @@ def start() -> None:
             [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
-            # As Snakemake sets for a job; and a process with threads must not fork.
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | _ONE_THREAD,
         )
         atexit.register(process.wait)
         atexit.register(process.terminate)
@@ -74,10 +79,12 @@ def delegate(stamp: str) -> int | None:
 
 
 def _work(connection: socket.socket) -> None:
+    import select
     import threading
 
     from figflow.stages.task import attempt
 
+    build = os.dup(0)
     stamp, streams, _, _ = socket.recv_fds(connection, 2**16, 2)
     for stream, number in zip((os.open(os.devnull, os.O_RDONLY), *streams), range(3), strict=True):
         os.dup2(stream, number)
@@ -86,7 +93,9 @@ def _work(connection: socket.socket) -> None:
 
     def end_with_client() -> None:
         try:
-            connection.recv(1)
+            # Each becomes readable by closing. A killed build's job must not race the next build.
+            select.select([connection.fileno(), build], [], [])
+            connection.sendall(bytes([130]))
         finally:
             os._exit(1)
 
@@ -102,7 +111,7 @@ def _serve(listener: socket.socket) -> None:
     from contextlib import suppress
 
     gc.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     steps = list(_IMPORTS)
     while True:
         for name in steps.pop(0) if steps else ():
@@ -118,6 +127,8 @@ def _serve(listener: socket.socket) -> None:
                     try:
                         listener.close()
                         gc.enable()
+                        # Or the programs that a script starts would ignore Ctrl-C as well.
+                        signal.signal(signal.SIGINT, on_interrupt)
                         _work(connection)
                     finally:
                         os._exit(0)

@@ -6,14 +6,15 @@ import importlib.metadata
 import importlib.util
 import os
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from figflow.plan.digests import Digests, of_value
 
 # Imports under TYPE_CHECKING do not run. Those inside functions do.
 _TYPING = re.compile(r"^if TYPE_CHECKING:\n(?:(?:    .*)?\n)*", re.MULTILINE)
-_FROM = re.compile(r"^\s*from (figflow[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_FROM = re.compile(r"^\s*from (fig(?:flow|style)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_RULES = of_value([_TYPING.pattern, _FROM.pattern])[:8]  # new rules must find imports anew
 
 
 @cache
@@ -24,7 +25,7 @@ def version(library: str) -> str | None:
         return None
 
 
-def _imports(path: str) -> list[str]:
+def imports(path: str) -> list[str]:
     found = _FROM.findall(_TYPING.sub("", Path(path).read_text(encoding="utf-8")))
     return [f"{base}.{name}" for base, names in found for name in re.findall(r"\w+", names)]
 
@@ -51,7 +52,7 @@ class Code:
         return files
 
     def digest(self, *modules: str) -> str:
-        """Of these modules and all that they import from figflow. `name.*` is a whole package."""
+        """Of these modules and all of ours that they import. `name.*` is a whole package."""
         if modules not in self._closures:
             todo = [name for name in modules if not name.endswith(".*")]
             for package in (name[:-1] for name in modules if name.endswith(".*")):
@@ -65,6 +66,6 @@ class Code:
                 todo.append(name.rpartition(".")[0])
                 if path := self._files.get(name):
                     seen[name] = digest = self._digests.file(path)
-                    todo += self._digests.derived(name, digest, lambda path=path: _imports(path))
+                    todo += self._digests.derived(name, f"{_RULES}{digest}", partial(imports, path))
             self._closures[modules] = of_value(sorted(seen.items()))
         return self._closures[modules]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, absence
 from figflow.plan import paths, publishing
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
@@ -22,6 +23,7 @@ _LIBRARIES = {
     "draw": (*_TABLES, "matplotlib", "seaborn", "fonttools"),
 }
 _BASE_SHEETS = ("paper", "color")
+_FOR_SCRIPTS = ("figflow.notebook", "figflow.readers.*")  # behind figflow.read and figflow.dataset
 
 
 def _slug(text: str, identity: Any) -> str:
@@ -40,8 +42,16 @@ class Plan:
         self.jobs: dict[tuple[str, str], Job] = {}
         self._runs: dict[str, list[tuple[dict[str, Any], Job]]] = {}
         self._sheets: dict[str, str] = {}
+        self._made = self._outputs()
         self.figures = {name: self._draw(name, f) for name, f in self.settings["figures"].items()}
         publishing.add_jobs(self)
+
+    def _outputs(self) -> set[str]:
+        """What the build writes, which must not come back as data, by relative and full path."""
+        names = [f"{name}.{end}" for name in self.settings["figures"] for end in ("pdf", "csv")]
+        names += [f"{name}.tex" for name in ("numbers", *self.settings["tables"])]
+        folders = os.path.relpath(self.output), os.path.abspath(self.output)  # noqa: PTH100
+        return {f"{folder}/{name}".removeprefix("./") for folder in folders for name in names}
 
     def add(
         self, stage: str, name: str, settings: dict[str, Any], modules: Any = (), **rest: Any
@@ -52,7 +62,7 @@ class Plan:
         job = Job(stage, name, self.digests, settings, code | versions, **rest)
         for path in job.files:
             if job.problem is None and self.digests.file(path) is None:
-                why = "cannot be read" if Path(path).exists() else "no such file or folder"
+                why = "cannot be read" if Path(path).exists() else absence(path)
                 job.problem = f"{path}: {why}"
         return self.jobs.setdefault((stage, name), job)
 
@@ -72,7 +82,7 @@ class Plan:
         if key not in self._runs:
             self._runs[key] = [
                 (run.labels, self._align(run, self.settings["datasets"][dataset]))
-                for run in choose(dataset, self.settings, where)
+                for run in choose(dataset, self.settings, where, self._made)
             ]
         return self._runs[key]
 
@@ -83,7 +93,7 @@ class Plan:
         name = _slug(source["paths"][0], settings)
         if ("ingest", name) in self.jobs:
             return self.jobs["ingest", name]
-        files = [file for path in source["paths"] for file in paths.files_in(path)]
+        files = [file for path in source["paths"] for file in paths.files_in(path, self._made)]
         if reader := source["reading"].get("reader"):
             files.append(reader.rpartition(":")[0])
         return self.add("ingest", name, settings, ["figflow.readers.*"], files=files)
@@ -110,7 +120,8 @@ class Plan:
         listed = [[{"labels": labels, "folder": job.folder} for labels, job in c] for c in chosen]
         needs = list(dict.fromkeys(job for each in chosen for _, job in each))
         settings = {"panels": panels, "runs": listed}
-        return self.add("slice", name, settings, kinds, needs=needs, problem=problem)
+        modules = [*kinds, "figstyle.units"]  # a series may be named after a size
+        return self.add("slice", name, settings, modules, needs=needs, problem=problem)
 
     def _sheet(self, name: str) -> str:
         if name not in self._sheets:
@@ -133,13 +144,13 @@ class Plan:
             files.append(own["script"])
             for pattern in own["inputs"]:
                 found = [path for path, _ in paths.matches(pattern)] or [pattern]
-                files += [file for path in found for file in paths.files_in(path)]
+                files += [file for path in found for file in paths.files_in(path, self._made)]
         shared = {key: self.settings[key] for key in ("venue", "usetex")} | {"sheets": sheets}
         return self.add(
             "draw",
             name,
             own | shared,
-            [*kinds, "figstyle.*"],
+            [*kinds, "figstyle.*", *(_FOR_SCRIPTS if "script" in own else ())],
             files=files,
             needs=[self._slice(name, figure["slice"], kinds)] if figure["slice"] else [],
             outputs=[f"{self.output}/{name}.pdf", f"{self.output}/{name}.csv"],

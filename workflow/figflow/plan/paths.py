@@ -5,9 +5,12 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from figflow.plan.digests import BUILD
 from figflow.values import natural
 
 _TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
@@ -40,8 +43,11 @@ def _is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name in _LITTER
 
 
-def matches(pattern: str) -> list[tuple[str, dict[str, Any]]]:
-    """Each path that fits, in natural order, with its placeholders' values."""
+def matches(pattern: str, made: Container[str] = ()) -> list[tuple[str, dict[str, Any]]]:
+    """Each path that fits, in natural order, with its placeholders' values.
+
+    A wildcard does not lead into build/, nor to `made`, the paths of the build's own outputs.
+    """
     pattern = os.path.normpath(Path(pattern).expanduser())
     if not is_pattern(pattern):
         return [(pattern, {})]
@@ -57,10 +63,11 @@ def matches(pattern: str) -> list[tuple[str, dict[str, Any]]]:
         else:
             wide += token
             exact += {"**/": "(?:.*/)?", "?": "[^/]"}.get(token, "[^/]*")
-    found = []
+    found, build = [], (f"{BUILD}/", f"{Path.cwd()}/{BUILD}/")
     for path in sorted(glob.glob(wide, recursive="**/" in pattern), key=natural):  # noqa: PTH207
         fit = re.fullmatch(exact, path)
-        if fit and not _is_litter(Path(path).name):
+        own = path in made or (f"{path}/".startswith(build) and not pattern.startswith(build))
+        if fit and not own and not _is_litter(Path(path).name):
             found.append((path, {name: _typed(text) for name, text in fit.groupdict().items()}))
     # `runs/{policy}` means the run folders, and not the README or the trace beside them.
     if pattern.endswith(("}", "*")) and any(Path(path).is_dir() for path, _ in found):
@@ -68,12 +75,24 @@ def matches(pattern: str) -> list[tuple[str, dict[str, Any]]]:
     return found
 
 
-def files_in(path: str) -> list[str]:
-    """A folder's files, at any depth; or the file itself."""
+def files_in(path: str, made: Container[str] = ()) -> list[str]:
+    """A folder's files, at any depth and through links, less the build's own; or the file."""
     if not Path(path).is_dir():
         return [path]
-    files = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not _is_litter(name)]
-        files += [f"{folder}/{name}" for name in names if not _is_litter(name)]
+    files: list[str] = []
+    build = BUILD, f"{Path.cwd()}/{BUILD}"
+    todo = [(path, {Path(path).stat()[1:3]})]  # the inode and device of each folder above
+    while todo:
+        folder, above = todo.pop()
+        with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+            for entry in entries:
+                plain = os.path.normpath(entry.path)
+                if _is_litter(entry.name) or plain in made or plain in build:
+                    continue
+                if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():
+                    if (inode := entry.stat()[1:3]) not in above:  # a link may lead back up
+                        todo.append((entry.path, above | {inode}))
+                # A pipe would never end. A broken link is listed, to be reported as missing.
+                elif entry.is_symlink() or entry.is_file():
+                    files.append(entry.path)
     return sorted(files)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,8 @@ class RunFiles:
 
 def _fits(labels: dict[str, Any], where: dict[str, Any]) -> bool:
     return all(
-        any(same(wanted, value) for wanted in _values(where[name]))
-        for name, value in labels.items()
-        if name in where
+        any(same(value, labels.get(name)) for value in _values(wanted))
+        for name, wanted in where.items()
     )
 
 
@@ -32,15 +32,18 @@ def _values(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def choose(name: str, settings: dict[str, Any], where: dict[str, Any]) -> list[RunFiles]:
+def choose(
+    name: str, settings: dict[str, Any], where: dict[str, Any], made: Container[str] = ()
+) -> list[RunFiles]:
     """The runs that `where` keeps, in the order in which it lists them."""
     dataset = settings["datasets"][name]
     if "schedule" in dataset:
         source = {"paths": [name], "timezone": None, "offset": None} | dataset
         return [RunFiles({}, {"": source})]
-    runs = _recorded(dataset, settings) if "trial" in dataset else _on_disk(name, dataset)
-    chosen = [run for run in runs if _fits(run.labels, where)]
-    for column in reversed([key for key in where if any(key in run.labels for run in runs)]):
+    runs = _recorded(dataset, settings) if "trial" in dataset else _on_disk(name, dataset, made)
+    own = {key: where[key] for key in where if any(key in run.labels for run in runs)}
+    chosen = [run for run in runs if _fits(run.labels, own)]
+    for column in reversed(own):
         wanted = _values(where[column])
         for value in wanted:
             if not any(_fits(run.labels, {column: value}) for run in runs):
@@ -71,9 +74,9 @@ def _recorded(dataset: dict[str, Any], settings: dict[str, Any]) -> list[RunFile
     return runs
 
 
-def _on_disk(name: str, dataset: dict[str, Any]) -> list[RunFiles]:
+def _on_disk(name: str, dataset: dict[str, Any], made: Container[str]) -> list[RunFiles]:
     sources = dataset["sources"]
-    found = {key: paths.matches(source["path"]) for key, source in sources.items()}
+    found = {key: paths.matches(source["path"], made) for key, source in sources.items()}
     for key, source in sources.items():
         if not found[key]:
             raise FigflowError(f"{source['path']}: no file matches (dataset '{name}')")

@@ -7,44 +7,59 @@ import logging
 import os
 import re
 import shlex
-import shutil
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic, warm
-from figflow.errors import FigflowError, listing
+from figflow import warm
+from figflow.errors import FigflowError
+from figflow.plan import outcome
 from figflow.plan.digests import BUILD, signature
 from figflow.plan.graph import Plan
-from figflow.plan.jobs import RECEIPT, UNFINISHED, Job
+from figflow.plan.lock import Lock
 from figflow.plan.publishing import makers
 from figflow.plan.settings import PAPER
+from figflow.spec.targets import unknown_target
 
 STAGES = "figflow.stages"
 # -P keeps a user's own numbers.py or random.py from standing in for Python's.
 COMMAND = f"{shlex.quote(sys.executable)} -P -m {STAGES} ".replace("{", "{{").replace("}", "}}")
-STALE = Path(BUILD, "stale")
 PLANNED = Path(BUILD, "stamps", ".planned")
 _CHATTER = re.compile(
     r"Select jobs to execute|Execute \d+ jobs|Job failed, going on|Removing output files"
     r"|Assuming unrestricted shared|Building DAG of jobs|Using shell: |Exiting because a job"
     r"|Complete log|Elapsed time"
 )
-_STARTED_NS = time.time_ns()
+_EXPLAINED = re.compile(r"(?s)-P -m figflow\..*exit status (1|130)\.")
+_TOO_EARLY = "note: the figures do not show the points measured just now. Run `snakemake figures`."
+_LOCK = Lock()
 
 
 def _worth_printing(record: logging.LogRecord) -> bool:
     """Drop the scheduler's chatter, and the shell command of a job that has said why it failed."""
     text = str(record.msg)
-    return not _CHATTER.match(text) and not ("-P -m figflow." in text and "exit status 1." in text)
+    return not _CHATTER.match(text) and not _EXPLAINED.search(text)
+
+
+def _explain_target(plan: Plan, record: logging.LogRecord) -> bool:
+    if found := re.search(r"No rule to produce (.+) \(if you use", str(record.msg)):
+        record.msg = unknown_target(found[1], plan.figures, plan.settings["trials"])
+    return True
 
 
 def start(workflow: Any) -> Plan:
     """Validate paper.yaml and bring the stamps up to date, before any job runs."""
     # A job on a cluster, or a user's `run:` rule, reads the Snakefile again.
     builds = workflow.is_main_process and not workflow.output_settings.dryrun
+    if workflow.is_main_process and Path(PAPER).exists():
+        try:
+            _LOCK.take()
+        except KeyboardInterrupt:
+            sys.exit(130)
+    started_ns = time.time_ns()
     # An edit to paper.yaml nearly always means work, so the imports need not wait for the plan.
     early = builds and (signature(PAPER) or [0] * 3)[2] > (signature(PLANNED) or [0] * 3)[2]
     if early:
@@ -54,10 +69,13 @@ def start(workflow: Any) -> Plan:
         if workflow.is_main_process:
             plan.write_stamps()
             PLANNED.touch()
-    except (FigflowError, OSError) as error:
+    except FigflowError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error}. Nothing was built, so figures may be out of date.")
     if builds and not early and any(job.reasons for job in makers(plan)):
         warm.start()
+    logging.getLogger("snakemake.logging").addFilter(partial(_explain_target, plan))
     if workflow.output_settings.quiet and not workflow.output_settings.verbose:
         logging.getLogger("snakemake.logging").addFilter(_worth_printing)
     if workflow.output_settings.dryrun:
@@ -65,10 +83,21 @@ def start(workflow: Any) -> Plan:
             if job.reasons:
                 print(f"{name} is out of date: {'; '.join(job.reasons)}", file=sys.stderr)
     elif builds:
-        _retire_removed(plan)
+        outcome.retire_removed(plan)
+        for job in makers(plan):
+            _ = job.reasons  # as they are before any job runs
         # Not in `onsuccess`, which a user's own handler would replace.
-        atexit.register(_finish, plan, Path.cwd())
+        atexit.register(_finish, plan, Path.cwd(), started_ns)
     return plan
+
+
+def begin(workflow: Any) -> None:
+    """Once the jobs are known. Hours of trials, or of a user's rule, must not hold up figures."""
+    jobs = list(workflow.dag.needrun_jobs())
+    if not any(str(path).startswith(str(PLANNED.parent)) for job in jobs for path in job.input[:1]):
+        _LOCK.release()
+    elif any(job.rule.name == "measure_point" for job in jobs):
+        atexit.register(print, _TOO_EARLY, file=sys.stderr)
 
 
 def stop_waiting() -> None:
@@ -78,58 +107,7 @@ def stop_waiting() -> None:
             thread.cancel()
 
 
-def _set_aside(path: str) -> None:
-    STALE.mkdir(parents=True, exist_ok=True)
-    shutil.move(path, STALE / Path(path).name)
-
-
-def _retire_removed(plan: Plan) -> None:
-    """Clear away the outputs of figures that are no longer declared, unless someone edited them."""
-    wanted = {path for job in plan.jobs.values() for path in job.outputs}
-    for stage in {"draw", "numbers", "table", *(j.stage for j in plan.jobs.values() if j.outputs)}:
-        for folder in Path(BUILD, stage).glob("*/"):
-            job = plan.jobs.get((stage, folder.name))
-            receipt = job.receipt if job else atomic.read_cached(folder / RECEIPT)
-            for path, digest in receipt["outputs"].items() if receipt else ():
-                if path not in wanted and plan.digests.file(path) == digest:
-                    _set_aside(path)
-                    print(
-                        f"moved {path} to {STALE}/: paper.yaml no longer makes it", file=sys.stderr
-                    )
-            if job is None:
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-def _touched(path: str) -> bool:
-    found = signature(path)
-    return found is not None and found[2] >= _STARTED_NS - 10**7
-
-
-def _failed(job: Job) -> bool:
-    return _touched(f"{job.folder}/{UNFINISHED}")
-
-
-def _finish(plan: Plan, folder: Path) -> None:
-    """Summarise the run. What could not be rebuilt must not stay where a paper would include it."""
-    os.chdir(folder)
-    failed = [job for job in plan.jobs.values() if job.outputs and any(map(_failed, job.chain()))]
-    moved = [path for job in failed for path in job.outputs if Path(path).exists()]
-    for path in moved:
-        _set_aside(path)
-    broken = [name for name, job in plan.figures.items() if job in failed]
-    drawn = [name for name, job in plan.figures.items() if _touched(job.receipt_path)]
-    current = [name for name, job in plan.figures.items() if not job.reasons and name not in drawn]
-    waiting = len(plan.figures) - len({*broken, *drawn, *current})
-    counts = [f"{len(drawn)} drawn", f"{len(current)} up to date"]
-    counts += [f"{waiting} out of date"] * bool(waiting)
-    counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
-    if drawn or broken:
-        print(f"figures: {', '.join(counts)}", file=sys.stderr)
-    for job in plan.jobs.values():
-        behind = job.stage != "draw" and job.outputs and job.reasons and job not in failed
-        if drawn and behind and not _touched(job.receipt_path) and Path(job.outputs[0]).exists():
-            print(
-                f"{job.outputs[0]} is out of date; `snakemake figures` writes it", file=sys.stderr
-            )
-    if moved:
-        print(f"moved to {STALE}/, as they are out of date: {listing(moved)}", file=sys.stderr)
+def _finish(plan: Plan, folder: Path, started_ns: int) -> None:
+    if not _LOCK.released:  # or what has changed since is another build's work
+        os.chdir(folder)
+        outcome.report(plan, started_ns)

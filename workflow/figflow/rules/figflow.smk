@@ -11,6 +11,10 @@ include: "publish.smk"
 include: "trials.smk"
 
 
+onstart:
+    _session.begin(workflow)
+
+
 onsuccess:
     _session.stop_waiting()
 

@@ -12,7 +12,7 @@ from figflow import atomic
 from figflow.errors import FigflowError
 from figflow.plan import settings as paper
 from figflow.plan.digests import BUILD
-from figflow.plan.session import STALE
+from figflow.plan.outcome import STALE
 from figflow.publish import DIST, findings
 from figflow.stages.task import Task, say
 from figstyle.venues import Venue

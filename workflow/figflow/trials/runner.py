@@ -164,7 +164,15 @@ def _keep(out: Path, target: Path) -> None:
         if error.errno != errno.EXDEV or out.parent == target.parent:
             raise FigflowError(f"{target}: {error.strerror}. The result is in {out}.") from None
         near = target.with_name(f".{out.parent.name}")  # data/ is on another disk
-        _keep(Path(shutil.copytree(out, near, symlinks=True)), target)
+        try:
+            shutil.copytree(out, near, symlinks=True)
+        except OSError:
+            shutil.rmtree(near, ignore_errors=True)
+            raise FigflowError(
+                f"{target}: cannot be written. Is the disk full? The result is in {out}; move "
+                "that folder here to keep it."
+            ) from None
+        _keep(near, target)
 
 
 def main(order: str, receipt: str) -> int:

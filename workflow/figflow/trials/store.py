@@ -88,9 +88,9 @@ def runs(name: str, settings: dict[str, Any], take: int | None = None) -> list[d
     ]
 
 
-def missing(name: str, settings: dict[str, Any]) -> int:
-    """How many points the latest take lacks."""
-    folders = recorded(name)
+def missing(name: str, settings: dict[str, Any], take: int | None = None) -> int:
+    """How many points a take lacks, or the latest."""
+    folders = recorded(name, take)
     return sum(point.id not in folders for point in grid.points(settings))
 
 

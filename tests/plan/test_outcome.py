@@ -1,0 +1,27 @@
+"""Figures of a trial whose points are not all alike, or not all there."""
+
+import contextlib
+
+import pytest
+
+from figflow.plan import outcome, runs
+from labs import Lab
+
+
+def test_a_figure_of_an_unfinished_trial_is_named(tmp_path):
+    figure = "figures: {f: {kind: cdf, data: t, x: time_ms}}"
+    lab = Lab(tmp_path, "command: 'true {n}', device: cpu, grid: {n: [1]}", figure)
+    lab.measure()
+    with contextlib.chdir(tmp_path):
+        assert outcome.partial_trials(lab.plan(), ["f"]) == []
+        lab.edit("paper.yaml", "[1]", "[1, 2, 3]")
+        (note,) = outcome.partial_trials(lab.plan(), ["f"])
+    assert "lacks 2 of its points" in note
+
+
+@pytest.mark.parametrize(("where", "kept"), [({"checkpoints": 4}, [1]), ({"step": 0}, [0, 1])])
+def test_where_drops_the_points_that_lack_its_setting(monkeypatch, where, kept):
+    labels = [{"mode": "plain"}, {"mode": "checkpointed", "checkpoints": 4}]
+    monkeypatch.setattr(runs, "_recorded", lambda *_: [runs.RunFiles(each, {}) for each in labels])
+    chosen = runs.choose("t", {"datasets": {"t": {"trial": "t"}}}, where)
+    assert [run.labels for run in chosen] == [labels[n] for n in kept]

@@ -1,0 +1,86 @@
+"""Two builds at once, and a build that is stopped. Only real processes show these."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import pytest
+
+from papers import Paper
+
+TWEAK = """
+import os, subprocess
+
+def stall(figure, axes):
+    if os.environ.get("STALL"):
+        subprocess.run(["sh", "-c", "touch stalled; until [ -e go ]; do sleep 0.05; done"])
+"""
+SLOW_RULE = """
+rule slow:
+    shell: "touch stalled; until [ -e go ]; do sleep 0.05; done"
+"""
+
+
+@pytest.fixture
+def paper(tmp_path):
+    paper = Paper(
+        tmp_path,
+        "datasets: {d: t.csv}\nfigures: {f: {kind: cdf, data: d, x: v, tweak: 'tweak.py:stall'}}",
+    )
+    paper.write("t.csv", "k,v\n1,1\n2,2\n")
+    paper.write("tweak.py", TWEAK)
+    return paper
+
+
+@pytest.fixture
+def start(paper):
+    builds = []
+
+    def started(target, **env):
+        build = subprocess.Popen(
+            [sys.executable, "-m", "snakemake", target],
+            cwd=paper.folder,
+            env=os.environ | env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        builds.append(build)
+        deadline = time.monotonic() + 120
+        while env and not (paper / "stalled").exists():
+            assert build.poll() is None, build.stdout.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return build
+
+    yield started
+    for build in builds:
+        with suppress(ProcessLookupError), build:
+            os.killpg(build.pid, signal.SIGKILL)
+
+
+def test_a_second_build_waits_and_its_numbers_are_the_last_word(paper, start):
+    first = start("figures", STALL="1")
+    paper.edit("t.csv", "2,2", "2,7")
+    second = start("figures")
+    assert any("waiting for another build" in line for line in second.stdout)
+    paper.write("go", "")
+    assert (first.wait(), second.wait()) == (0, 0)
+    assert "all,7,1" in (paper / "figures/f.csv").read_text()
+
+
+def test_figures_run_beside_a_long_rule_and_ctrl_c_ends_what_a_script_started(paper, start):
+    paper.write("Snakefile", (paper / "Snakefile").read_text() + SLOW_RULE)
+    slow = start("slow", STALL="1")
+    (paper / "stalled").unlink()
+    build = start("figures", STALL="1")
+    os.killpg(build.pid, signal.SIGINT)
+    said = build.communicate(timeout=60)[0]  # the pipe closes with the last process that holds it
+    assert "Traceback" not in said
+    paper.write("go", "")
+    assert "figures:" not in slow.communicate()[0]
