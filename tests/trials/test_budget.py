@@ -42,7 +42,8 @@ def test_each_batch_is_timed_the_given_number_of_times(tmp_path):
     assert [(row["input"], row["rep"]) for row in rows] == [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
-def test_the_users_mechanism_runs_under_the_same_cap(tmp_path):
+@each_device
+def test_the_users_mechanism_runs_under_the_same_cap(tmp_path, device):
     (tmp_path / "ways.py").write_text(
         "from functools import partial\n"
         "from torch.utils.checkpoint import checkpoint\n"
@@ -51,9 +52,9 @@ def test_the_users_mechanism_runs_under_the_same_cap(tmp_path):
         "    for block in model.blocks:\n"
         "        block.forward = partial(checkpoint, block.forward, use_reentrant=False)\n"
     )
-    cap = int(0.7 * measured(tmp_path)[0]["peak_bytes"])
-    (row,) = measured(tmp_path, budget_bytes=cap, mechanism=f"{tmp_path}/ways.py:each_block")
+    cap = int(0.7 * measured(tmp_path, device)[0]["peak_bytes"])
+    (row,) = measured(tmp_path, device, cap, mechanism=f"{tmp_path}/ways.py:each_block")
     assert row["peak_bytes"] <= cap
     assert "recompute_ms" not in row
     with pytest.raises(torch.OutOfMemoryError):
-        measured(tmp_path, budget_bytes=cap, mechanism=f"{tmp_path}/ways.py:nothing")
+        measured(tmp_path, device, cap, mechanism=f"{tmp_path}/ways.py:nothing")
