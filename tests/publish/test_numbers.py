@@ -214,3 +214,20 @@ def test_a_claim_is_judged_before_rounding():
     assert values.judge(claim, 1.499999) == (False, "n is 1.499999; claimed at least 1.5")
     assert values.judge(claim, 1.5)[0]
     assert not values.judge(claim | {"at_most": 2}, 2.1)[0]
+
+
+@pytest.mark.parametrize("kind", ["bar", "line", "sweep"])
+def test_means_over_different_points_are_not_compared(tmp_path, kind):
+    paper = Tiny(tmp_path)
+    rows = "ours,8,ok,10\nours,64,oom,\ntheirs,8,ok,20\ntheirs,64,ok,180\n"
+    paper.write("t.csv", f"system,batch_size,status,time_ms\n{rows}")
+    paper.write(
+        "paper.yaml",
+        f"datasets: {{t: t.csv}}\nfigures:\n"
+        f"  f: {{kind: {kind}, data: t, x: batch_size, y: time_ms, by: system}}\n"
+        "numbers:\n  n: {figure: f, stat: mean, ratio: [theirs, ours]}\n",
+    )
+    with pytest.raises(FigflowError, match="'ours' has no value at 64"):
+        macros(paper)
+    paper.edit("paper.yaml", "by: system", "by: system, where: {batch_size: 8}")
+    assert macros(paper) == {"n": "2"}

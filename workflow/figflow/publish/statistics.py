@@ -26,6 +26,8 @@ _OF_MEASURE = re.compile(
 )
 # The kinds that have one point for each series and x.
 _POINTED = ("sweep", "bar", "line")
+_MOST_SETTINGS = 500
+_OVER_ALL_POINTS = re.compile(r"mean|sum|median|p\d+")
 _SUFFIXES = {"bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB", "kb": "kB", "mb": "MB"}
 _SUFFIXES |= {"gb": "GB", "s": "s", "ms": "ms", "us": "us", "ns": "ns", "percent": "%", "pct": "%"}
 
@@ -44,6 +46,8 @@ class Entry:
     """The column that the statistics describe, whose name carries their unit."""
     parts: bool
     """Whether the statistics are parts of that column, and so all in its unit."""
+    places: tuple[Any, ...] = ()
+    """The values of `x` that the statistics are taken over, where those are settings."""
 
     @property
     def name(self) -> str:
@@ -84,6 +88,9 @@ def load(folder: Path | str, x: Any = None) -> list[Entry]:
         if normalized or (extra.get("time_unit") and measure.endswith("_s")):
             measure = ""  # a ratio, or the steps of a model
         found = computed["stats"] if x is None else {}
+        measured = {}
+        if x is None and options["kind"] in _POINTED and "span_s" not in extra:
+            measured = _measured(Path(folder, f"{number}.parquet"), computed)
         if x is not None and options["kind"] in _POINTED:
             frame = pd.read_parquet(Path(folder, f"{number}.parquet"))
             found = _points(frame, x)
@@ -93,12 +100,37 @@ def load(folder: Path | str, x: Any = None) -> list[Entry]:
             finite = {n: v if v is None or math.isfinite(v) else None for n, v in numeric.items()}
             columns = computed["series"].get(series, {})
             parts = options["kind"] == "breakdown"
-            entries.append(Entry(name, series, panel["facet"], columns, finite, measure, parts))
+            at = measured.get(series, ())
+            entries.append(Entry(name, series, panel["facet"], columns, finite, measure, parts, at))
     if x is not None and not places:
         raise FigflowError(f"x: only these kinds have points: {listing(_POINTED)}")
     if x is not None and not any(_is_at(place, x) for place in places):
         raise FigflowError(f"x: no point is at {x}. Choose from: {listing(dict.fromkeys(places))}.")
     return entries
+
+
+def _measured(path: Path, computed: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
+    """Where each series has a value. Long curves are samples, and need not line up."""
+    counts = [own["count"] for key, own in computed["stats"].items() if key in computed["series"]]
+    if max(counts, default=0) > _MOST_SETTINGS:
+        return {}
+    frame = pd.read_parquet(path).dropna(subset=["x", "y"])
+    frame = frame[frame["status"] == "ok"] if "status" in frame else frame
+    return {str(key): tuple(x.tolist()) for key, x in frame.groupby("series", observed=True)["x"]}
+
+
+def check_comparable(one: Entry, other: Entry, stat: str) -> None:
+    """An average that lacks the point where one system failed flatters that system."""
+    common = set(one.places) & set(other.places)
+    if not common or not _OVER_ALL_POINTS.fullmatch(stat):
+        return
+    for full, short in ((one, other), (other, one)):
+        if lacking := [place for place in full.places if place not in common]:
+            raise FigflowError(
+                f"'{short.name}' has no value at {listing(lacking)} and '{full.name}' has, so "
+                f"their {stat} is over different points. Compare one point with `x` and "
+                "`stat: y`, or leave those out of the figure with `where`."
+            )
 
 
 def _is_at(place: Any, x: Any) -> bool:

@@ -40,6 +40,7 @@ def evaluate(
     first, second = one.value(stat, None), other.value(stat, one.unit(stat))
     if first is None or second is None:
         return None
+    statistics.check_comparable(one, other, stat)
     if (second if option == "ratio" else first) == 0:
         return None
     share = first / second if option == "ratio" else 1 - second / first
