@@ -37,3 +37,11 @@ def test_normalize_by_a_row(tmp_path):
 def test_an_unknown_colormap(tmp_path):
     with pytest.raises(FigflowError, match="Did you mean 'viridis'"):
         plot(tmp_path, GRID, OPTIONS + ", colormap: virdis").build()
+
+
+def test_facets_have_one_scale_and_one_unit(tmp_path):
+    table = "gpu,model,batch,step_s\na,m,1,0.1\na,m,2,0.2\nb,m,1,1\nb,m,2,4\n"
+    figure = plot(tmp_path, table, "kind: heatmap, x: batch, y: model, value: step_s, facet: gpu")
+    maps = [ax for ax in figure.figure("it").axes if ax.texts]
+    assert [ax.collections[0].get_clim() for ax in maps] == [(0.1, 4)] * 2
+    assert [text.get_text() for text in maps[0].texts] == ["0.100", "0.200"]

@@ -197,3 +197,23 @@ def test_dtr_points_have_the_intervals_of_the_file(tmp_path):
 def test_bad_input(tmp_path, rows, options, message):
     with pytest.raises(FigflowError, match=message):
         plot(tmp_path, rows, f"kind: sweep, {options}").build()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("kind: sweep, bars: true, bands: true", "choose one of `bars` and `bands`"),
+        ("kind: sweep, x: ratio, unit: s", "neither 'ratio' nor 'time_ms'"),
+        ("kind: bar, x: model, y: time_ms, estimate: sum, error: sd", "needs a mean or a median"),
+        ("kind: sweep, by: model, axes: {ylim: [0, 1GB]}", "1GB has no place on an axis in ms"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(tmp_path, options, message):
+    with pytest.raises(FigflowError, match=message):
+        plot(tmp_path, SWEEP, options).build()
+
+
+def test_limits_with_units_on_an_axis_in_milliseconds(tmp_path):
+    axes = "{ylim: [50, 1s], xlim: [0, 8GiB]}"
+    (ax,) = plot(tmp_path, SWEEP, f"kind: sweep, by: model, axes: {axes}").figure("it").axes
+    assert (ax.get_ylim(), ax.get_xlim()) == ((50, 1000), (0, 8 * 2**30))

@@ -11,6 +11,7 @@ from figflow import quantities
 from figflow.errors import FigflowError, suggest
 from figflow.kinds._looks import Looks, SeriesLook, ink_on, paler
 from figflow.timeline import curves
+from figstyle.units import MEMORY, TIME
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,21 +30,24 @@ _TEXTS = ("xlabel", "ylabel", "title", "xticklabels", "yticklabels")
 _PLACES = ("xlim", "ylim", "xticks", "yticks", "xbound", "ybound")
 
 
-def _number(value: Any) -> Any:
+def _number(value: Any, unit: str | None = None) -> Any:
+    """A place on an axis whose numbers are in `unit`, or else in seconds or bytes."""
     if isinstance(value, list):
-        return [_number(each) for each in value]
+        return [_number(each, unit) for each in value]
     if not isinstance(value, str):
         return value
+    sized = value.lower().endswith("b")
     try:
-        return (
-            quantities.byte_count(value)
-            if value.lower().endswith("b")
-            else quantities.seconds(value)
-        )
+        number = quantities.byte_count(value) if sized else quantities.seconds(value)
     except ValueError:
         raise FigflowError(
             f"axes: {value!r} should be a number, a size (12GiB) or a time (2s)"
         ) from None
+    if unit is None or not value[-1].isalpha():
+        return number
+    if unit not in (sizes := (MEMORY if sized else TIME).sizes):
+        raise FigflowError(f"axes: {value} has no place on an axis in {unit}")
+    return number / sizes[unit]
 
 
 def _literal(value: Any) -> Any:
@@ -89,6 +93,9 @@ class Canvas:
         self._computed, self._options = computed, options
         self.axes: list[Axes] = []
         self.entries: dict[str, tuple[Any, bool]] = {}
+        self._units: dict[Axis, str] = {}
+        self.facets = [computed]
+        """What this panel and the other facets of it computed."""
         self.row = cell.rowspan.start
         self.same_y = False
         """Set it if facets of this panel should have one y range."""
@@ -151,7 +158,8 @@ class Canvas:
             elif column.endswith("_s") and not column.endswith("_per_s"):
                 figstyle.time_axis(axis, unit, label=label)
             else:
-                known = _UNITS.get(_suffix(column))
+                if known := _UNITS.get(_suffix(column)):
+                    self._units[axis] = known
                 axis.set_label_text(f"{label} ({figstyle.literal(known)})" if known else label)
         except ValueError as error:
             raise FigflowError(f"unit: {error}") from None
@@ -174,6 +182,8 @@ class Canvas:
         if start < end:
             ax.set_xlim(start, end)
         if own := self._computed.extra.get("time_unit"):
+            if unit:
+                raise FigflowError(f"time_unit: this data's time is in {own}, not in seconds")
             ax.set_xlabel(f"Time ({own})")
         else:
             self.axis(ax.xaxis, "time_s", unit)
@@ -182,7 +192,9 @@ class Canvas:
         """The indices of a curve's points that make a difference at this panel's printed size."""
         import numpy as np
 
-        limits = _number(self._options.axes.get("xlim"))
+        extra = self._computed.extra
+        unit = _UNITS.get(_suffix(extra.get("x") or extra.get("column") or ""))
+        limits = _number(self._options.axes.get("xlim"), unit)
         if isinstance(limits, list) and len(limits) == 2:
             low, high = (
                 own if asked is None else asked for asked, own in zip(limits, span, strict=True)
@@ -194,11 +206,11 @@ class Canvas:
         return curves.reduce(x, ys, span, curves.columns(self.width_in))
 
     def apply_axes(self) -> None:
-        for name, value in self._options.axes.items():
-            value = (
-                _number(value) if name in _PLACES else _literal(value) if name in _TEXTS else value
-            )
+        for name, written in self._options.axes.items():
+            value = _literal(written) if name in _TEXTS else written
             for ax in self.axes:
+                if name in _PLACES:
+                    value = _number(written, self._units.get(getattr(ax, f"{name[0]}axis")))
                 if not hasattr(ax, f"set_{name}"):
                     if callable(getattr(ax, name, None)):
                         raise FigflowError(
@@ -224,12 +236,12 @@ class Canvas:
 
 
 def _check_limits(ax: Axes, side: str) -> None:
-    """Limits are in seconds and bytes, whatever unit the ticks show."""
+    """Limits are in the column's unit, whatever unit the ticks show."""
     low, high = sorted(getattr(ax, f"get_{side}lim")())
     least, most = getattr(ax.dataLim, f"interval{side}")
     if least <= most and (least > high or most < low or 0 < high < most / 10**5):
         warnings.warn(
             f"axes: {side}lim is {low:g} to {high:g}, and the data is {least:g} to {most:g}. "
-            "Bare numbers are seconds or bytes; other units are written as in 12GiB or 5min.",
+            "Bare numbers are in the column's unit; other units are written as in 12GiB or 5min.",
             stacklevel=1,
         )

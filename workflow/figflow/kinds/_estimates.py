@@ -15,6 +15,11 @@ _BLOCK = 2000  # points resampled at once, which bounds the memory
 _SEED = 0
 
 
+def check_error(estimate: str | None, error: str | None) -> None:
+    if error not in (None, "none") and estimate not in (None, "mean", "median"):
+        raise ValueError(f"`error` needs a mean or a median, and `estimate` is {estimate}")
+
+
 def resampled(samples: Any, estimate: str, stream: int = 0) -> Any:
     """For each row of sorted samples, the mean or median of each bootstrap resample.
 

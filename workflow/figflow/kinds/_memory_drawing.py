@@ -191,7 +191,8 @@ def _draw_mark(
         alone = not several and _is_only_panel(canvas)
         label = f"Average ({value})" if alone else f"Average{suffix}"
     elif role == "iteration":
-        handle = ax.vlines(time, 0, 1, color="0.75", linewidth=0.5, zorder=0, **across)
+        # Over stacked areas and under curves.
+        handle = ax.vlines(time, 0, 1, color="0.75", linewidth=0.5, zorder=1.2, **across)
         label = "Iteration start"
     else:
         (handle,) = ax.plot(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from figflow.kinds import Computed, _categories, _estimates, _plain, _series
 from figflow.spec.base import Texts
@@ -32,6 +32,11 @@ class Options(_plain.Normalized):
     """Put the series on top of one another."""
     horizontal: Annotated[bool, Look] = False
     """Draw the bars from left to right."""
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        _estimates.check_error(self.estimate, self.error)
+        return self
 
 
 def table(data: Selection, options: Options) -> str:

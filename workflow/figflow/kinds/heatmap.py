@@ -21,7 +21,7 @@ _BAR_PT = 45  # the width of the colour bar with its labels
 
 
 class Options(Panel):
-    """A coloured cell for each pair of values. CSV: `x, y, value, count`."""
+    """A coloured cell for each pair, on one scale in all facets. CSV: `x, y, value, count`."""
 
     x: str
     """The column of categories along the bottom."""
@@ -61,12 +61,14 @@ def compute(data: Selection, options: Options) -> Computed:
     return result
 
 
-def _cell_texts(grid: Any, extra: dict[str, Any], unit: str | None) -> tuple[Any, str | None]:
+def _cell_texts(
+    grid: Any, top: float, extra: dict[str, Any], unit: str | None
+) -> tuple[Any, str | None]:
     """The values to three digits, and the unit that the colour bar must then be in."""
     import figstyle
     from figstyle.units import MEMORY, TIME
 
-    column, size, top = "" if "baseline" in extra else extra["y"], 1.0, np.nanmax(abs(grid))
+    column, size = "" if "baseline" in extra else extra["y"], 1.0
     try:
         if _categories.is_bytes(column):
             unit = figstyle.format_bytes(top, unit or "binary").split()[1]
@@ -104,13 +106,17 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     room_pt = (
         np.array([canvas.height_in, canvas.width_in]) * 72 - [32, 26 + taken_pt]
     ) / grid.shape
+    values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
+    low, high = np.nanmin(values), np.nanmax(values)
     texts, unit = None, options.unit
     if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * size_pt):
-        texts, unit = _cell_texts(grid, extra, unit)
+        texts, unit = _cell_texts(grid, max(-low, high), extra, unit)
         if not options.annotate and max(map(len, texts.flat)) * size_pt / 2 + 2 > room_pt[1]:
             texts = None
     seaborn.heatmap(
         grid,
+        vmin=low,
+        vmax=high,
         cmap=options.colormap,
         annot=texts,
         fmt="",

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from figflow.kinds import Computed, _categories, _estimates, _plain
 from figflow.lazy import np, pd
@@ -34,6 +34,11 @@ class Options(_plain.Normalized):
     """The band around a mean or median: `ci` (95%, the default), `sd`, `se`, `range` or `none`."""
     time_unit: Annotated[str | None, Look] = None
     """`ms`, `s`, `min` or `h`, for an `x` in seconds."""
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        _estimates.check_error(self.estimate, self.error)
+        return self
 
 
 def table(data: Selection, options: Options) -> str:

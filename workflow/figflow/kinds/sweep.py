@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from figflow.errors import FigflowError
 from figflow.kinds import (
@@ -51,6 +51,12 @@ class Options(Trials):
     """Draw grouped bars in place of lines."""
     bands: Annotated[bool, Look] = False
     """Draw the intervals of lines as bands in place of whiskers."""
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if self.bars and self.bands:
+            raise ValueError("choose one of `bars` and `bands`")
+        return self
 
 
 def table(data: Selection, options: Options) -> str:
@@ -215,6 +221,8 @@ def _label(canvas: Canvas, computed: Computed, key: str, options: Options) -> st
 def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     ax, frame, extra = canvas.ax, computed.frame, computed.extra
     x, y = extra["x"], extra["y"]
+    if options.unit and not any(map(_categories.is_bytes, (x, y))):
+        raise FigflowError(f"unit: it is the unit of sizes, and neither '{x}' nor '{y}' is one")
     if options.bars:
         handles = _sweep_marks.bars(canvas, computed)
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series
+from figflow.kinds._usage import legend_label
 from figflow.lazy import np, pd
 from figflow.spec.figures import Look, Panel
 from figflow.timeline.rows import plain
@@ -93,17 +94,9 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         )
         face = color if state == "running" else canvas.paler(color)
         ax.add_collection(PolyCollection(list(corners), facecolors=[face], linewidths=0, zorder=2))
-    prefix = "Lane " if computed.extra["by"] == "lane" and not options.label else ""
-    for key in computed.series:
-        look = canvas.look(key)
-        label = (
-            look.label
-            if "label" in look.declared
-            else prefix + look.label
-            if prefix
-            else look.label
-        )
-        canvas.legend(Patch(facecolor=look.color, linewidth=0), label)
+    for key, columns in computed.series.items():
+        patch = Patch(facecolor=canvas.look(key).color, linewidth=0)
+        canvas.legend(patch, legend_label(canvas, key, columns))
     states: dict[str, Any] = {
         "queued": Line2D([], [], color="black", linewidth=0.6, linestyle=_DOTS),
         "running": Line2D([], [], color="black", linewidth=5, solid_capstyle="butt"),

@@ -55,6 +55,7 @@ def compose(
     for number, (panel, own) in enumerate(zip(panels, options, strict=True)):
         computed = panel["computed"]
         canvas = Canvas(figure, grid[divmod(number, across)], looks, computed, own)
+        canvas.facets = [each["computed"] for each in panels if each["options"] == panel["options"]]
         drawn = kinds.load(own.kind).draw(canvas, computed, own)
         table = computed.frame if drawn is None else drawn
         table = table[[name for name in table if not name.startswith("_")]]

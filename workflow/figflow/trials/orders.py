@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -78,6 +79,8 @@ class Queue:
 
     def receipts(self, _: Any = None) -> list[str]:
         if self._receipts is None:
+            if not self.trials:
+                print("note: paper.yaml declares no `trials`.", file=sys.stderr)
             gpus = None if self.workflow.non_local_exec else len(devices.gpus())
             request = json.loads(os.environ.pop("FIGFLOW_MEASURE", "{}"))  # from `figflow measure`
             self._receipts = write(self.trials, request, gpus)
