@@ -49,7 +49,8 @@ def test_the_example_paper(tmp_path):
     check_against_truth(tables)
     assert "0 errors, 0 warnings" in paper.snakemake("check")
     assert "1.72" in (paper / "figures/numbers.tex").read_text()
-    assert "Nothing to be done" in paper.snakemake("figures", "srtf", "trials")
+    assert "Nothing to be done" in paper.snakemake("figures", "srtf")
+    assert "Nothing to measure" in paper.snakemake("trials")
     assert paper.command("figflow", "status").startswith(f"All {len(NAMES)} figures are up to")
     if shutil.which("latexmk"):
         printed = paper.snakemake("paper").lower()

@@ -79,11 +79,12 @@ class Queue:
 
     def receipts(self, _: Any = None) -> list[str]:
         if self._receipts is None:
-            if not self.trials:
-                print("note: paper.yaml declares no `trials`.", file=sys.stderr)
             gpus = None if self.workflow.non_local_exec else len(devices.gpus())
             request = json.loads(os.environ.pop("FIGFLOW_MEASURE", "{}"))  # from `figflow measure`
             self._receipts = write(self.trials, request, gpus)
+            if not self._receipts:
+                why = "every point has a result" if self.trials else "paper.yaml has no `trials`"
+                print(f"Nothing to measure: {why}.", file=sys.stderr)
             if gpus is not None:
                 # These only keep jobs from waiting on a core. The runner's locks assign the GPUs.
                 self.workflow.register_resource("gpu", max(gpus, 1))
