@@ -25,7 +25,7 @@ def read(tmp_path, text, name="t.csv", **options):
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").replace("\nv", "\n\n\0\0v"),
         CLEAN.replace("\nv", "\nmodel,time_ms,count\nv"),
