@@ -65,7 +65,7 @@ def test_a_command_gets_one_gpu_and_a_timeout_gives_its_memory_back(tmp_path):
 
 
 @needs_gpu
-def test_a_users_workload_and_interpreter_record_memory_to_the_byte(tmp_path):
+def test_a_users_workload_and_interpreter_record_gpu_memory_to_the_byte(tmp_path):
     lab = Lab(tmp_path, "kind: memory, workload: 'nets.py:mlp', python: ./mine, grid: {n: 4096}")
     lab.write("mine", f'#!/bin/sh\ntouch used\nexec "{sys.executable}" "$@"\n').chmod(0o755)
     lab.write(

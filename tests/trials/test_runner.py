@@ -57,6 +57,15 @@ def test_failures_are_results_and_are_retried_only_on_request(tmp_path):
     assert before.items() < lab.recordings().items()
 
 
+def test_an_interpreter_in_the_papers_folder_that_finds_no_host_memory(tmp_path):
+    lab = Lab(tmp_path, "device: cpu, command: '{python} train.py', python: ./python")
+    said = "RuntimeError: DefaultCPUAllocator: can't allocate memory"
+    lab.write("python", f'#!/bin/sh\necho "{said}"; exit 1').chmod(0o755)
+    lab.write("train.py", "")
+    lab.measure()
+    assert lab.statuses() == ["oom"]
+
+
 def test_a_timeout_ends_even_a_process_that_left_its_session(tmp_path):
     lab = Lab(tmp_path, SCRIPT + ", grid: {n: 1}, timeout: 1s")
     lab.write(

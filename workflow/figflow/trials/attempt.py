@@ -22,7 +22,10 @@ from figflow.errors import FigflowError
 from figflow.trials import placeholders, store, supervisor
 from figflow.trials.worker import launch
 
-_OOM = re.compile(r"(?i:out of memory)|MemoryError|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc")
+_OOM = re.compile(
+    r"(?i:out of memory|can(no|')t allocate memory)"
+    r"|MemoryError|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc"
+)
 _VERSIONS = """
 import json, platform
 from importlib import metadata
@@ -131,7 +134,8 @@ class Attempt:
 
 def interpreter(name: str, settings: dict[str, Any]) -> str:
     wanted = settings["python"]
-    found = shutil.which(Path(wanted).expanduser()) if wanted else sys.executable
+    # As a Path, `./mine` would lose its folder and be looked for on the PATH.
+    found = shutil.which(os.path.expanduser(wanted)) if wanted else sys.executable  # noqa: PTH111
     if not found:
         raise FigflowError(f"trials.{name}.python: '{wanted}' is not a program on this machine")
     return str(Path(found).absolute())
