@@ -41,7 +41,8 @@ def test_an_unknown_colormap(tmp_path):
 
 def test_facets_have_one_scale_and_one_unit(tmp_path):
     table = "gpu,model,batch,step_s\na,m,1,0.1\na,m,2,0.2\nb,m,1,1\nb,m,2,4\n"
-    figure = plot(tmp_path, table, "kind: heatmap, x: batch, y: model, value: step_s, facet: gpu")
-    maps = [ax for ax in figure.figure("it").axes if ax.texts]
+    options = "kind: heatmap, x: batch, y: model, value: step_s, facet: gpu, across: 2"
+    *maps, bar = plot(tmp_path, table, options).figure("it").axes
+    assert bar.get_ylabel() == "Step (s)"
     assert [ax.collections[0].get_clim() for ax in maps] == [(0.1, 4)] * 2
     assert [text.get_text() for text in maps[0].texts] == ["0.100", "0.200"]

@@ -96,7 +96,7 @@ class Canvas:
         self._units: dict[Axis, str] = {}
         self.facets = [computed]
         """What this panel and the other facets of it computed."""
-        self.row = cell.rowspan.start
+        self.row, self.ends_row = cell.rowspan.start, cell.is_last_col()
         self.same_y = False
         """Set it if facets of this panel should have one y range."""
         self.shared: dict[tuple[Any, ...], list[Axes]] = {}

@@ -61,32 +61,34 @@ def compute(data: Selection, options: Options) -> Computed:
     return result
 
 
-def _cell_texts(
-    grid: Any, top: float, extra: dict[str, Any], unit: str | None
-) -> tuple[Any, str | None]:
-    """The values to three digits, and the unit that the colour bar must then be in."""
+def _unit(top: float, extra: dict[str, Any], unit: str | None) -> tuple[str | None, float]:
+    """The unit that cells and colour bar are both in, and its size."""
     import figstyle
     from figstyle.units import MEMORY, TIME
 
-    column, size = "" if "baseline" in extra else extra["y"], 1.0
+    column = "" if "baseline" in extra else extra["y"]
     try:
         if _categories.is_bytes(column):
             unit = figstyle.format_bytes(top, unit or "binary").split()[1]
-            size = MEMORY.sizes[unit]
-        elif column.endswith("_s") and not column.endswith("_per_s"):
+            return unit, MEMORY.sizes[unit]
+        if column.endswith("_s") and not column.endswith("_per_s"):
             unit = TIME.unit(unit or figstyle.format_seconds(top).split()[1])
-            size = TIME.sizes[unit]
+            return unit, TIME.sizes[unit]
     except ValueError as error:
         raise FigflowError(f"unit: {error}") from None
+    return unit, 1.0
 
-    whole = not np.nan_to_num(grid / size % 1).any()
+
+def _cell_texts(grid: Any) -> Any:
+    """The values to three digits."""
+    whole = not np.nan_to_num(grid % 1).any()
 
     def text(value: float) -> str:
         if np.isnan(value):
             return ""
         return f"{value:.0f}" if whole or abs(value) >= 99.95 else f"{value:#.3g}"
 
-    return np.vectorize(text, otypes=[object])(grid / size), unit
+    return np.vectorize(text, otypes=[object])(grid)
 
 
 def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
@@ -108,9 +110,9 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     ) / grid.shape
     values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
     low, high = np.nanmin(values), np.nanmax(values)
-    texts, unit = None, options.unit
+    texts, (unit, size) = None, _unit(max(-low, high), extra, options.unit)
     if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * size_pt):
-        texts, unit = _cell_texts(grid, max(-low, high), extra, unit)
+        texts = _cell_texts(grid / size)
         if not options.annotate and max(map(len, texts.flat)) * size_pt / 2 + 2 > room_pt[1]:
             texts = None
     seaborn.heatmap(
@@ -127,9 +129,10 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
         rasterized=grid.size > MOST_VECTORS,
         ax=ax,
     )
-    bar = canvas.figure.colorbar(ax.collections[0], ax=ax, pad=0.02, aspect=18)
-    bar.outline.set_visible(False)
-    _plain.label_values(canvas, bar.ax.yaxis, extra, unit)
+    if canvas.ends_row or computed is canvas.facets[-1]:
+        bar = canvas.figure.colorbar(ax.collections[0], ax=ax, pad=0.02, aspect=18)
+        bar.outline.set_visible(False)
+        _plain.label_values(canvas, bar.ax.yaxis, extra, unit)
     bottom = _categories.names(canvas, extra["x"], extra["categories"])
     _categories.ticks(canvas, ax.xaxis, np.arange(len(bottom)) + 0.5, bottom, taken_pt)
     _categories.ticks(canvas, ax.yaxis, np.arange(len(sides)) + 0.5, sides)
