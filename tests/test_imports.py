@@ -9,7 +9,7 @@ from places import ROOT
 
 PACKAGE = ROOT / "workflow" / "figflow"
 BASE = {"errors", "lazy", "atomic", "quantities", "values", "usercode", "auditing", "warm"}
-BASE |= {"columns"}
+BASE |= {"columns", "stored"}
 # What each package may import when it runs, besides itself and BASE.
 MAY_IMPORT = {
     "trials": set(),

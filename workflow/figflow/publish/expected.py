@@ -8,7 +8,7 @@ import lzma
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic
+from figflow import atomic, stored
 from figflow.errors import FigflowError
 from figflow.plan.code import version
 from figflow.plan.digests import of_file
@@ -80,17 +80,7 @@ def load() -> dict[str, Any] | None:
     """None if nothing has been recorded."""
     if not INDEX.exists():
         return None
-    try:
-        results = json.loads(INDEX.read_bytes())
-    except ValueError as error:
-        raise FigflowError(f"{INDEX}: is not JSON ({error}). {_REMEDY}") from None
-    if not isinstance(results, dict) or results.get("format") != FORMAT:
-        raise FigflowError(f"{INDEX}: is not a record of figflow's. Move it away.")
-    if results.get("version") != VERSION:
-        raise FigflowError(
-            f"{INDEX}: has format version {results.get('version')}, and this figflow reads "
-            f"version {VERSION}. Upgrade figflow."
-        )
+    results = stored.read(INDEX, FORMAT, VERSION, _REMEDY)
     for section in (*_SECTIONS, "data", "takes", "libraries"):
         if not isinstance(results.get(section), dict):
             raise FigflowError(f"{INDEX}: lacks `{section}`. {_REMEDY}")

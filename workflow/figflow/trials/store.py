@@ -6,13 +6,13 @@ A take is one measurement of a whole trial. A failed point that is tried again g
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from figflow import stored
 from figflow.errors import FigflowError, listing
 from figflow.trials import grid, origin
 
@@ -58,18 +58,7 @@ def load(place: Path) -> dict[str, Any]:
     """A point's result, given its folder or its file."""
     path = place / RESULT if place.is_dir() else place
     remedy = "Restore it from version control, or move its folder away to measure the point again."
-    try:
-        result = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or f"not JSON ({error})"
-        raise FigflowError(f"{path}: {reason}. {remedy}") from None
-    if not isinstance(result, dict) or result.get("format") != FORMAT:
-        raise FigflowError(f"{path}: not a trial's result. {remedy}")
-    if result.get("version") != VERSION:
-        raise FigflowError(
-            f"{path}: has format version {result.get('version')}, and this figflow reads "
-            f"version {VERSION}. Upgrade figflow."
-        )
+    result = stored.read(path, FORMAT, VERSION, remedy)
     if wrong := [key for key, kind in _FIELDS.items() if not isinstance(result.get(key), kind)]:
         raise FigflowError(f"{path}: lacks {listing(wrong)}. {remedy}")
     return result
