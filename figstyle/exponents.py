@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.ticker import Formatter, LogFormatterMathtext, ScalarFormatter
 
-from figstyle.units import plain
+from figstyle.units import positional
 
 _SCRIPT_SCALE = 0.7
 _PLAIN_RANGE = (3e-4, 3e5)  # beyond it, the zeros are harder to read than an exponent
@@ -22,7 +22,7 @@ class _PlainLogFormatter(Formatter):
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         label = self.original(x, pos)
-        return self.fix_minus(plain(x)) if label and _is_short(self.axis) else label
+        return self.fix_minus(positional(x)) if label and _is_short(self.axis) else label
 
 
 def keep_exponents_legible(axis: Any, min_font_pt: float) -> None:

@@ -9,7 +9,16 @@ from matplotlib.axis import Axis, XAxis, YAxis
 from matplotlib.ticker import Formatter, Locator, LogLocator, NullFormatter, NullLocator
 
 from figstyle.ticks import linear_ticks, log_ticks
-from figstyle.units import BINARY, DECIMAL, MEMORY, SECONDS, TIME, Quantity, largest_unit, plain
+from figstyle.units import (
+    BINARY,
+    DECIMAL,
+    MEMORY,
+    SECONDS,
+    TIME,
+    Quantity,
+    largest_unit,
+    positional,
+)
 
 
 def byte_axis(
@@ -64,7 +73,7 @@ class _Scale:
     def text(self, axis: Axis, value: float) -> str:
         shown = self.unit(axis)
         unit = shown or largest_unit(value, self.system)
-        number = Formatter.fix_minus(plain(value / self.quantity.sizes[unit]))
+        number = Formatter.fix_minus(positional(value / self.quantity.sizes[unit]))
         return f"{number} {unit}" if value and (self.unit_on_ticks or not shown) else number
 
     def locate(self, axis: Axis) -> list[float]:

@@ -1,27 +1,110 @@
-"""Units of memory and time, and numbers written in them."""
+"""The one table of units, and numbers read and written in them."""
 
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
-BINARY = {"B": 1.0, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30, "TiB": 2.0**40, "PiB": 2.0**50}
-DECIMAL = {"B": 1.0, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "PB": 1e15}
-SECONDS = {"ns": 1e-9, "\N{MICRO SIGN}s": 1e-6, "ms": 1e-3, "s": 1.0}
+
+class Unit(NamedTuple):
+    symbol: str
+    base: str  # what its values are converted to, and the end of such a column's name
+    size: int  # in nanoseconds for a time, so that epochs stay exact; otherwise in `base`
+
+    def convert(self, value: float, to: "Unit") -> float:
+        return value * self.size / to.size
+
+
+# Each unit, its spellings in data, and those that only a label may use: `sales_day` is no time.
+_TABLE = [
+    (Unit("ns", "s", 1), "ns nsec nanoseconds", "nanosecond"),
+    (
+        Unit("\N{MICRO SIGN}s", "s", 10**3),
+        "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s usec microseconds",
+        r"usecs microsecond $\mu$s $\mus$",
+    ),
+    (Unit("ms", "s", 10**6), "ms msec millis milliseconds", "msecs millisecond"),
+    (Unit("s", "s", 10**9), "s sec secs second seconds", ""),
+    (Unit("min", "s", 60 * 10**9), "min mins minutes", "minute"),
+    (Unit("h", "s", 3600 * 10**9), "h hr hrs hours", "hour"),
+    (Unit("d", "s", 86400 * 10**9), "d days", "day"),
+    (Unit("B", "bytes", 1), "b byte bytes", ""),
+    (Unit("kB", "bytes", 10**3), "kb", "kilobyte kilobytes"),
+    (Unit("MB", "bytes", 10**6), "mb", "megabyte megabytes"),
+    (Unit("GB", "bytes", 10**9), "gb", "gigabyte gigabytes"),
+    (Unit("TB", "bytes", 10**12), "tb", ""),
+    (Unit("PB", "bytes", 10**15), "", "pb"),
+    (Unit("KiB", "bytes", 2**10), "kib", ""),
+    (Unit("MiB", "bytes", 2**20), "mib", ""),
+    (Unit("GiB", "bytes", 2**30), "gib", ""),
+    (Unit("TiB", "bytes", 2**40), "tib", ""),
+    (Unit("PiB", "bytes", 2**50), "", "pib"),
+    (Unit("%", "percent", 1), "% percent", "pct"),
+    (Unit("W", "w", 1), "w", ""),
+    (Unit("MHz", "mhz", 1), "mhz", ""),
+    (Unit("\N{DEGREE SIGN}C", "c", 1), "", "c"),
+]
+UNITS = {unit.symbol: unit for unit, _, _ in _TABLE}
+SECOND, BYTE, PERCENT = UNITS["s"], UNITS["B"], UNITS["%"]
+_IN_DATA = {word: unit for unit, words, _ in _TABLE for word in words.split()}
+_IN_LABELS = _IN_DATA | {word: unit for unit, _, words in _TABLE for word in words.split()}
+_AMOUNT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s]*)\s*")
+
+
+def unit_named(text: str) -> Unit | None:
+    """The unit that a file's header or cell names."""
+    bits = text.strip() in ("Kb", "Mb", "Gb", "Tb")
+    return None if bits else _IN_DATA.get(text.strip().lower())
+
+
+def unit_called(word: str) -> Unit | None:
+    """The unit that an author names, in a label or a setting."""
+    return UNITS.get(word) or _IN_LABELS.get(word.lower().replace(" ", ""))
+
+
+def base_of(unit: Unit) -> Unit:
+    return _IN_LABELS[unit.base]
+
+
+def names(*bases: str) -> str:
+    """Units for a message, as one would type them."""
+    return ", ".join(
+        symbol.replace("\N{MICRO SIGN}", "u")
+        for symbol, unit in UNITS.items()
+        if unit in _IN_DATA.values() and unit.base in (bases or [unit.base])
+    )
+
+
+def amount(value: object, to: Unit, example: str) -> float:
+    """A number as people write it, such as `250ms` or `12 GiB`. A bare one is already in `to`."""
+    found = None if isinstance(value, bool) else _AMOUNT.fullmatch(str(value))
+    unit = found and (unit_called(found[2]) if found[2] else to)
+    if found and unit and unit.base == to.base and math.isfinite(float(found[1])):
+        return float(found[1]) * (unit.size / to.size)
+    raise ValueError(f"{value!r} is not {example}; the units are {names(to.base)}")
+
+
+def seconds(value: object) -> float:
+    return round(amount(value, SECOND, "a duration such as 7.3s"), 9)
+
+
+def byte_count(value: object) -> int:
+    return round(amount(value, BYTE, "a size such as 12GiB"))
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """The units of bytes or of seconds."""
+    """The units of bytes or of seconds, as an axis chooses among them."""
 
     name: str
     sizes: Mapping[str, float]
-    spellings: Mapping[str, str]  # lower case
 
     def find(self, word: str) -> str | None:
         """The unit that a word names, if any."""
-        return word if word in self.sizes else self.spellings.get(word.lower())
+        unit = unit_called(word)
+        return unit.symbol if unit and unit.symbol in self.sizes else None
 
     def unit(self, word: str) -> str:
         """The unit that a word must name."""
@@ -41,37 +124,14 @@ class Quantity:
         return next(filter(None, found), None)
 
 
-def _spellings(words: Mapping[str, str]) -> dict[str, str]:
-    return {
-        word + plural: unit
-        for unit, spelt in words.items()
-        for word in spelt.split()
-        for plural in ("", "s")
-    }
+def _sizes(base: Unit) -> dict[str, float]:
+    return {name: unit.size / base.size for name, unit in UNITS.items() if unit.base == base.base}
 
 
-MEMORY = Quantity(
-    "memory",
-    BINARY | DECIMAL,
-    {unit.lower(): unit for unit in BINARY | DECIMAL}
-    | _spellings({"B": "byte", "kB": "kilobyte", "MB": "megabyte", "GB": "gigabyte"}),
-)
-TIME = Quantity(
-    "time",
-    SECONDS | {"min": 60.0, "h": 3600.0, "d": 86400.0},
-    dict.fromkeys(("us", "\N{GREEK SMALL LETTER MU}s", r"$\mu$s", r"$\mu s$"), "\N{MICRO SIGN}s")
-    | _spellings(
-        {
-            "ns": "nanosecond",
-            "\N{MICRO SIGN}s": "usec microsecond",
-            "ms": "msec millisecond",
-            "s": "sec second",
-            "min": "min minute",
-            "h": "hr hour",
-            "d": "day",
-        }
-    ),
-)
+MEMORY, TIME = Quantity("memory", _sizes(BYTE)), Quantity("time", _sizes(SECOND))
+BINARY = {name: size for name, size in MEMORY.sizes.items() if size == 1 or "i" in name}
+DECIMAL = {name: size for name, size in MEMORY.sizes.items() if "i" not in name}
+SECONDS = {name: size for name, size in TIME.sizes.items() if size <= 1}
 
 
 def largest_unit(value: float, units: Mapping[str, float]) -> str:
@@ -80,7 +140,7 @@ def largest_unit(value: float, units: Mapping[str, float]) -> str:
     return held[-1] if held else next(iter(units))
 
 
-def plain(value: float, digits: int = 12) -> str:
+def positional(value: float, digits: int = 12) -> str:
     """A number to so many significant digits, with no exponent and no trailing zero."""
     return format(Decimal(f"{value + 0.0:.{digits}g}"), "f")
 
@@ -104,7 +164,7 @@ def format_seconds(seconds: float) -> str:
     _require_finite(seconds, "seconds")
     if abs(seconds) < 120:
         return _in_best_unit(seconds, SECONDS) if seconds else "0 s"
-    return _in_best_unit(seconds, {"min": 60.0, "h": 3600.0})
+    return _in_best_unit(seconds, {name: TIME.sizes[name] for name in ("min", "h")})
 
 
 def _in_best_unit(value: float, units: Mapping[str, float]) -> str:
@@ -114,7 +174,7 @@ def _in_best_unit(value: float, units: Mapping[str, float]) -> str:
 
 
 def _short(value: float) -> str:
-    return plain(value, 3) if abs(value) < 100 else str(round(value))
+    return positional(value, 3) if abs(value) < 100 else str(round(value))
 
 
 def _is_round(value: float, units: Mapping[str, float]) -> bool:

@@ -9,10 +9,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from figflow.readers._sink import Sink
-from figflow.timeline.alignment import align
-from figflow.timeline.run import Run
-from figflow.timeline.selection import Selection
+from figflow.clocks.alignment import align
+from figflow.tables.run import Run
+from figflow.tables.selection import Selection
+from figflow.tables.sink import Sink
 from places import DATA, TRUTH
 
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pandas as pd
 
 from figflow import readers
-from figflow.readers._sink import Sink
 from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 
 def ingested(path, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from figflow import cli
+from figflow.__main__ import main
 from figflow.errors import FigflowError
 from papers import Paper
 
@@ -125,7 +125,7 @@ def test_init_proposes_the_measure_and_not_the_seed(tmp_path):
     rows = "".join(f"m{n % 2},{10 + n},{n // 2}\n" for n in range(6))
     (tmp_path / "speeds.csv").write_text(f"model,speed,seed\n{rows}m2,OOM,0\n")
     (tmp_path / "used.csv").write_text("t,mem_mb\n0,1\n1,3\n2,2\n")
-    assert cli.main(["init", str(tmp_path)]) == 0
+    assert main(["init", str(tmp_path)]) == 0
     assert list(Paper(tmp_path).csv("speeds")["y"].dropna()) == [12, 13]
     assert Paper(tmp_path).csv("used")["bytes"].max() == 3e6
 
@@ -137,5 +137,5 @@ def test_a_wrong_target(tmp_path):
 
 def test_a_target_given_to_figflow(capsys):
     with pytest.raises(SystemExit):
-        cli.main(["figures"])
+        main(["figures"])
     assert "Run `snakemake figures`" in capsys.readouterr().err

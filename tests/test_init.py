@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from figflow import cli
+from figflow.__main__ import main
 from figflow.commands.init import TEMPLATE
 from figflow.spec import document
 from figflow.starter import proposal
@@ -15,7 +15,7 @@ def initialised(folder, files=None):
     for name, text in (files or {}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
-    assert cli.main(["init", str(folder)]) == 0
+    assert main(["init", str(folder)]) == 0
     return Paper(folder), document.read(folder / "paper.yaml").value
 
 
@@ -42,11 +42,11 @@ def test_no_file_is_overwritten(tmp_path, capsys):
     (tmp_path / "profiles/default").mkdir(parents=True)
     (tmp_path / "profiles/default/config.yaml").symlink_to(tmp_path / "elsewhere")
     before = contents(tmp_path)
-    assert cli.main(["init", str(tmp_path)]) == 0
+    assert main(["init", str(tmp_path)]) == 0
     assert before.items() <= contents(tmp_path).items()
     assert not (tmp_path / "elsewhere").exists()
     assert "include: figflow.RULES" in capsys.readouterr().out
-    assert cli.main(["init", str(tmp_path / "Snakefile")]) == 1
+    assert main(["init", str(tmp_path / "Snakefile")]) == 1
 
 
 def test_data_is_proposed_and_what_is_written_builds(tmp_path):

@@ -3,9 +3,11 @@ import json
 import jsonschema
 import pytest
 
-from figflow import FigflowError, cli
+from figflow import FigflowError
+from figflow.__main__ import main
+from figflow.plan import resolve
 from figflow.reference import markdown, schema
-from figflow.spec import document, resolve
+from figflow.spec import document
 from places import ROOT
 
 
@@ -78,7 +80,7 @@ def test_every_key_is_described():
 
 
 def test_the_reference_is_in_step(capsys):
-    assert cli.main(["schema", "--markdown"]) == 0
+    assert main(["schema", "--markdown"]) == 0
     assert capsys.readouterr().out == markdown.text()
     remedy = "run `figflow schema --markdown > docs/settings.md`"
     assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == markdown.text(), remedy

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from figflow.cli import main
+from figflow.__main__ import main
 from figflow.errors import FigflowError
 from figflow.plan.publishing import makers
 from figflow.publish import rebuild

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from figflow.cli import main
+from figflow.__main__ import main
 from places import DATA, TRUTH
 
 RESNET50_PARAMETERS = 25_557_032

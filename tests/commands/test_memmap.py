@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from allocation_logs import counters
-from figflow.cli import main
+from figflow.__main__ import main
 from figflow.commands import memmap
-from figflow.maps.viewer import Viewer
+from figflow.preview.viewer import Viewer
 from figstyle import format_bytes
 from places import DATA
 

@@ -4,7 +4,7 @@ import pytest
 from allocation_logs import made_up, snapshot
 from figflow.errors import FigflowError
 from figflow.kinds import alloc_sizes
-from figflow.readers import _sink
+from figflow.tables import sink
 from figstyle.checks import check_pdf
 from papers import Paper
 
@@ -39,7 +39,7 @@ def test_both_views_count_allocations_and_not_the_opening_level(tmp_path):
 
 
 def test_statistics_equal_numpys(tmp_path, monkeypatch):
-    monkeypatch.setattr(_sink, "GROUP_ROWS", 50)
+    monkeypatch.setattr(sink, "GROUP_ROWS", 50)
     sizes = np.random.default_rng(0).integers(1, 300, 444)
     stats = alloc_sizes.compute(run_of(tmp_path, sizes), OPTIONS).stats["all"]
     found = [stats[name] for name in ("min", "median", "p90", "p99", "max", "mean")]
@@ -47,7 +47,7 @@ def test_statistics_equal_numpys(tmp_path, monkeypatch):
 
 
 def test_pooled_sizes_stay_on_the_true_curves(tmp_path, monkeypatch):
-    monkeypatch.setattr(_sink, "GROUP_ROWS", 500)
+    monkeypatch.setattr(sink, "GROUP_ROWS", 500)
     monkeypatch.setattr(alloc_sizes, "MOST_SIZES", 300)
     sizes = np.random.default_rng(1).integers(1, 2**34, 5000)
     computed = alloc_sizes.compute(run_of(tmp_path, sizes), OPTIONS)

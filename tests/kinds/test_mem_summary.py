@@ -4,7 +4,7 @@ import pytest
 
 from allocation_logs import counters, level_at, made_up, mean_between, short_run, snapshot_events
 from figflow.kinds import mem_summary
-from figflow.readers import _sink
+from figflow.tables import sink
 from figstyle.checks import check_pdf
 from papers import Paper
 
@@ -63,7 +63,7 @@ def test_models_and_the_marked_fallback(tmp_path, capsys):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_jobs_across_blocks(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(_sink, "GROUP_ROWS", 20)
+    monkeypatch.setattr(sink, "GROUP_ROWS", 20)
     rng = np.random.default_rng(seed)
     job, level = rng.integers(0, 4, 200), rng.integers(1, 1000, 200)
     change = level - pd.Series(level).groupby(job).shift(fill_value=0).to_numpy()

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from allocation_logs import counters, made_up, short_run, snapshot
+from figflow.api.opening import opened
 from figflow.errors import FigflowError
 from figflow.kinds import memmap
-from figflow.opening import opened
-from figflow.readers import _sink
 from figflow.spec.figures import Window
-from figflow.timeline.selection import Selection
+from figflow.tables import sink
+from figflow.tables.selection import Selection
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
 from places import DATA, PUBLIC, TRUTH, needs_public
@@ -113,7 +113,7 @@ def test_a_server_log_has_jobs_for_owners_and_frees_only_what_it_used(tmp_path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_logs_that_start_late_across_blocks(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(_sink, "GROUP_ROWS", 16)
+    monkeypatch.setattr(sink, "GROUP_ROWS", 16)
     rng, held, rows, states = np.random.default_rng(seed), {}, [], []
     for _ in range(240):
         address = int(rng.integers(0, 8)) * 4096

@@ -10,7 +10,7 @@ import figstyle
 from allocation_logs import counters, level_at, made_up, mean_between, short_run, snapshot_events
 from figflow.errors import FigflowError
 from figflow.kinds import memory
-from figflow.stages import _page
+from figflow.page import composing
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
 from places import DATA
@@ -100,7 +100,7 @@ def test_a_dense_stack_is_small_and_keeps_each_columns_extremes(tmp_path, count)
     panel = {"options": 0, "facet": {}, "columns": {}, "provenance": [], "computed": computed}
     page = {"panels": [written], "across": 1, "width_in": 3.25, "height_in": 2}
     with figstyle.context():
-        figure, _ = _page.compose(page | {"share": "auto", "legend": "none"}, [panel], {}.get)
+        figure, _ = composing.compose(page | {"share": "auto", "legend": "none"}, [panel], {}.get)
         figstyle.save(figure, tmp_path / "stack.pdf")
     assert (tmp_path / "stack.pdf").stat().st_size < 500_000
     assert not check_pdf(tmp_path / "stack.pdf", "mlsys")

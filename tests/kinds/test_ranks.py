@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from figflow.api.opening import opened
 from figflow.errors import FigflowError
-from figflow.opening import opened
-from figflow.timeline import ranks
+from figflow.memory import ranks
 from figure_checks import findings
 from papers import Paper
 from places import DATA, PUBLIC, TRUTH, needs_public

@@ -160,9 +160,9 @@ def test_figflows_own_code_and_the_version_of_matplotlib(paper, tmp_path):
         "Name: matplotlib\nVersion: 3.11.99\n"
     )
     assert reruns(paper, env=env) == DRAWINGS
-    edit("timeline/offsets.py")
+    edit("clocks/offsets.py")
     assert reruns(paper, "srtf", env=env) == {"align data-srtf", "slice srtf", "draw srtf"}
-    edit("readers/_salus_server.py")
+    edit("readers/salus/server.py")
     assert "ingest data-srtf" in reruns(paper, "figures/srtf.pdf", env=env)
 
 
@@ -266,6 +266,6 @@ def test_the_same_bytes_whatever_the_environment(paper, built, tmp_path):
 def test_reading_the_snakefile_loads_no_heavy_library(paper):
     paper.edit("paper.yaml", "height: 2in", "height: 1in")
     heavy = "{'numpy', 'pandas', 'pyarrow', 'matplotlib', 'seaborn', 'torch'}"
-    code = f"import sys, figflow.plan.session as s; s.Plan(); print({heavy} & set(sys.modules))"
+    code = f"import sys, figflow.rules.session as s; s.Plan(); print({heavy} & set(sys.modules))"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=paper.folder, text=True)
     assert printed == "set()\n"

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pytest
 
 from figflow import FigflowError
+from figflow.api.opening import opened
 from figflow.commands.inspect import summary
-from figflow.opening import opened
-from figflow.readers import _salus_client, _streams
+from figflow.files import streams
+from figflow.readers.salus import client
 from ingested import ingested
 from places import PUBLIC, needs_public
 from salus_runs import every, server_line, utc, write_run
@@ -59,7 +60,7 @@ def test_files_as_people_save_them(folder, form):
 @pytest.mark.parametrize("seed", range(6))
 def test_random_logs_in_blocks_of_any_size(tmp_path, monkeypatch, seed):
     rng, text, expected = random.Random(seed), "", []
-    monkeypatch.setattr(_streams, "BLOCK_BYTES", rng.choice([50, 700, 10**6]))
+    monkeypatch.setattr(streams, "BLOCK_BYTES", rng.choice([50, 700, 10**6]))
     for n in range(120):
         time, sign = utc("2020-02-29") + timedelta(microseconds=n * 997), rng.choice([1, -1])
         fields = {
@@ -232,7 +233,7 @@ def test_a_log_beside_its_compressed_copy_is_refused(folder):
     ],
 )
 def test_job_names(name, network, batch):
-    found = _salus_client.describe(name)
+    found = client.describe(name)
     assert (found["network"], found["batch_size"]) == (network, batch)
 
 

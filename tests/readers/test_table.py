@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.readers import _streams
+from figflow.files import streams
 from ingested import ingested
 from places import DATA, PUBLIC, needs_public
 
@@ -115,7 +115,7 @@ def test_a_cut_last_line_is_reported(tmp_path, name, text):
 
 
 def test_a_late_row_can_change_how_earlier_ones_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(_streams, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 256)
     text = "date,x,y,z\n" + "01/02/2024,1,,5\n" * 99 + '13/02/2024,1.5,"a\nb",big\n'
     rows = read(tmp_path, text).tables["rows"]
     assert rows.date[0] == pd.Timestamp("2024-02-01").value

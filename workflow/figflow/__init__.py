@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from figflow.errors import FigflowError
 
 if TYPE_CHECKING:
-    from figflow.notebook import dataset, figure, read
+    from figflow.api.notebook import dataset, figure, read
 
 __all__ = ["RULES", "FigflowError", "dataset", "figure", "read"]
 
@@ -19,7 +19,7 @@ if not TYPE_CHECKING:  # a type checker must still see a misspelt name
     def __getattr__(name: str) -> object:
         """Every Snakefile imports this package, so pandas is loaded only on first use."""
         if name in __all__:
-            return getattr(import_module("figflow.notebook"), name)
+            return getattr(import_module("figflow.api.notebook"), name)
         raise AttributeError(f"module 'figflow' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from figflow.timeline.run import Run
+    from figflow.tables.run import Run
 
 HELP = "Say what a file or a run folder holds."
 MOST_JOBS = 200
@@ -20,7 +20,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from figflow.opening import opened
+    from figflow.api.opening import opened
 
     with opened(args.path) as found:
         facts = summary(found)
@@ -32,10 +32,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def summary(run: Run) -> dict[str, Any]:
-    from figflow.timeline import devices, layers, ranks
-    from figflow.timeline.events import Events
-    from figflow.timeline.levels import levels
-    from figflow.timeline.selection import Selection
+    from figflow.memory import devices, layers, ranks
+    from figflow.memory.levels import levels
+    from figflow.tables.events import Events
+    from figflow.tables.selection import Selection
 
     facts: dict[str, Any] = {"format": run.facts["format"]}
     if run.index["extent_s"]:
@@ -74,7 +74,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def _print(run: Run, facts: dict[str, Any]) -> None:
-    from figflow.timeline.alignment import describe_clocks
+    from figflow.clocks.alignment import describe_clocks
     from figstyle.units import format_bytes
 
     lines = [("format", facts["format"])]

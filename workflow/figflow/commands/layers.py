@@ -39,8 +39,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from figflow.opening import opened
-    from figflow.timeline import layers
+    from figflow.api.opening import opened
+    from figflow.memory import layers
 
     count = args.checkpoints
     if count is not None and count < 0:

@@ -61,14 +61,14 @@ def load(args: argparse.Namespace) -> dict[str, Any]:
     """The viewer's arguments: maps that are evenly many events apart, and the peak."""
     import numpy as np
 
-    from figflow import quantities
-    from figflow.maps.sources import source
-    from figflow.opening import opened
+    from figflow.api.opening import opened
+    from figflow.memory.maps import source
     from figflow.spec.figures import Window
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
+    from figstyle import units
 
     try:
-        window = args.window and Window.model_validate([quantities.seconds(t) for t in args.window])
+        window = args.window and Window.model_validate([units.seconds(t) for t in args.window])
     except ValueError:
         raise FigflowError(
             f"--window: {' '.join(args.window)} should be a start and a later end, as in 7.3s 7.4s"
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
     import figstyle
-    from figflow.maps.viewer import DPI, SIZE_IN, Viewer
+    from figflow.preview.viewer import DPI, SIZE_IN, Viewer
 
     with figstyle.context():
         figure = Figure(SIZE_IN, DPI) if args.save else _window(SIZE_IN, DPI)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from figflow.kinds._canvas import Canvas
     from figflow.spec.figures import Panel
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Kind(Protocol):
         """The table whose columns `facet` can name."""
 
     def compute(self, data: Selection, options: Any) -> Computed:
-        """Sees only the options that are not marked `Look`."""
+        """Sees only the options that are not marked `Cosmetic`."""
 
     def draw(self, canvas: Canvas, computed: Computed, options: Any) -> pd.DataFrame | None:
         """Returns the rows that it drew, if they are not `computed.frame`."""

@@ -15,12 +15,12 @@ from figflow.kinds import _estimates, _series
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np
 from figflow.spec.base import Scalars, Settings
-from figflow.spec.figures import Look, Panel, Text
-from figflow.values import same
+from figflow.spec.figures import Cosmetic, Panel, Text
+from figflow.tables.values import same
 
 if TYPE_CHECKING:
     from figflow.kinds._looks import SeriesLook
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 THRASHING, UNMEASURED, NO_BASELINE = "thrashing", "not measured", "no baseline"
 TIME = "time_ms"
@@ -42,7 +42,7 @@ class Trials(Panel):
     """Mark points that take more than this many times their baseline's time as thrashing."""
     footnotes: list[Footnote] = Field(default=[])
     """Marks on chosen points."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """The unit of budgets: `GB`, `GiB` and so on. The default is the one that they were set in."""
 
 

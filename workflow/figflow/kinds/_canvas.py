@@ -10,7 +10,7 @@ import figstyle
 from figflow import quantities
 from figflow.errors import FigflowError, suggest
 from figflow.kinds._looks import Looks, SeriesLook, ink_on, paler
-from figflow.timeline import curves
+from figflow.stats import curves
 from figstyle.units import MEMORY, TIME
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
-from figflow.timeline.rows import plain
-from figflow.values import same
+from figflow.tables.rows import scalar
+from figflow.tables.values import same
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
@@ -40,7 +40,7 @@ def order(values: Iterable[Any], listed: Sequence[Any] = ()) -> list[Any]:
         asked = next((n for n, each in enumerate(listed) if same(each, value)), len(listed))
         return value is None, asked, not is_number(value), value if is_number(value) else 0
 
-    return sorted(dict.fromkeys(map(plain, values)), key=place)
+    return sorted(dict.fromkeys(map(scalar, values)), key=place)
 
 
 def check_count(count: int, option: str, column: str) -> None:

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch, Polygon
 import figstyle
 from figflow.kinds._fills import fill_style
 from figflow.kinds._usage import legend_label
-from figflow.timeline import curves
+from figflow.stats import curves
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

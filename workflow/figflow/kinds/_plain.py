@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from figflow.columns import find_column, parse_header
 from figflow.errors import FigflowError, listing, suggest
 from figflow.kinds import Computed, _categories, _estimates, _series
 from figflow.lazy import np, pd
 from figflow.spec.base import Scalar, Texts
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.rows import matching, plain
-from figflow.values import key_of, same
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.headers import find_column, parse_header
+from figflow.tables.rows import matching, scalar
+from figflow.tables.values import key_of, same
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 _UNITS = ("s", "ms", "us", "bytes", "percent", "w", "c", "mhz", "mb", "mib", "gb", "gib")
 _MEASURE = "_measure"  # which of several `y` columns a row came from
@@ -31,7 +31,7 @@ _MEASURE = "_measure"  # which of several `y` columns a row came from
 class Plain(Panel):
     by: Texts = Field(default=[])
     """A series for each value of these columns. The default is one for each run and device."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """The unit to show `y` in, if it holds seconds or bytes: `ms`, `GB` and so on."""
 
 
@@ -77,7 +77,7 @@ def _measure_name(column: str) -> str:
 def ranks(values: pd.Series, listed: Sequence[Any]) -> tuple[Any, list[Any]]:
     """Each row's place among the distinct values, and those values in order."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    found = [plain(value) for value in distinct]
+    found = [scalar(value) for value in distinct]
     order = _categories.order(found, listed)
     place = {value: n for n, value in enumerate(order)}
     return np.array([place[value] for value in found], np.int32)[codes], order

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
-from figflow.timeline.rows import matching, plain
+from figflow.tables.rows import matching, scalar
 from figflow.trials.grid import MAX_POINTS, MODEL_SETTINGS
 
 if TYPE_CHECKING:
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 BASELINE, OK = "baseline", "ok"
 BUDGET = ("kind", "ratio", "budget_bytes")
@@ -103,7 +103,7 @@ def _status(rows: pd.DataFrame) -> tuple[str, int]:
     """The first failure among a point's rows, and how many failed."""
     if "status" not in rows:
         return OK, 0
-    said = [str(plain(value) or "").strip().lower() for value in rows["status"]]
+    said = [str(scalar(value) or "").strip().lower() for value in rows["status"]]
     failed = [status for status in said if status not in _GOOD]
     return failed[0] if failed else OK, len(failed)
 
@@ -161,7 +161,7 @@ def collect(
     for _, rows in frame.groupby(numbers):
         chosen = kept[rows.index]
         rows = rows[chosen] if chosen.any() else rows
-        values = {name: plain(rows[name].iloc[0]) for name in settings}
+        values = {name: scalar(rows[name].iloc[0]) for name in settings}
         status, failures = _status(rows)
         points.append(point := Point(values, rows, status, bool(chosen.any())))
         if point.chosen and 0 < failures < len(rows):

@@ -12,7 +12,8 @@ from matplotlib.patches import Patch
 import figstyle
 from figflow.errors import FigflowError
 from figflow.kinds import _blocks
-from figflow.timeline import curves, ranks
+from figflow.memory import ranks
+from figflow.stats import curves
 
 if TYPE_CHECKING:
     from figflow.kinds import Computed

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
-from figflow.timeline.rows import plain, rank
-from figflow.values import WHOLE, key_of
+from figflow.tables.rows import rank, scalar
+from figflow.tables.values import WHOLE, key_of
 
 if TYPE_CHECKING:
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MAX_SERIES = 2000
 
@@ -32,7 +32,7 @@ def split(
         return
     grouped = frame.groupby(list(by), sort=False, dropna=False)
     check_count(grouped.ngroups, by)
-    groups = {tuple(map(plain, values)): rows for values, rows in grouped}
+    groups = {tuple(map(scalar, values)): rows for values, rows in grouped}
     for values in sorted(groups, key=sorter(data, by)):
         yield key_of(values), dict(zip(by, values, strict=True)), groups[values]
 
@@ -51,9 +51,9 @@ def constants(rows: pd.DataFrame) -> dict[str, Any]:
         return {}
     first = rows.iloc[0]
     if len(rows) == 1:
-        return {name: plain(rows[name].iloc[0]) for name in rows}
+        return {name: scalar(rows[name].iloc[0]) for name in rows}
     steady = [name for name in rows if rows[name].head(64).nunique(dropna=False) == 1]
-    return {name: plain(first[name]) for name in steady if rows[name].nunique(dropna=False) == 1}
+    return {name: scalar(first[name]) for name in steady if rows[name].nunique(dropna=False) == 1}
 
 
 def groupings(rows: pd.DataFrame) -> list[str]:

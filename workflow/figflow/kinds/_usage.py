@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from figflow.columns import BYTE, SECOND, parse_header
 from figflow.errors import FigflowError, listing
 from figflow.kinds import _series
 from figflow.lazy import np
-from figflow.timeline import devices
-from figflow.timeline.events import Events, Samples
-from figflow.timeline.rows import matching
+from figflow.memory import devices
+from figflow.tables.events import Events, Samples
+from figflow.tables.headers import parse_header
+from figflow.tables.rows import matching
+from figstyle.units import BYTE, SECOND
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.run import Run
-    from figflow.timeline.selection import Selection
+    from figflow.tables.run import Run
+    from figflow.tables.selection import Selection
 
 _CLOCKS = ("time", "t", "timestamp", "ts", "elapsed", "elapsed_time", "wall_time", "seconds")
 _SINCE_1970_S = 10**9

@@ -10,13 +10,13 @@ from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.events import Events
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.events import Events
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MOST_SIZES = 2**18
 _POOL = {"size": "max", "least": "min", "count": "sum", "sum": "sum"}
@@ -27,9 +27,9 @@ class Options(Panel):
 
     by: Texts = Field(default=[])
     """A curve for each value of these columns. Runs, devices and ranks are always kept apart."""
-    show: Annotated[Literal["cdf", "sum"], Look] = "cdf"
+    show: Annotated[Literal["cdf", "sum"], Cosmetic] = "cdf"
     """`cdf` is the share of allocations up to each size. `sum` adds them up, smallest first."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
 
 

@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 
 from figflow.kinds import Computed, _categories, _estimates, _plain, _series
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 
 class Options(_plain.Normalized):
@@ -30,7 +30,7 @@ class Options(_plain.Normalized):
     `ci`, and `none` when stacked."""
     stacked: bool = False
     """Put the series on top of one another."""
-    horizontal: Annotated[bool, Look] = False
+    horizontal: Annotated[bool, Cosmetic] = False
     """Draw the bars from left to right."""
 
     @model_validator(mode="after")

@@ -9,12 +9,12 @@ from pydantic import Field
 from figflow.kinds import Computed, _categories, _plain, _series
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MOST_OUTLIERS = 200  # of one box; more than these print as a solid line
 _REACH = 1.5  # of a whisker, in heights of the box
@@ -31,7 +31,7 @@ class Options(_plain.Normalized):
     """The column of values, or several in one unit."""
     outliers: bool = True
     """Draw the values beyond the whiskers."""
-    horizontal: Annotated[bool, Look] = False
+    horizontal: Annotated[bool, Cosmetic] = False
     """Draw the boxes from left to right."""
 
 

@@ -13,11 +13,11 @@ from figflow.kinds._budgets import THRASHING, TIME, Trials
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.values import key_of
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 REST = "unprofiled"
 _PARTS = {

@@ -10,11 +10,11 @@ from figflow.errors import FigflowError, listing
 from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look, Panel
+from figflow.spec.figures import Cosmetic, Panel
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 
 class Options(Panel):
@@ -24,7 +24,7 @@ class Options(Panel):
     """The column. Its unit can be left out, as in `jct` for `jct_s`."""
     by: Texts = Field(default=[])
     """A curve for each value of these columns. The default is one for each run."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """The unit to show seconds or bytes in, such as `min` or `GB`."""
 
 

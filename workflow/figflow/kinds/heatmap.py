@@ -10,11 +10,11 @@ from figflow.errors import FigflowError, suggest
 from figflow.kinds import Computed, _categories, _estimates, _plain
 from figflow.lazy import np
 from figflow.spec.base import Scalar
-from figflow.spec.figures import Look, Panel
+from figflow.spec.figures import Cosmetic, Panel
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MOST_VECTORS = 2500
 _BAR_PT = 45  # the width of the colour bar with its labels
@@ -33,11 +33,11 @@ class Options(Panel):
     """What stands for the rows of one cell."""
     normalize: dict[str, Scalar] = Field(default={})
     """Divide by the baseline that has these values of `x` or `y`, as in `{policy: fifo}`."""
-    colormap: Annotated[str, Look] = "cividis"
+    colormap: Annotated[str, Cosmetic] = "cividis"
     """A matplotlib colour map."""
-    annotate: Annotated[bool | None, Look] = None
+    annotate: Annotated[bool | None, Cosmetic] = None
     """Write each value in its cell. The default is to do so if they all fit."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """The unit to show seconds or bytes in, such as `ms` or `GB`."""
 
 

@@ -10,15 +10,15 @@ from pydantic import Field
 from figflow.errors import FigflowError, listing
 from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
+from figflow.memory import layers
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look, Panel
-from figflow.timeline import layers
-from figflow.timeline.rows import plain
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.rows import scalar
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MAX_HIGHLIGHTS = 5000
 MOST_PEAKS = 4
@@ -52,11 +52,11 @@ class Options(Panel):
     """What to plot. Use `panels` for several."""
     highlight: Texts = Field(default=[], max_length=len(_MARKERS))
     """Mark the modules whose names match these patterns, such as `"*.conv2"`."""
-    peak: Annotated[bool | None, Look] = None
+    peak: Annotated[bool | None, Cosmetic] = None
     """Mark each run's highest point and name its module. The default is on for `allocated`."""
-    boundary: Annotated[bool | None, Look] = None
+    boundary: Annotated[bool | None, Cosmetic] = None
     """Mark where the backward pass begins. The default is on for a single run."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
 
 
@@ -92,7 +92,7 @@ def compute(data: Selection, options: Options) -> Computed:
         totals = {name: n for name, n in layers.totals(calls).items() if isinstance(n, int)}
         result.stats[key] = _series.statistics(values) | totals
         backward = calls["step"][calls["phase"] == "backward"]
-        result.extra["boundaries"][key] = plain(backward.min())
+        result.extra["boundaries"][key] = scalar(backward.min())
     if not frames:
         raise data.nothing("layers")
     frame = pd.concat(frames, ignore_index=True)

@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 from figflow.kinds import Computed, _categories, _estimates, _plain
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look
+from figflow.spec.figures import Cosmetic
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 TIME = "time_s"
 MOST_MARKERS = 30
@@ -32,7 +32,7 @@ class Options(_plain.Normalized):
     """What stands for rows with the same `x`. The default is `mean`; over time, every row."""
     error: _estimates.Error | None = None
     """The band around a mean or median: `ci` (95%, the default), `sd`, `se`, `range` or `none`."""
-    time_unit: Annotated[str | None, Look] = None
+    time_unit: Annotated[str | None, Cosmetic] = None
     """`ms`, `s`, `min` or `h`, for an `x` in seconds."""
 
     @model_validator(mode="after")

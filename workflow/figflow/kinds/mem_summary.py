@@ -9,14 +9,14 @@ from pydantic import Field
 from figflow.errors import listing
 from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import np, pd
+from figflow.memory.steady import summaries
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.steady import summaries
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MEASURES = ("persistent", "average", "peak")
 
@@ -32,7 +32,7 @@ class Options(Panel):
     apart."""
     y: str | None = None
     """For a plain table with a `time` column: its column of bytes."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
 
 

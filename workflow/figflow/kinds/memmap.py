@@ -11,16 +11,16 @@ from figflow import quantities
 from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import pd
-from figflow.maps import sources
-from figflow.maps.allocations import PLACES
-from figflow.maps.chunks import MOST_OWNERS, Map
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.rows import matching, plain
-from figflow.values import WHOLE, key_of
+from figflow.memory import maps
+from figflow.memory.allocations import PLACES
+from figflow.memory.chunks import MOST_OWNERS, Map
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.rows import matching, scalar
+from figflow.tables.values import WHOLE, key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 USED, FREE, OTHER = "used", "free", "other"
 
@@ -47,24 +47,24 @@ class Options(Panel):
     replay: bool | None = None
     """`true` replays the allocations, and `false` takes a map that the file holds. By default a
     log's own maps are taken, and a snapshot with a history is replayed."""
-    strips: Annotated[int, Look] = Field(3, ge=1, le=40)
+    strips: Annotated[int, Cosmetic] = Field(3, ge=1, le=40)
     """How many strips the addresses are wrapped into."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """For the axis: `GiB`, `GB` and so on, or `decimal`."""
 
 
 def table(data: Selection, options: Options) -> str:
-    return sources.table(data, options.replay)
+    return maps.table(data, options.replay)
 
 
 def _chosen(data: Selection, options: Options) -> tuple[Map, str]:
-    maps, owner = sources.source(data, options.replay)
+    found, owner = maps.source(data, options.replay)
     if isinstance(options.at, str):
-        return next(maps.maps([maps.peak if options.at == "peak" else maps.last])), owner
+        return next(found.maps([found.peak if options.at == "peak" else found.last])), owner
     start, end = data.window(data.one_run())
     if not start <= options.at <= end:
         raise FigflowError(f"at: {options.at:g} s is outside the data, {start:g} to {end:g} s")
-    return next(maps.maps([maps.at(options.at)], options.at)), owner
+    return next(found.maps([found.at(options.at)], options.at)), owner
 
 
 def _colored(
@@ -103,7 +103,7 @@ def compute(data: Selection, options: Options) -> Computed:
     result = Computed(chunks, notes=found.notes)
     series = pd.Series(FREE, chunks.index).mask(chunks["used"], OTHER)
     held = chunks["size_bytes"][chosen].groupby(values[chosen], dropna=False, sort=False)
-    sizes = {plain(value): own for value, own in held}
+    sizes = {scalar(value): own for value, own in held}
     for value in sorted(sizes, key=lambda value: _series.sorter(data, [by])([value])):
         key = USED if list(sizes) == [None] else key_of([value])
         series[sizes[value].index] = key
@@ -127,7 +127,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     from matplotlib.patches import Patch
 
     from figflow.kinds._fills import fill_style
-    from figflow.maps.strips import Strips, caption
+    from figflow.marks.strips import Strips, caption
 
     ax, extra = canvas.ax, computed.extra
     styles: dict[str, Any] = {key: fill_style(canvas.look(key)) for key in computed.series}

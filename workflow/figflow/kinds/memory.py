@@ -9,18 +9,18 @@ from pydantic import Field, model_validator
 from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import np, pd
+from figflow.memory.levels import Curve, levels
 from figflow.spec.base import Seconds, Texts
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.events import Events, Samples
-from figflow.timeline.levels import Curve, levels
-from figflow.values import WHOLE, key_of
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.events import Events, Samples
+from figflow.tables.values import WHOLE, key_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.run import Run
-    from figflow.timeline.selection import Selection
+    from figflow.tables.run import Run
+    from figflow.tables.selection import Selection
 
 MAX_MARKERS = 5000
 MAX_ITERATIONS = 500
@@ -51,9 +51,9 @@ class Options(Panel):
     """Mark where memory ran out."""
     smooth: Annotated[Seconds, Field(gt=0)] | None = None
     """Draw the average over this much time instead. It lowers the peaks."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
-    time_unit: Annotated[str | None, Look] = None
+    time_unit: Annotated[str | None, Cosmetic] = None
     """`ms`, `s`, `min` or `h`."""
 
     @model_validator(mode="after")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from figflow.errors import FigflowError
 from figflow.kinds import Computed, _blocks
 from figflow.lazy import np, pd
-from figflow.spec.figures import Look, Panel
-from figflow.timeline import devices, ranks
-from figflow.timeline.rows import plain
-from figflow.timeline.selection import Selection
-from figflow.values import WHOLE
+from figflow.memory import devices, ranks
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.rows import scalar
+from figflow.tables.selection import Selection
+from figflow.tables.values import WHOLE
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
@@ -31,11 +31,11 @@ class Options(Panel):
     its microbatches."""
     memory: bool = True
     """Add each rank's memory, if the data has any, and mark the peak."""
-    idle: Annotated[bool, Look] = True
+    idle: Annotated[bool, Cosmetic] = True
     """Print each rank's idle share beside its row."""
-    unit: Annotated[str | None, Look] = None
+    unit: Annotated[str | None, Cosmetic] = None
     """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
-    time_unit: Annotated[str | None, Look] = None
+    time_unit: Annotated[str | None, Cosmetic] = None
     """`ms`, `s`, `min` or `h`."""
 
 
@@ -49,7 +49,7 @@ def _rows_by_rank(data: Selection) -> dict[Any, pd.DataFrame]:
     files: dict[Any, str] = {}
     for run in data.runs:
         for rank, rows in run.table("ranks").assign(**run.labels).groupby("rank"):
-            if (rank := plain(rank)) in found:
+            if (rank := scalar(rank)) in found:
                 column = next(iter(data.run_columns()), "file")
                 raise FigflowError(
                     f"{files[rank]} and {run.name} both hold rank {rank}. Choose one with `where`, "

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from figflow.kinds import Computed, _categories, _plain
 from figflow.lazy import np, pd
-from figflow.spec.figures import Look
+from figflow.spec.figures import Cosmetic
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MOST_VECTORS = 5000
 CELLS_PER_INCH = 150  # a cell is under half of a small marker's width
@@ -24,7 +24,7 @@ class Options(_plain.Plain):
     """The column along the bottom. `time` shares its axis with memory and timeline panels."""
     y: str
     """The column up the side."""
-    time_unit: Annotated[str | None, Look] = None
+    time_unit: Annotated[str | None, Cosmetic] = None
     """`ms`, `s`, `min` or `h`, for an `x` in seconds."""
 
 

@@ -9,13 +9,13 @@ from pydantic import Field
 from figflow.errors import FigflowError
 from figflow.kinds import Computed, _blocks
 from figflow.lazy import np, pd
+from figflow.memory import ranks
 from figflow.spec.figures import Panel
-from figflow.timeline import ranks
-from figflow.values import WHOLE
+from figflow.tables.values import WHOLE
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MAX_CELLS = 1024  # ranks times layers
 _ITEMS = {

@@ -21,12 +21,12 @@ from figflow.kinds._budgets import NO_BASELINE, THRASHING, TIME, Trials
 from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np, pd
 from figflow.spec.base import Texts
-from figflow.spec.figures import Look
-from figflow.values import key_of
+from figflow.spec.figures import Cosmetic
+from figflow.tables.values import key_of
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 _LABELS = {"ratio": "Budget ratio", "budget_bytes": "Budget", "peak_bytes": "Peak memory"}
 _LABELS |= {TIME: "Step time"}
@@ -49,7 +49,7 @@ class Options(Trials):
     """The interval: 95% confidence, a standard deviation or error, the whole range, or none."""
     bars: bool = False
     """Draw grouped bars in place of lines."""
-    bands: Annotated[bool, Look] = False
+    bands: Annotated[bool, Cosmetic] = False
     """Draw the intervals of lines as bands in place of whiskers."""
 
     @model_validator(mode="after")

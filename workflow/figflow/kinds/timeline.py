@@ -8,12 +8,12 @@ from figflow.errors import FigflowError
 from figflow.kinds import Computed, _series
 from figflow.kinds._usage import legend_label
 from figflow.lazy import np, pd
-from figflow.spec.figures import Look, Panel
-from figflow.timeline.rows import plain
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.tables.rows import scalar
 
 if TYPE_CHECKING:
     from figflow.kinds._canvas import Canvas
-    from figflow.timeline.selection import Selection
+    from figflow.tables.selection import Selection
 
 MOST_COLORS = 8
 # The states differ in shape, so they survive greyscale. A queued job is a dotted line.
@@ -29,7 +29,7 @@ class Options(Panel):
     to eight jobs, then `lane` if there are several."""
     rows: Literal["job", "lane"] = "job"
     """What a row stands for. Rows of lanes show only running jobs."""
-    time_unit: Annotated[str | None, Look] = None
+    time_unit: Annotated[str | None, Cosmetic] = None
     """`ms`, `s`, `min` or `h`."""
 
 
@@ -69,7 +69,7 @@ def compute(data: Selection, options: Options) -> Computed:
         and "job" not in data.where
         and not pd.api.types.is_numeric_dtype(spans["job"])
     ):
-        order = [plain(job) for job in spans.sort_values("start_s", kind="stable")["job"].unique()]
+        order = [scalar(job) for job in spans.sort_values("start_s", kind="stable")["job"].unique()]
     result.extra["rows"] = order
     return result
 
@@ -83,7 +83,7 @@ def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
     row_of = {value: n for n, value in enumerate(order)}
     for (key, state), spans in frame.groupby(["series", "state"], sort=False):
         color = canvas.look(key).color if key in computed.series else "black"
-        y = np.array([row_of[plain(value)] for value in spans[options.rows]], float)
+        y = np.array([row_of[scalar(value)] for value in spans[options.rows]], float)
         start, end = spans["start_s"].to_numpy(), spans["end_s"].to_numpy()
         if state == "queued":
             ax.hlines(y, start, end, color=color, linewidth=0.6, linestyles=_DOTS, zorder=1)

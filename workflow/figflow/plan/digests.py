@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
+from figflow.files import atomic
 
 BUILD = "build"
 CACHE = Path(BUILD, "digests.json")

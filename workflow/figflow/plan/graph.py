@@ -23,7 +23,8 @@ _LIBRARIES = {
     "draw": (*_TABLES, "matplotlib", "seaborn", "fonttools"),
 }
 _BASE_SHEETS = ("paper", "color")
-_FOR_SCRIPTS = ("figflow.notebook", "figflow.readers.*")  # behind figflow.read and figflow.dataset
+# Behind figflow.read and figflow.dataset.
+_FOR_SCRIPTS = ("figflow.api.notebook", "figflow.readers.*")
 
 
 def _slug(text: str, identity: Any) -> str:

@@ -13,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
 from figflow.errors import listing
+from figflow.files import atomic
 from figflow.plan.digests import BUILD, Digests, of_value, signature
 
 RECEIPT = "receipt.json"

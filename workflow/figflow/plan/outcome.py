@@ -7,8 +7,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from figflow import atomic
 from figflow.errors import listing
+from figflow.files import atomic
 from figflow.plan.digests import BUILD, signature
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import RECEIPT, UNFINISHED, Job

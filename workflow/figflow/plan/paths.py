@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.plan.digests import BUILD
-from figflow.values import natural
+from figflow.tables.values import natural
 
 _TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
 _LITTER = ("Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX")

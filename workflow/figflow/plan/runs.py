@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, listing, suggest
+from figflow.files.streams import plain_name
 from figflow.plan import paths
-from figflow.readers._streams import plain_name
+from figflow.tables.values import same
 from figflow.trials import store
-from figflow.values import same
 
 
 @dataclass

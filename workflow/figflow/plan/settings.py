@@ -10,11 +10,12 @@ from figflow.plan.code import Code
 from figflow.plan.digests import Digests, of_value
 
 PAPER = "paper.yaml"
-_VALIDATORS = ("figflow.spec.*", "figflow.kinds.*", "figstyle.*")
+_VALIDATORS = ("figflow.plan.resolve", "figflow.spec.*", "figflow.kinds.*", "figstyle.*")
 
 
 def _validate() -> dict[str, Any]:
-    from figflow.spec import document, resolve
+    from figflow.plan import resolve
+    from figflow.spec import document
 
     return resolve.resolve(document.read(Path(PAPER)))
 

@@ -11,14 +11,14 @@ import tarfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic
 from figflow.errors import FigflowError, listing
+from figflow.files import atomic
+from figflow.files.streams import read_text
 from figflow.plan import paths
 from figflow.plan.digests import BUILD, of_file
 from figflow.plan.publishing import makers, products, require_current
 from figflow.plan.settings import PAPER
 from figflow.publish import DIST, environment, expected, instructions, manifest, origins
-from figflow.readers._streams import read_text
 from figflow.trials import origin, store
 
 if TYPE_CHECKING:

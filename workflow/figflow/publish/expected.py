@@ -8,8 +8,8 @@ import lzma
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic, stored
 from figflow.errors import FigflowError
+from figflow.files import atomic, stored
 from figflow.plan.code import version
 from figflow.plan.digests import of_file
 from figflow.plan.publishing import makers

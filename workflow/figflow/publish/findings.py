@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.plan.code import version
 from figflow.plan.digests import BUILD, of_value
 from figflow.plan.publishing import require_current

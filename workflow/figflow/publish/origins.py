@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import figstyle
-from figflow.timeline.run import Run
+from figflow.tables.run import Run
 
 if TYPE_CHECKING:
     from figflow.plan.graph import Plan
@@ -75,7 +75,7 @@ def _recorded(provenance: dict[str, Any], declared: str | None) -> str:
 
 
 def clocks(plan: Plan, name: str) -> list[str]:
-    from figflow.timeline.alignment import describe_clocks
+    from figflow.clocks.alignment import describe_clocks
 
     return [
         f"{run.name}: {line}"

@@ -18,7 +18,7 @@ from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.plan.publishing import makers
-from figflow.plan.session import STAGES
+from figflow.rules.session import STAGES
 
 # A script may open ../results without saying so, so this many parent folders are always mirrored.
 _PARENTS = 2

@@ -14,7 +14,7 @@ from typing import Any
 from figflow import quantities
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import pd
-from figflow.values import same
+from figflow.tables.values import same
 
 # What a kind's statistics measure, where its `extra` has no `column` or `y` to say so.
 _MEASURES = dict.fromkeys(("memory", "mem-summary", "alloc-sizes", "memmap", "layers"), "bytes")

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
 from figflow.errors import FigflowError
+from figflow.files import atomic
 from figflow.publish import statistics
 from figflow.publish.statistics import Entry
-from figstyle.units import plain
+from figstyle.units import positional
 
 VALUES = "values.json"
 """In a job's folder: its values before rounding, by name."""
@@ -67,7 +67,7 @@ def of_number(options: dict[str, Any], entries: list[Entry]) -> float:
 def shown(value: float, form: str | None) -> str:
     if form is None:
         whole = abs(value) >= 100 or float(value).is_integer()
-        text = str(round(value)) if whole else plain(value, 3)
+        text = str(round(value)) if whole else positional(value, 3)
         if not whole:  # 1.50, not 1.5, so that a column's digits line up
             digits = len(text.replace("-", "").replace(".", "").lstrip("0"))
             text += ("" if "." in text or digits >= 3 else ".") + "0" * (3 - digits)
@@ -91,5 +91,8 @@ def judge(claim: dict[str, Any], value: float) -> tuple[bool, str]:
     bounds = [f"at least {low:.12g}"] if low is not None else []
     bounds += [f"at most {high:.12g}"] if high is not None else []
     # Enough digits that a value which misses its bound does not look equal to it.
-    digits = next((n for n in range(4, 17) if float(plain(value, n)) not in (low, high)), 4)
-    return holds, f"{claim['number']} is {plain(value, digits)}; claimed {' and '.join(bounds)}"
+    digits = next((n for n in range(4, 17) if float(positional(value, n)) not in (low, high)), 4)
+    return (
+        holds,
+        f"{claim['number']} is {positional(value, digits)}; claimed {' and '.join(bounds)}",
+    )

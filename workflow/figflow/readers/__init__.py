@@ -1,7 +1,7 @@
 """One module for each input format: a file or folder in, tables out.
 
-A module here is a reader if it defines `FORMAT`, `detect` and `read`; see `Reader`. What readers
-share lives in modules whose names start with an underscore.
+Each module or folder here defines `FORMAT`, `detect` and `read`; see `Reader`. `table/` finds a
+table's separator, header and units, also for the formats that are tables underneath.
 """
 
 from __future__ import annotations
@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from figflow.errors import FigflowError, absence, suggest
-from figflow.readers._streams import head_of
+from figflow.files.streams import head_of
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 # What `detect` returns. The surest reader gets the file.
 NO, GENERIC, SURE = 0, 1, 2
@@ -36,7 +36,7 @@ class Reader(Protocol):
 
 @cache
 def registry() -> dict[str, Reader]:
-    names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
+    names = [found.name for found in pkgutil.iter_modules(__path__)]
     modules = [cast(Reader, importlib.import_module(f"{__name__}.{name}")) for name in names]
     return {module.FORMAT: module for module in modules}
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import usercode
 from figflow.errors import FigflowError, suggest
 from figflow.lazy import pa, pd
 from figflow.readers import NO
-from figflow.readers._naming import Role, assign_roles, match_roles, plan_columns
-from figflow.readers._sources import Source, from_table
-from figflow.readers._tables import JOBS, TRIALS, add_planned, add_table, assign_time
+from figflow.readers.table.naming import Role, assign_roles, match_roles, plan_columns
+from figflow.readers.table.roles import JOBS, TRIALS, add_planned, add_table, assign_time
+from figflow.readers.table.sources import RawTable, from_table
+from figflow.scripts import usercode
 from figflow.spec.reading import Reading
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
+    from figflow.tables.sink import Sink
 
 FORMAT = "custom"
 
@@ -90,7 +90,7 @@ def _array(values: pd.Series) -> pa.Array:
         return pa.array(values.map(str, na_action="ignore"), pa.string(), from_pandas=True)
 
 
-def _source(rows: Any, path: Path, reader: str, defaults: dict[str, object]) -> Source:
+def _source(rows: Any, path: Path, reader: str, defaults: dict[str, object]) -> RawTable:
     if isinstance(rows, pa.Table):
         rows = rows.to_pandas(types_mapper=pd.ArrowDtype)
     try:

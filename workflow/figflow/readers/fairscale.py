@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
+from figflow.files.json_text import expecting, load, whole_number
 from figflow.lazy import pa
 from figflow.readers import NO, SURE
-from figflow.readers._json import expecting, load, whole_number
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "fairscale"
 

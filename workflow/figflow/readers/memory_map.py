@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from figflow import readers
-from figflow.readers import _memmaps
-from figflow.readers._streams import lines
+from figflow.files.streams import lines
+from figflow.memory import map_strings
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "memory-map"
 _START = re.compile(
@@ -31,6 +31,8 @@ def read(path: Path, options: Reading, out: Sink) -> None:
             out.note(f"{path}:{line}: the last line is cut short, and was skipped")
         elif text.strip():
             out.add(
-                "chunks", _memmaps.chunks(text.rpartition("mem map: ")[2], number, path, line), path
+                "chunks",
+                map_strings.chunks(text.rpartition("mem map: ")[2], number, path, line),
+                path,
             )
             number += 1

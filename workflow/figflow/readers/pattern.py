@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
+from figflow.files.tidying import Skipped, note_cut, tidy, tidy_blocks
 from figflow.lazy import np, pa
 from figflow.readers import NO
-from figflow.readers._naming import plan_columns
-from figflow.readers._sources import from_table
-from figflow.readers._tables import add_planned, assign_time
-from figflow.readers._text import Skipped, note_cut, tidy, tidy_blocks
+from figflow.readers.table.naming import plan_columns
+from figflow.readers.table.roles import add_planned, assign_time
+from figflow.readers.table.sources import from_table
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "pattern"
 

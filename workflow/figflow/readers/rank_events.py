@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, suggest
 from figflow.lazy import pa, pc
+from figflow.memory.sampled import level_changes
 from figflow.readers import NO, SURE
-from figflow.readers._convert import read_whole
-from figflow.readers._levels import level_changes
-from figflow.readers._naming import Role
-from figflow.readers._sources import open_table
+from figflow.readers.table.convert import read_whole
+from figflow.readers.table.naming import Role
+from figflow.readers.table.sources import open_table
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "rank-events"
 

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 from figflow.errors import FigflowError
 from figflow.lazy import pa, pc
 from figflow.readers import NO, SURE
-from figflow.readers._delimited import Batch
-from figflow.readers._layout import sample
-from figflow.readers._naming import Role, assign_roles, match_roles, plan_columns
-from figflow.readers._numbers import flags
-from figflow.readers._sources import open_table
-from figflow.readers._tables import JOB_TIMES, add_planned
+from figflow.readers.table.delimited import Batch
+from figflow.readers.table.layout import sample
+from figflow.readers.table.naming import Role, assign_roles, match_roles, plan_columns
+from figflow.readers.table.numerals import flags
+from figflow.readers.table.roles import JOB_TIMES, add_planned
+from figflow.readers.table.sources import open_table
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "sacct"
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
+from figflow.files.pickles import load_plain
+from figflow.files.streams import plain_name, read_bytes
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
-from figflow.readers._pickles import load_plain
-from figflow.readers._streams import plain_name, read_bytes
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "snapshot"
 

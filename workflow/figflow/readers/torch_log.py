@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
+from figflow.files.streams import lines, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
-from figflow.readers._streams import lines, plain_name
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "torch-log"
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from figflow import readers
 from figflow.errors import FigflowError
+from figflow.files.streams import head_of, read_bytes
 from figflow.lazy import pa, pd
 from figflow.readers import NO, SURE
-from figflow.readers._streams import head_of, read_bytes
 from figflow.trials import store
 
 if TYPE_CHECKING:
-    from figflow.readers._sink import Sink
     from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
 
 FORMAT = "trial"
 

@@ -1,6 +1,6 @@
 """The rules that a paper's Snakefile includes as figflow.RULES."""
 
-from figflow.plan import session as _session
+from figflow.rules import session as _session
 
 PLAN = _session.start(workflow)
 JOB = _session.COMMAND + "{input[0]:q}"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
-from figflow import quantities
+from figstyle import units
 
 
 class Settings(BaseModel):
@@ -44,8 +44,8 @@ _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 Scalar = str | int | float | bool
 Name = Annotated[str, AfterValidator(_name)]
 Function = Annotated[str, AfterValidator(_function)]
-Seconds = Annotated[float, BeforeValidator(quantities.seconds), _NUMBER_OR_TEXT]
-Bytes = Annotated[int, BeforeValidator(quantities.byte_count), _NUMBER_OR_TEXT]
+Seconds = Annotated[float, BeforeValidator(units.seconds), _NUMBER_OR_TEXT]
+Bytes = Annotated[int, BeforeValidator(units.byte_count), _NUMBER_OR_TEXT]
 Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Scalars = Annotated[
     list[Scalar], BeforeValidator(as_list, json_schema_input_type=Scalar | list[Scalar])

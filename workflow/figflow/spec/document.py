@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from figflow.errors import FigflowError, place
-from figflow.readers._streams import read_text
+from figflow.files.streams import read_text
 
 MAX_VALUES = 200_000
 MAX_DEPTH = 40

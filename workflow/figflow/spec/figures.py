@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from figflow.spec.base import Function, Scalar, Scalars, Seconds, Settings, Texts
 
 
-class Look:
+class Cosmetic:
     """Marks an option that `compute` never reads, so that a change to it only redraws."""
 
 
@@ -97,13 +97,13 @@ class Panel(Selecting):
     """The name of a dataset or a trial."""
     facet: str | None = None
     """Repeat the panel for each value of this column."""
-    label: Annotated[Template | None, Look] = None
+    label: Annotated[Template | None, Cosmetic] = None
     """Names a series from its columns, as in `"#{job}: {model}"`. An entry in `series` wins."""
-    title: Annotated[Template | None, Look] = None
+    title: Annotated[Template | None, Cosmetic] = None
     """Text above the panel. A facet's default is its value."""
-    ratio: Annotated[float, Look] = Field(1, gt=0, le=100)
+    ratio: Annotated[float, Cosmetic] = Field(1, gt=0, le=100)
     """The panel's share of the height; of the width when all panels stand in one row."""
-    axes: Annotated[dict[str, Any], Look] = Field(default={})
+    axes: Annotated[dict[str, Any], Cosmetic] = Field(default={})
     """Passed to `Axes.set`. Limits and ticks may have units, as in `ylim: [0, 12GiB]`."""
 
 

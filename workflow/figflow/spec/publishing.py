@@ -7,22 +7,21 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
-from figflow import quantities
 from figflow.errors import suggest
 from figflow.spec.base import Scalar, Settings, Texts
 from figflow.spec.document import Key
 from figflow.spec.figures import Text
 from figflow.spec.paper import Paper
 from figflow.spec.problems import Problems
+from figstyle import units
 from figstyle.checks import CHECKS
 
-_UNITS = [*quantities.BYTES, *quantities.SECONDS, "%"]
 _SLACK_IN = 0.1 / 72.27  # what TeX lets pass before it reports an overfull box
 
 
 def _unit(text: str) -> str:
-    if text not in _UNITS:
-        raise ValueError(f"'{text}' is not a unit. {suggest(text, _UNITS)}")
+    if units.unit_named(text) is None:
+        raise ValueError(f"'{text}' is not a unit. {suggest(text, units.names().split(', '))}")
     return text
 
 

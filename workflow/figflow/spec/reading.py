@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from figflow.columns import UNIT_NAMES, unit_named
 from figflow.spec.base import Function, Seconds, Settings, Texts
+from figstyle.units import names, unit_named
 
 
 class Reading(Settings):
@@ -45,7 +45,7 @@ class Reading(Settings):
     def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
         for column, unit in units.items():
             if unit_named(unit) is None:
-                raise ValueError(f"{unit!r}, for {column}, is not one of {UNIT_NAMES}")
+                raise ValueError(f"{unit!r}, for {column}, is not one of {names()}")
         return units
 
     @field_validator("pattern")

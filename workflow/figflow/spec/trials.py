@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from figflow import quantities
 from figflow.errors import suggest
 from figflow.spec.base import Bytes, Scalars, Seconds, Settings, Texts, as_list
 from figflow.trials import grid, placeholders
+from figstyle import units
 
 # `repeats` and `warmup` where the trial gives none. A command's are in "command".
 _COUNTS = {"budget": (10, 2), "memory": (4, 1), "layers": (1, 1), "sharing": (1, 2)}
@@ -172,5 +172,5 @@ def _check_value(key: str, value: Any) -> None:
         raise ValueError(f"{key}: {value} is over the limit of {MAX_PROCESSES}")
     if key in ("ratio", "width_scale") and (type(value) not in (int, float) or value <= 0):
         raise ValueError(f"{key}: {value!r} should be a number above 0, such as 0.5")
-    if key == "budget" and quantities.byte_count(value) < 1024:
+    if key == "budget" and units.byte_count(value) < 1024:
         raise ValueError(f"budget: {value!r} is under 1 KiB. Give a unit, or use `ratio`.")

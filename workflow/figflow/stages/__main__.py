@@ -3,7 +3,7 @@
 import os
 import sys
 
-from figflow import warm
+from figflow.stages import warm
 
 status = warm.delegate(sys.argv[1])
 if status is None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from figflow.clocks.alignment import align, describe_clocks
 from figflow.stages.task import Task, say
-from figflow.timeline.alignment import align, describe_clocks
 
 
 def run(task: Task) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan
 from figflow.publish import artifact, expected

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import figstyle
-from figflow import atomic, usercode
 from figflow.errors import FigflowError
-from figflow.stages import _csv, _page
+from figflow.files import atomic
+from figflow.page import composing
+from figflow.scripts import usercode
 from figflow.stages.slice import load
 from figflow.stages.task import say
+from figflow.tables import spreadsheet
 from figstyle.checks import check_figure
 
 if TYPE_CHECKING:
@@ -53,12 +55,12 @@ def make(
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure and its numbers. Call it inside `styled`."""
     if "script" in settings:
-        from figflow.stages import _script
+        from figflow.scripts import hosting
 
-        figure, table = _script.run(settings, sliced, watch or nullcontext())
+        figure, table = hosting.run(settings, sliced, watch or nullcontext())
     else:
         assert sliced is not None
-        figure, table = _page.compose(settings, load(sliced), lookup)
+        figure, table = composing.compose(settings, load(sliced), lookup)
     if settings["tweak"]:
         with watch or nullcontext():
             usercode.call(settings["tweak"], figure, list(figure.axes))
@@ -75,7 +77,7 @@ def run(task: Task) -> None:
             figstyle.save(figure, pdf, size=size)
         drawn = {"size_in": size, "findings": [asdict(found) for found in check_figure(figure)]}
     atomic.write_json(task.folder / "drawn.json", drawn)
-    _csv.write(table, csv)
+    spreadsheet.write(table, csv)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         say(f"note: figures.{task.name}: {message}")
     for name, declared in task.near_misses():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.plan.graph import Plan
 from figflow.publish import DIST, gallery
 from figflow.stages.task import Task, say

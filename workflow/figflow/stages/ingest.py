@@ -7,10 +7,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic, readers
+from figflow import readers
+from figflow.files import atomic
 from figflow.lazy import keep_arrow_from_pandas
-from figflow.readers._sink import Sink
 from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 if TYPE_CHECKING:
     from figflow.stages.task import Task

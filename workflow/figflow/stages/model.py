@@ -6,11 +6,11 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.lazy import pd
-from figflow.readers._sink import Sink
 from figflow.schedules import holdings, programs, timing
 from figflow.spec.schedules import Schedule
+from figflow.tables.sink import Sink
 
 if TYPE_CHECKING:
     from figflow.stages.task import Task

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.publish import latex, statistics, values
 from figflow.stages.task import Task, say
 

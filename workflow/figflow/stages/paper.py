@@ -8,8 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from figflow import atomic
 from figflow.errors import FigflowError
+from figflow.files import atomic
 from figflow.plan import settings as paper
 from figflow.plan.digests import BUILD
 from figflow.plan.outcome import STALE

@@ -6,15 +6,16 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow import atomic, kinds
-from figflow.columns import HEADER_OF, parse_header
+from figflow import kinds
 from figflow.errors import FigflowError, listing
+from figflow.files import atomic
 from figflow.kinds import Computed
 from figflow.lazy import pd
 from figflow.spec.figures import Selecting
 from figflow.stages.task import say
-from figflow.timeline.run import Run
-from figflow.timeline.selection import NoData, Selection
+from figflow.tables.headers import parse_header
+from figflow.tables.run import Run
+from figflow.tables.selection import NoData, Selection
 
 if TYPE_CHECKING:
     from figflow.stages.task import Task
@@ -41,8 +42,7 @@ def _provenance(data: Selection) -> list[dict[str, Any]]:
 
 def _headers(data: Selection) -> dict[str, str]:
     """Columns' headers, where they say more than the names."""
-    facts = [fact for run in data.runs for fact in run.facts.items()]
-    return {key.removeprefix(HEADER_OF): text for key, text in facts if key.startswith(HEADER_OF)}
+    return {name: run.column(name).label for run in data.runs for name in run.index["columns"]}
 
 
 def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> str:

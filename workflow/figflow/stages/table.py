@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.publish import statistics, tables, values
 from figflow.stages.task import Task, say
 

@@ -15,11 +15,11 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
 from figflow.errors import FigflowError
+from figflow.files import atomic
 from figflow.plan.digests import of_file, signature
 from figflow.plan.jobs import RECEIPT, UNFINISHED
-from figflow.stages._watch import Watch
+from figflow.scripts.watch import Watch
 
 
 class Task:

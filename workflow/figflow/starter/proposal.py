@@ -13,11 +13,11 @@ from typing import Any
 
 import pandas as pd
 
-from figflow import notebook
+from figflow.api import notebook
 from figflow.errors import FigflowError
+from figflow.files.streams import COMPRESSED
 from figflow.plan import paths
 from figflow.plan.graph import Plan
-from figflow.readers._streams import COMPRESSED
 from figflow.reference.schema import FILE
 from figflow.spec.targets import TARGETS
 from figflow.starter.survey import Found, name_for, survey

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from figflow import readers
 from figflow.errors import FigflowError
+from figflow.files.streams import head_of, plain_name
 from figflow.plan import paths
-from figflow.readers._streams import head_of, plain_name
 from figflow.spec.reading import Reading
-from figflow.values import natural
+from figflow.tables.values import natural
 
 MAX_FOLDERS, MAX_FILES = 500, 1000
 PER_FOLDER = 100  # so that one folder of samples cannot crowd out the rest

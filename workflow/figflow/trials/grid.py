@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from figflow import quantities
+from figstyle import units
 
 MAX_POINTS = 10_000
 
@@ -87,7 +87,7 @@ def _points(settings: dict[str, Any]) -> Iterator[Point]:
 
 def _take_budgets(entry: dict[str, list[Any]]) -> list[dict[str, Any]]:
     """Ratios and fixed budgets add points to a baseline; they do not multiply each other."""
-    sizes = map(quantities.byte_count, entry.pop("budget", []))
+    sizes = map(units.byte_count, entry.pop("budget", []))
     return [{"kind": "ratio", "ratio": ratio} for ratio in entry.pop("ratio", [])] + [
         {"kind": "fixed", "budget_bytes": size} for size in sizes
     ]

@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
 from figflow.errors import FigflowError, suggest
+from figflow.files import atomic
 from figflow.trials import devices, grid, simulator, store
 
 BUILD = Path("build/trials")

@@ -19,8 +19,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
 from figflow.errors import FigflowError, suggest
+from figflow.files import atomic
 from figflow.trials import devices, grid, job_trace, origin, simulator, store
 from figflow.trials.attempt import Attempt
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from figflow import atomic
+from figflow.files import atomic
 from figflow.trials import grid, store
 
 INDEX = "simulator.json"

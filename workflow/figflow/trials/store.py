@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from figflow import stored
 from figflow.errors import FigflowError, listing
+from figflow.files import stored
 from figflow.trials import grid, origin
 
 ROOT = Path("data/trials")

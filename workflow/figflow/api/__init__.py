@@ -1,0 +1,1 @@
+"""What `import figflow` offers to a notebook."""

@@ -1,0 +1,163 @@
+"""Datasets and figures for Python sessions. `figflow` exports these functions."""
+
+from __future__ import annotations
+
+import io
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, chdir
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow.api.opening import opened
+from figflow.errors import FigflowError, suggest
+from figflow.plan import paths
+from figflow.plan.graph import Plan
+from figflow.scripts import auditing, datasets, usercode
+from figflow.spec.datasets import Source
+from figflow.spec.document import Document
+from figflow.spec.figures import Selecting
+from figflow.spec.problems import Model, Problems
+from figflow.stages.slice import select
+from figflow.stages.task import Task, say
+from figflow.tables.selection import Selection
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from figflow.plan.jobs import Job
+
+Folder = str | os.PathLike[str]
+
+
+def dataset(
+    name: str | None = None,
+    *,
+    where: Mapping[str, Any] | None = None,
+    window: Any = None,
+    folder: Folder = ".",
+) -> Mapping[str, pd.DataFrame]:
+    """A dataset's tables by name, aligned, with `where` and `window` as in paper.yaml.
+
+    In a `script:` figure it takes no arguments, and gives the figure's `data`.
+    """
+    if name is None and where is None and window is None:
+        if (handed := datasets.handed()) is not None:
+            return handed
+        if not usercode.active():
+            raise FigflowError("name a dataset; only a `script:` figure with `data:` is handed one")
+    if script := usercode.active():
+        raise FigflowError(
+            f"{script}: in a build, call figflow.dataset() with no arguments, "
+            "and give the `script:` figure its `data`, `where` and `window` in paper.yaml"
+        )
+    options = _checked(Selecting, "dataset", where=dict(where or {}), window=window)
+
+    def current() -> Selection:
+        plan = Plan()
+        _require(name, plan.settings["datasets"], "dataset")
+        runs = plan.runs(str(name), options.where)
+        refresh(plan, [job for _, job in runs])
+        return select(options, [{"labels": labels, "folder": job.folder} for labels, job in runs])
+
+    with _inside(folder):
+        return datasets.Dataset(current)
+
+
+def read(path: Folder, **reading: Any) -> Mapping[str, pd.DataFrame]:
+    """The tables of a file or a run folder. The keywords are a dataset's keys, such as `format`."""
+    if "offset" in reading:
+        raise FigflowError("figflow.read(): offset: is for a dataset of several sources")
+    _checked(Source, "read", path=os.fspath(path), **reading)
+    path = Path(path).expanduser()
+    for file in paths.files_in(str(path)):
+        auditing.announce(file)
+    with opened(path, **reading) as run:
+        for note in run.index["notes"]:
+            say(f"note: {note}")
+        return dict(datasets.Dataset(lambda: Selection([run])))
+
+
+def figure(name: str, *, folder: Folder = ".") -> Figure:
+    """One of the paper's figures, laid out as in its PDF. The output folder is left as it is."""
+    import figstyle
+    from figflow.stages import draw
+
+    if script := usercode.active():
+        raise FigflowError(f"{script}: figflow.figure() is for notebooks, and not for a build")
+    with _inside(folder):
+        plan = Plan()
+        _require(name, plan.figures, "figure")
+        job = plan.figures[name]
+        if job.problem:
+            raise FigflowError(job.problem)
+        refresh(plan, job.needs)
+        sliced = Path(job.needs[0].folder) if job.needs else None
+        with draw.styled(job.settings), tempfile.TemporaryDirectory() as scratch:
+            made, _ = draw.make(job.settings, sliced, job.lookups.get)
+            size = job.settings["width_in"], job.settings["height_in"] or made.get_figheight()
+            with draw._as_input_error():
+                figstyle.save(made, Path(scratch, "figure.pdf"), size=size)
+            return _keeping_style(made)
+
+
+def _keeping_style(made: Any) -> Figure:
+    """Ticks and fonts are settled as a figure is drawn, when the notebook's style is in force."""
+    import matplotlib as mpl
+
+    from figstyle.sheet_format import NOT_STYLE
+
+    style: Any = {key: mpl.rcParams[key] for key in mpl.rcParams if not NOT_STYLE.fullmatch(key)}
+
+    def png() -> bytes:
+        made.savefig(buffer := io.BytesIO(), format="png", dpi=200)
+        return buffer.getvalue()
+
+    made.set_layout_engine("none")
+    made.set_dpi(200)
+    for method in ("draw", "savefig"):
+        setattr(made, method, _under(style, getattr(made, method)))
+    made._repr_png_ = png
+    return made
+
+
+def _under(style: Any, method: Any) -> Any:
+    from matplotlib import rc_context
+
+    def styled(*arguments: Any, **options: Any) -> Any:
+        with rc_context(style):
+            return method(*arguments, **options)
+
+    return styled
+
+
+def _inside(folder: Folder) -> AbstractContextManager[None]:
+    if not (path := Path(folder).expanduser()).is_dir():
+        raise FigflowError(f"{folder}: no such folder")
+    return chdir(path)
+
+
+def _require(name: object, known: Mapping[str, Any], what: str) -> None:
+    if name not in known:
+        raise FigflowError(f"paper.yaml has no {what} '{name}'. {suggest(name, known)}")
+
+
+def _checked(model: type[Model], function: str, **given: Any) -> Model:
+    problems = Problems(Document(Path(f"figflow.{function}()")))
+    checked = problems.validate(model, given, ())
+    problems.raise_any()
+    assert checked is not None
+    return checked
+
+
+def refresh(plan: Plan, jobs: list[Job]) -> None:
+    """Run the stale ones among these jobs and those that they need. A build can then reuse them."""
+    needed = {each for job in jobs for each in job.chain()}
+    stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
+    for job in stale:
+        job.write_stamp()
+    plan.digests.save()
+    for job in stale:
+        Task(job.stamp_path).run()

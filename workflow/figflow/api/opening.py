@@ -1,0 +1,22 @@
+"""Read and align one path outside any build, for commands that look at a file."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from figflow.clocks.alignment import align
+from figflow.stages.ingest import ingest
+from figflow.tables.run import Run
+
+
+@contextmanager
+def opened(path: Path | str, timezone: Any = None, **reading: Any) -> Iterator[Run]:
+    with tempfile.TemporaryDirectory(prefix="figflow-") as folder:
+        ingest([str(path)], reading, Path(folder))
+        source = {"folder": folder, "timezone": timezone, "offset": None}
+        settings = {"name": str(path), "sources": {"": source}, "align": None, "simulate": None}
+        yield Run(align(settings, Path(folder)))

@@ -1,0 +1,1 @@
+"""Time zones, offsets, and the alignment of logs."""

@@ -1,0 +1,70 @@
+"""JSON, with errors that name a line."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError, place
+from figflow.files.streams import read_text
+
+MAX_DEPTH = 100
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON parsers keep the last of two equal keys and say nothing."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {key!r} appears twice in one object")
+    return found
+
+
+@contextmanager
+def parsing(path: Path, line: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise FigflowError(
+            f"{place(path, line)}: the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
+        ) from None
+    except json.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 20, 0) : error.pos + 20].strip()
+        ended = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+        advice = "It ends early: was it written to the end?" if ended else "Mend it there."
+        raise FigflowError(
+            f"{place(path, line or error.lineno)}: not valid JSON near {near!r} "
+            f"({error.msg}). JSON has no comments, single quotes or trailing commas. {advice}"
+        ) from None
+    except ValueError as error:
+        raise FigflowError(f"{place(path, line)}: {error}") from None
+
+
+def load(path: Path, *, repeats: bool = False) -> Any:
+    """A whole file. `repeats` lets a key appear twice, as it does in the profiler's output."""
+    text = read_text(path).rstrip("\0\x1a")
+    with parsing(path):
+        return json.loads(text, strict=False, object_pairs_hook=None if repeats else unique_keys)
+
+
+@contextmanager
+def expecting(path: Path, what: str) -> Iterator[None]:
+    """Turn a missing key or a value of the wrong type into a message."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        reason = f"the key {error} is missing" if isinstance(error, KeyError) else error
+        raise FigflowError(f"{path}: cannot be read as {what}: {reason}") from None
+
+
+def whole_number(value: Any) -> int:
+    """`12`, `12.0` or `"12"`, as tools that rewrite JSON leave it."""
+    if type(value) is int:
+        return value
+    if isinstance(value, float | str) and float(value).is_integer():
+        return int(float(value))
+    raise ValueError(f"{value!r:.60} is not a whole number")

@@ -1,0 +1,1 @@
+"""What a panel is drawn from. Marks compute no statistics."""

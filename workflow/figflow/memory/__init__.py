@@ -1,0 +1,1 @@
+"""Running totals, levels and maps of memory."""

@@ -1,0 +1,1 @@
+"""Panels on a page: their looks, axes, limits and legend."""

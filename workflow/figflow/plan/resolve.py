@@ -1,0 +1,209 @@
+"""Validate paper.yaml and divide it by stage, as plain values that can be cached.
+
+Options stay as the user wrote them, and each job validates its own share again.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import PurePath
+from typing import Any
+
+from figflow import kinds
+from figflow.errors import suggest
+from figflow.spec import publishing
+from figflow.spec.datasets import Files, Joined, Recorded, Source
+from figflow.spec.document import Document, Key
+from figflow.spec.figures import Cosmetic, Figure, Page, Script, Selecting, Series
+from figflow.spec.paper import CustomVenue, Paper
+from figflow.spec.problems import Problems, unknown_key
+from figflow.spec.reading import Reading
+from figflow.spec.targets import TARGETS
+from figflow.spec.trials import Trial
+from figstyle.sizes import inches, is_relative
+from figstyle.venues import Venue, get_venue
+
+
+def resolve(document: Document) -> dict[str, Any]:
+    problems = Problems(document)
+    written = {} if document.value is None else document.value
+    if isinstance(written, dict):  # a heading with nothing under it yet
+        written = {key: value for key, value in written.items() if value is not None}
+    paper = problems.validate(Paper, written, ())
+    problems.raise_any()
+    assert paper is not None
+    venue = _venue(paper.venue, problems)
+    output = PurePath(paper.output)
+    if output.parts[0] in ("data", "build"):
+        problems.add(("output",), f"{output.parts[0]}/ is not for figures; choose another folder")
+    settings: dict[str, Any] = {
+        "venue": asdict(venue),
+        "sheets": paper.sheets,
+        "usetex": paper.usetex,
+        "output": output.as_posix(),
+        "series": _series(paper, problems),
+        "trials": _trials(paper, problems),
+        "datasets": {name: {"trial": name, "take": None} for name in paper.trials},
+        "figures": {},
+    }
+    for name, entry in paper.datasets.items():
+        settings["datasets"][name] = _dataset(entry, ("datasets", name), paper, problems)
+    seen: dict[str, str] = {}
+    for name, entry in paper.figures.items():
+        key = ("figures", name)
+        if name in TARGETS:
+            problems.add(key, f"'{name}' is one of figflow's own targets; rename the figure")
+        if seen.setdefault(name.casefold(), name) != name:
+            problems.add(key, f"only letter case tells it from '{seen[name.casefold()]}'")
+        resolver = _script if "script" in entry else _figure
+        settings["figures"][name] = figure = resolver(entry, key, venue, problems)
+        for selection in figure.get("slice", []):
+            if selection["data"] not in settings["datasets"]:
+                hint = suggest(selection["data"], settings["datasets"])
+                if PurePath(selection["data"]).suffix or "/" in selection["data"]:
+                    hint = f"Write `mine: {selection['data']}` under `datasets`."
+                problems.add((*key, "data"), f"there is no dataset '{selection['data']}'. {hint}")
+    problems.raise_any()
+    settings |= publishing.resolve(paper, settings, problems)
+    problems.raise_any()
+    return settings
+
+
+def _venue(entry: Any, problems: Problems) -> Venue:
+    default = get_venue("mlsys")
+    with problems.at("venue"):
+        if not isinstance(entry, dict):
+            return get_venue(str(entry))
+        if custom := problems.validate(CustomVenue, entry, ("venue",)):
+            widths = [custom.column, custom.full or custom.column]
+            if any(map(is_relative, widths)):
+                raise ValueError("its widths should be lengths, such as 3.33in")
+            return Venue(
+                "custom",
+                column_in=inches(widths[0], default),
+                text_in=inches(widths[1], default),
+                font_pt=custom.font_pt,
+                min_font_pt=custom.min_font_pt,
+            )
+    return default
+
+
+def _series(paper: Paper, problems: Problems) -> dict[str, Any]:
+    """A series' place in the list picks its look from the style's cycle."""
+    resolved = {}
+    for slot, (name, entry) in enumerate(paper.series.items()):
+        long_form = entry if isinstance(entry, dict) else {"label": entry}
+        if series := problems.validate(Series, long_form, ("series", name)):
+            resolved[name] = series.model_dump(exclude_none=True) | {"slot": slot}
+    return resolved
+
+
+def _trials(paper: Paper, problems: Problems) -> dict[str, Any]:
+    models = {n: problems.validate(Trial, t, ("trials", n)) for n, t in paper.trials.items()}
+    return {name: trial.model_dump(mode="json") for name, trial in models.items() if trial}
+
+
+def _share(entry: dict[str, Any], keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key in keys}
+
+
+def _source(source: Source, written: dict[str, Any]) -> dict[str, Any]:
+    reading = _share(written, Reading.model_fields)
+    return source.model_dump(include={"path", "timezone", "offset"}) | {"reading": reading}
+
+
+def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> dict[str, Any]:
+    entry = {"path": entry} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict):
+        problems.add(
+            key, "should be a path, or a mapping with `path`, `sources`, `trial` or `schedule`"
+        )
+    elif "trial" in entry:
+        if recorded := problems.validate(Recorded, entry, key):
+            if recorded.trial not in paper.trials:
+                hint = suggest(recorded.trial, paper.trials)
+                problems.add((*key, "trial"), f"there is no trial '{recorded.trial}'. {hint}")
+            return recorded.model_dump()
+    elif "schedule" in entry:
+        from figflow.spec.schedules import Modelled
+
+        if modelled := problems.validate(Modelled, entry, key):
+            return modelled.model_dump(mode="json")
+    elif "sources" in entry:
+        written = entry["sources"]
+        if isinstance(written, dict):
+            written = {n: {"path": s} if isinstance(s, str) else s for n, s in written.items()}
+        if joined := problems.validate(Joined, entry | {"sources": written}, key):
+            sources = {name: _source(each, written[name]) for name, each in joined.sources.items()}
+            return {"sources": sources, "align": joined.model_dump(mode="json")["align"]}
+    elif files := problems.validate(Files, entry, key):
+        simulate = {"lanes": files.lanes} if files.simulate else None
+        return {"sources": {"": _source(files, entry)}, "simulate": simulate}
+    return {}
+
+
+def _page(page: Page, key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
+    resolved = page.model_dump(include={"sheets", "tweak"})
+    for side, length in (("width", page.width), ("height", page.height)):
+        with problems.at(*key, side):
+            resolved[f"{side}_in"] = None if length is None else inches(length, venue)
+    return resolved
+
+
+def _script(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
+    script = problems.validate(Script, entry, key)
+    if script is None:
+        return {}
+    selection = _share(entry, Selecting.model_fields)
+    if selection and script.data is None:
+        problems.add((*key, next(iter(selection))), "needs `data` to select from")
+    own = script.model_dump(include={"script", "inputs", "args", "pick"})
+    return {
+        "slice": [selection | {"data": script.data}] if script.data else [],
+        "draw": _page(script, key, venue, problems) | own,
+        "waive": script.waive,
+    }
+
+
+def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
+    figure = problems.validate(Figure, _share(entry, Figure.model_fields), key)
+    if figure is None:
+        return {}
+    common = {name: value for name, value in entry.items() if name not in Figure.model_fields}
+    panels = figure.panels or [{}]
+    places = [(*key, "panels", n) for n in range(len(panels))] if figure.panels else [key]
+    models = []
+    for panel, place in zip(panels, places, strict=True):
+        kind = panel.get("kind", common.get("kind"))
+        if kind in kinds.names():
+            models.append(kinds.load(kind).Options)
+        elif kind is None:
+            problems.add(place, f"needs a `kind` ({', '.join(kinds.names())}) or a `script`")
+        else:
+            where = (*(place if "kind" in panel else key), "kind")
+            problems.add(where, f"there is no kind '{kind}'. {suggest(kind, kinds.names())}")
+    if len(models) < len(panels):
+        return {}
+    known = [*Figure.model_fields, *(name for model in models for name in model.model_fields)]
+    if unknown := [name for name in common if name not in known]:
+        for name in unknown:
+            problems.add((*key, name), unknown_key(name, known))
+        return {}
+    whole, computed = [], []
+    for panel, place, model in zip(panels, places, models, strict=True):
+        options = _share(common, model.model_fields) | panel
+        for name in ("where", "axes"):
+            if isinstance(common.get(name), dict) and isinstance(panel.get(name), dict):
+                options[name] = common[name] | panel[name]
+        if problems.validate(model, options, place, outer=key):
+            used = [
+                name for name, field in model.model_fields.items() if Cosmetic not in field.metadata
+            ]
+            whole.append(options)
+            computed.append(_share(options, used))
+    layout = figure.model_dump(include={"across", "share", "legend"})
+    return {
+        "slice": computed,
+        "draw": _page(figure, key, venue, problems) | layout | {"panels": whole},
+        "waive": figure.waive,
+    }

@@ -1,0 +1,45 @@
+"""Any table: CSV, TSV, JSON, JSON Lines or Parquet."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from figflow.errors import FigflowError
+from figflow.files.streams import plain_name
+from figflow.files.tidying import tidy
+from figflow.readers import GENERIC, NO
+from figflow.readers.table.layout import find_layout, is_value, sample
+from figflow.readers.table.roles import add_table
+from figflow.readers.table.sources import open_table
+
+if TYPE_CHECKING:
+    from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
+
+FORMAT = "table"
+
+_SUFFIXES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet")
+
+
+def detect(path: Path, head: str) -> int:
+    if path.is_dir():
+        return NO
+    named = plain_name(path).lower().endswith(_SUFFIXES)
+    if named or re.match(r'PAR1\x15|\s*(\[\s*)?\{\s*"', head):
+        return GENERIC
+    # Under another name it must be plainly a table: logs have commas and spaces too.
+    try:
+        layout = find_layout(path, text := tidy(head))
+    except FigflowError:
+        return NO
+    below = sample(text)[layout.first_data - 1 : -1]
+    rows = [cells for _, cells in layout.split(below) if any(cells)]
+    regular = rows and all(len(cells) >= len(layout.names) > 1 for cells in rows)
+    worded = not any(name[:1].isdigit() or len(name) > 40 for name in layout.names)
+    return GENERIC if regular and worded and any(map(is_value, rows[0])) else NO
+
+
+def read(path: Path, options: Reading, out: Sink) -> None:
+    add_table(open_table(path, options, out), options, out)

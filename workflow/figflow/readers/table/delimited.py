@@ -1,0 +1,181 @@
+"""The rows of a CSV or similar file, as batches of text cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from figflow.errors import FigflowError, place
+from figflow.files.streams import MAX_LINE_BYTES, Block
+from figflow.files.tidying import Skipped, note_cut, tidy_blocks
+from figflow.lazy import np, pa, pc
+from figflow.readers.table.layout import RULE, Layout, is_value
+
+if TYPE_CHECKING:
+    from figflow.tables.sink import Sink
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+class Batch(NamedTuple):
+    columns: list[pa.Array]
+    lines: np.ndarray  # each row's line; its number, in a format that has no lines
+
+    def where(self, keep: np.ndarray) -> Batch:
+        return Batch([column.filter(pa.array(keep)) for column in self.columns], self.lines[keep])
+
+    def row(self, index: int) -> list[str]:
+        return [column[index].as_py() for column in self.columns]
+
+
+def delimited_batches(path: Path, layout: Layout, out: Sink) -> Iterator[Batch]:
+    skipped, held = Skipped(), None
+    for block in _whole_rows(_below_header(path, layout, skipped, out)):
+        if block.cut and _is_cut(block, layout, held):
+            note_cut(path, block.first_line, out)
+            continue
+        batch = _parse_quickly(block, layout) or _parse_with_care(path, block, layout, skipped)
+        batch = _without_fillers(batch, layout, skipped)
+        if held and block.cut:
+            columns = [pa.concat_arrays(p) for p in zip(held.columns, batch.columns, strict=True)]
+            held = Batch(columns, np.r_[held.lines, batch.lines])
+        elif len(batch.lines):
+            if held:
+                yield held
+            held = batch
+    if held:
+        yield _without_total(path, held, skipped, out)
+    skipped.report(path, out)
+
+
+def _below_header(path: Path, layout: Layout, skipped: Skipped, out: Sink) -> Iterator[Block]:
+    for block in tidy_blocks(path, out):
+        if (count := layout.first_data - block.first_line) > 0:
+            pieces = block.data.split(b"\n", count)
+            for number, line in enumerate(pieces[:count], block.first_line):
+                if number < layout.top and line.strip(b" \t,;|"):
+                    skipped.add("above the table", number)
+            block = Block(layout.first_data, b"".join(pieces[count:]), block.cut)
+        if block.data.strip():
+            yield block
+
+
+def _whole_rows(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Join blocks that part inside a quoted cell."""
+    held = None
+    for block in blocks:
+        if held:
+            block = Block(held.first_line, held.data + block.data, cut=False)
+        inside = b'"' in block.data and block.data.count(b'"') % 2 and not block.cut
+        held = block if inside and len(block.data) < MAX_LINE_BYTES else None
+        if not held:
+            yield block
+    if held:
+        yield held
+
+
+def _is_cut(block: Block, layout: Layout, before: Batch | None) -> bool:
+    """Whether a last line with no newline lacks cells, or stops inside a date or before a unit."""
+    text = block.data.decode()
+    cells, width = next(layout.split([text]))[1], len(layout.names)
+    if RULE.fullmatch(text) or not any(cells):
+        return False
+    if len(cells) < width or text.count('"') % 2:
+        return True
+    above = before.row(-1)[-1] if before else ""
+    if not is_value(above) or re.fullmatch(r"[-+\d.,eE ]+", above):
+        return False
+    shape, whole = (re.sub(r"\d+", "9", cell) for cell in (cells[width - 1], above))
+    return bool(shape) and shape != whole and whole.startswith(shape)
+
+
+def _parse_quickly(block: Block, layout: Layout) -> Batch | None:
+    """Arrow's parser, for a block in which every line is one regular row."""
+    from pyarrow import csv
+
+    data, separator = block.data, layout.separator
+    if separator == " " or (b'"' in data and f'{separator} "'.encode() in data):
+        return None
+    if data.startswith(b"#") or b"---" in data or b"```" in data or b"\n#" in data:
+        return None
+    names = [str(index) for index in range(len(layout.names))]
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    newlines = np.count_nonzero(np.frombuffer(data, np.uint8) == 10)
+    if len(table) != newlines or (b'"' in data and data.count(b'"') % 2):
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    if b" " in data or b"\t" in data or not data.isascii():
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    return Batch(columns, np.arange(len(table)) + block.first_line)
+
+
+def _parse_with_care(path: Path, block: Block, layout: Layout, skipped: Skipped) -> Batch:
+    texts = block.data.decode().removesuffix("\n").split("\n")
+    # An unclosed quote swallows the rest of the block, and so this extra line too.
+    parsed = list(layout.split([*(f"{text}\n" for text in texts), "\n"], block.first_line))
+    if (last := parsed.pop()[0]) != block.first_line + len(texts):
+        raise FigflowError(f"{place(path, last)}: a quote opens here and never closes")
+    width, rows, lines = len(layout.names), [], []
+    for number, cells in parsed:
+        if not any(cells):
+            continue
+        text = texts[number - block.first_line].strip()
+        fits = len(cells) >= width and not any(cells[width:])
+        if RULE.fullmatch(text):
+            continue
+        # `#3` can label a row, so a comment that has a row's width needs a space.
+        if text.startswith("#") and (not fits or text.startswith("# ")):
+            skipped.add("comments", number)
+        elif fits:
+            rows.append(cells[:width])
+            lines.append(number)
+        else:
+            raise FigflowError(
+                f"{place(path, number)}: {text[:80]!r} has {len(cells)} cell(s), but the table "
+                f"that starts on line {layout.top} has {width} columns. Mend or delete the line, "
+                "quote cells that hold the separator, or set `header` or `separator`."
+            )
+    columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(width)]
+    return Batch(columns, np.array(lines, np.int64))
+
+
+def _rows_equal_to(batch: Batch, cells: list[str]) -> np.ndarray:
+    same = np.ones(len(batch.lines), bool)
+    for column, cell in zip(batch.columns, cells, strict=False):
+        same &= pc.equal(column, cell).to_numpy(zero_copy_only=False)
+        if not same.any():
+            break
+    return same
+
+
+def _without_fillers(batch: Batch, layout: Layout, skipped: Skipped) -> Batch:
+    drop = _rows_equal_to(batch, [""] * len(batch.columns))
+    if layout.header and (repeats := _rows_equal_to(batch, layout.header)).any():
+        skipped.add("the header again", batch.lines[repeats][0], int(repeats.sum()))
+        drop |= repeats
+    return batch.where(~drop) if drop.any() else batch
+
+
+def _without_total(path: Path, batch: Batch, skipped: Skipped, out: Sink) -> Batch:
+    """A spreadsheet's last row of sums. One that is shaped like the others may be wanted."""
+    if len(batch.lines) < 2 or not _TOTAL.fullmatch(next(filter(None, batch.row(-1)))):
+        return batch
+    pairs = zip(batch.row(-1), batch.row(-2), strict=True)
+    if all((bool(a), is_value(a)) == (bool(b), is_value(b)) for a, b in pairs):
+        where = place(path, batch.lines[-1])
+        out.note(
+            f"{where}: the last row looks like a total. It was kept; `where` can leave it out."
+        )
+        return batch
+    skipped.add("totals", batch.lines[-1])
+    return batch.where(batch.lines != batch.lines[-1])

@@ -1,0 +1,136 @@
+"""What each column of a table is called, and what it must hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from figflow.errors import FigflowError, suggest
+from figflow.tables.headers import parse_header, snake_case
+from figstyle.units import Unit, base_of, unit_named
+
+if TYPE_CHECKING:
+    from figflow.readers.table.sources import RawTable
+    from figflow.spec.reading import Reading
+
+# A "key" is an integer if all are, and otherwise text.
+Need = Literal["any", "text", "key", "integer", "number", "instant"]
+
+
+class Role(NamedTuple):
+    """A column that a table defines."""
+
+    need: Need
+    aliases: str = ""  # other names for it, best first, with spaces between
+    unit: str | None = None  # of the file's numbers, unless it says otherwise
+
+
+@dataclass
+class ColumnPlan:
+    index: int
+    header: str
+    name: str
+    stem: str
+    unit: Unit | None  # of the file's bare numbers
+    target: Unit | None  # of the result, if `name` says it; otherwise the unit joins the stem
+    need: Need = "any"
+    chosen: bool = False  # named by `columns` or by a role
+    fixed: bool = False  # named by a role, so no unit joins the name
+
+    def call(self, name: str) -> None:
+        header = parse_header(name)
+        self.name, self.stem, self.chosen = name, name, True
+        self.target = None if header.bracketed else header.unit
+        if header.bracketed:
+            self.stem, self.unit = header.stem, header.unit
+
+
+def _plan(index: int, text: str) -> ColumnPlan:
+    name, stem, unit, bracketed = parse_header(text)
+    name = name or f"column_{index + 1}"
+    if bracketed and (again := parse_header(stem)).unit == unit:  # `time_ms (ms)`
+        name, stem, bracketed = stem, again.stem, False
+    return ColumnPlan(index, text, name, stem or name, unit, None if bracketed else unit)
+
+
+def _find(word: str, plans: list[ColumnPlan], key: str, source: RawTable) -> list[ColumnPlan]:
+    for found in (
+        [plan for plan in plans if plan.chosen and plan.name == word],
+        [plan for plan in plans if plan.header == word.strip()],
+        [plan for plan in plans if snake_case(word) in (snake_case(plan.header), plan.name)],
+        [plan for plan in plans if snake_case(word) in (plan.stem, parse_header(plan.header).stem)],
+    ):
+        if len({plan.index for plan in found}) > 1:
+            raise FigflowError(
+                f"{source.path}: `{key}` names '{word}', which fits several columns: "
+                f"{', '.join(plan.header for plan in found)}. Write it as the header does."
+            )
+        if found:
+            return found
+    hint = suggest(word, [plan.header for plan in plans])
+    raise FigflowError(f"{source.path}: `{key}` names '{word}', which is not a column. {hint}")
+
+
+def _refuse_swapped(new: str, old: str, plans: list[ColumnPlan], source: RawTable) -> None:
+    if not any(snake_case(old) in (plan.name, plan.stem) for plan in plans):
+        raise FigflowError(
+            f"{source.path}: `columns` names '{old}', which is not a column. "
+            f"The new name comes first, as in `{old}: {new}`."
+        )
+
+
+def plan_columns(source: RawTable, options: Reading) -> list[ColumnPlan]:
+    """The header, with `columns` and `units` applied."""
+    plans = [_plan(index, text) for index, text in enumerate(source.names)]
+    if isinstance(options.columns, dict):
+        renamed = []
+        for new, old in options.columns.items():
+            spelled = [snake_case(name) for name in source.names]
+            if snake_case(new) in spelled and not any(
+                name.startswith(snake_case(old)) for name in spelled
+            ):
+                _refuse_swapped(new, old, plans, source)
+            index = _find(old, plans, "columns", source)[0].index
+            renamed.append(plan := _plan(index, source.names[index]))
+            suffixed = plan.target is not None
+            plan.call(new)
+            if suffixed and plan.target is None:
+                plan.target = plan.unit  # only a name was asked for, so the numbers stay
+        taken = {plan.index for plan in renamed}
+        plans = sorted(renamed + [p for p in plans if p.index not in taken], key=lambda p: p.index)
+    elif options.columns:
+        for plan in plans:
+            plan.chosen = True
+    for word, unit in options.units.items():
+        for plan in _find(word, plans, "units", source):
+            plan.unit, plan.need = unit_named(unit), "number"
+            if not plan.chosen or parse_header(plan.name).unit is None:
+                plan.target = None
+    return plans
+
+
+def match_roles(plans: list[ColumnPlan], roles: Mapping[str, Role]) -> dict[str, ColumnPlan]:
+    """The column that would play each role."""
+    found: dict[str, ColumnPlan] = {}
+    for name, role in roles.items():
+        taken = [id(plan) for plan in found.values()]
+        free = [plan for plan in plans if id(plan) not in taken]
+        stem, measured = parse_header(name).stem, role.need in ("number", "instant")
+        fitting = [plan for plan in free if plan.chosen and snake_case(plan.name) == name]
+        for alias in (name, *role.aliases.split()):
+            fitting += [plan for plan in free if snake_case(plan.name) == alias]
+            fitting += [p for p in free if measured and p.unit and p.stem in (alias, stem)]
+        if fitting:
+            found[name] = fitting[0]
+    return found
+
+
+def assign_roles(found: Mapping[str, ColumnPlan], roles: Mapping[str, Role]) -> None:
+    for name, plan in found.items():
+        role = roles[name]
+        plan.call(name)
+        plan.need, plan.fixed = role.need, True
+        plan.unit = plan.unit or (unit_named(role.unit) if role.unit else None)
+        if plan.target is None and role.unit and plan.unit:
+            plan.target = base_of(plan.unit)

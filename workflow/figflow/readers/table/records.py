@@ -1,0 +1,129 @@
+"""JSON and JSON Lines as a table of text cells."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from figflow.errors import FigflowError
+from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
+from figflow.files.streams import read_text
+from figflow.files.tidying import note_cut, numbered, tidy, tidy_blocks
+from figflow.lazy import np, pa
+from figflow.readers.table.layout import MAX_COLUMNS
+
+if TYPE_CHECKING:
+    from figflow.tables.sink import Sink
+
+# Numbers stay as written, so that they are typed exactly as those of a CSV are.
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=str, strict=False, object_pairs_hook=unique_keys
+)
+
+Record = dict[str, str | None]
+
+
+def text_table(path: Path, records: list[Record]) -> pa.Table:
+    names = list(dict.fromkeys(name for record in records for name in record))
+    if len(names) > MAX_COLUMNS:
+        raise FigflowError(f"{path}: has {len(names):,} columns; the limit is {MAX_COLUMNS:,}")
+    return pa.table({n: pa.array([r.get(n) for r in records], pa.string()) for n in names})
+
+
+def joined(tables: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables([pa.table({}), *tables], promote_options="default")
+
+
+def _cell(value: Any, depth: int) -> str | None:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, str):
+        return (value if value.isascii() else tidy(value).encode(errors="replace").decode()).strip()
+    if isinstance(value, list):
+        return ",".join(_cell(item, depth + 1) or "" for item in value).join("[]")
+    if isinstance(value, dict):
+        return ",".join(f"{k}:{_cell(v, depth + 1)}" for k, v in value.items()).join("{}")
+    return None if value is None else str(value).lower()
+
+
+def _flat(value: Any, prefix: str = "", depth: int = 1) -> Record:
+    """Nested objects become columns such as `config.lr`."""
+    if not isinstance(value, dict):
+        return {"value": _cell(value, depth)}
+    record: Record = {}
+    for key, item in value.items():
+        if isinstance(item, dict) and depth <= MAX_DEPTH:
+            record |= _flat(item, f"{prefix}{key}.", depth + 1)
+        else:
+            record[prefix + key] = _cell(item, depth)
+    return record
+
+
+def is_json_lines(head: str) -> bool:
+    return bool(re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head))
+
+
+def json_lines(path: Path, out: Sink) -> tuple[pa.Table, np.ndarray]:
+    tables, lines = [], [np.zeros(0, np.int64)]
+    for block in tidy_blocks(path, out):
+        records, numbers = [], []
+        for number, text in numbered(block):
+            try:
+                record = _flat(_DECODER.decode(text))
+            except (ValueError, RecursionError) as error:
+                if block.cut and isinstance(error, json.JSONDecodeError):
+                    note_cut(path, number, out)
+                    continue
+                with parsing(path, number):
+                    raise
+            if record:
+                records.append(record)
+                numbers.append(number)
+        tables.append(text_table(path, records))
+        lines.append(np.array(numbers, np.int64))
+    return joined(tables), np.concatenate(lines)
+
+
+def json_document(path: Path, names: list[str] | None, out: Sink) -> pa.Table:
+    text = read_text(path).rstrip("\0\x1a")
+    with parsing(path):
+        rows = _rows_of(_DECODER.decode(text), path, out)
+        if rows and all(isinstance(row, list) for row in rows):
+            if not names or any(len(row) != len(names) for row in rows):
+                raise ValueError("its rows are lists. Name their items with `columns: [...]`.")
+            rows = [dict(zip(names, row, strict=True)) for row in rows]
+        return text_table(path, [_flat(row) for row in rows])
+
+
+def _rows_of(document: Any, path: Path, out: Sink) -> list[Any]:
+    """The rows of the usual shapes, which include those that pandas writes."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        names = [str(name) for name in document["columns"]]
+        if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    groups = {key: rows for key, rows in lists.items() if all(isinstance(r, dict) for r in rows)}
+    if groups:
+        if rest := [key for key in document if key not in groups]:
+            out.note(f"{path}: only lists of records were read, not: {', '.join(rest)[:200]}.")
+        if len(groups) == 1:
+            return next(iter(groups.values()))
+        return [{"key": key} | row for key, rows in groups.items() for row in rows]
+    if lists and len({len(values) for values in lists.values()}) == 1:
+        shared = {key: value for key, value in document.items() if key not in lists}
+        columns = zip(*lists.values(), strict=True)
+        return [shared | dict(zip(lists, row, strict=True)) for row in columns]
+    if lists and len(lists) == len(document):
+        return [{"key": key, "value": item} for key, items in lists.items() for item in items]
+    if document and all(isinstance(value, dict) for value in document.values()):
+        labels = list(next(iter(document.values())))
+        if labels == [str(index) for index in range(len(labels))]:
+            labels = list(dict.fromkeys(label for v in document.values() for label in v))
+            return [{key: value.get(label) for key, value in document.items()} for label in labels]
+        return [{"key": key} | value for key, value in document.items()]
+    return [document]

@@ -1,0 +1,103 @@
+"""Any table as names and batches of cells, before their types are known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from figflow.errors import FigflowError, place
+from figflow.files.streams import head_of, plain_name, read_bytes
+from figflow.files.tidying import tidy, tidy_blocks
+from figflow.lazy import np, pa, pq
+from figflow.readers.table.delimited import Batch, delimited_batches
+from figflow.readers.table.layout import find_layout
+from figflow.readers.table.records import is_json_lines, json_document, json_lines
+
+if TYPE_CHECKING:
+    from figflow.spec.reading import Reading
+    from figflow.tables.sink import Sink
+
+BATCH_ROWS = 2**17
+
+
+@dataclass
+class RawTable:
+    path: Path
+    names: list[str]
+    batches: Callable[[], Iterator[Batch]]
+    separator: str = ","
+    has_lines: bool = True
+    typed: bool = False  # text is known to be text, as in Parquet
+
+    def place(self, line: int) -> str:
+        return place(self.path, line) if self.has_lines else f"{self.path}, row {line}"
+
+
+def from_table(
+    path: Path, table: pa.Table, lines: np.ndarray | None = None, *, typed: bool = False
+) -> RawTable:
+    numbers = np.arange(1, len(table) + 1) if lines is None else lines
+
+    def batches() -> Iterator[Batch]:
+        for start in range(0, len(table), BATCH_ROWS):
+            columns = [c.combine_chunks() for c in table.slice(start, BATCH_ROWS).columns]
+            yield Batch(columns, numbers[start : start + BATCH_ROWS])
+
+    return RawTable(path, table.column_names, batches, has_lines=lines is not None, typed=typed)
+
+
+@contextmanager
+def _reading_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise FigflowError(f"{path}: cannot be read as Parquet ({error})") from None
+
+
+def _parquet(path: Path, out: Sink) -> RawTable:
+    with _reading_parquet(path):
+        packed = plain_name(path) != path.name
+        file = pq.ParquetFile(
+            pa.BufferReader(read_bytes(path)) if packed else path, pre_buffer=False
+        )
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        with _reading_parquet(path):
+            for batch in file.iter_batches(BATCH_ROWS, columns=names):
+                yield Batch(batch.columns, np.arange(len(batch)) + done + 1)
+                done += len(batch)
+                out.progress(path, done / max(file.metadata.num_rows, 1))
+
+    return RawTable(path, names, batches, has_lines=False, typed=True)
+
+
+def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
+    if path.is_dir():
+        raise FigflowError(f"{path}: is a folder. Name its files with a glob, such as {path}/*.csv")
+    head, suffix = tidy(head_of(path)), Path(plain_name(path)).suffix.lower()
+    if suffix == ".parquet" or head.startswith("PAR1\x15"):
+        return _parquet(path, out)
+    if head.startswith("PK\x03\x04"):
+        raise FigflowError(f"{path}: is a workbook or a zip archive. Save the table as CSV.")
+    if is_json_lines(head) or (suffix in (".jsonl", ".ndjson") and head.lstrip()[:1] != "["):
+        return from_table(path, *json_lines(path, out))
+    if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', head):
+        names = options.columns if isinstance(options.columns, list) else None
+        return from_table(path, json_document(path, names, out))
+    start = b""
+    for block in tidy_blocks(path, out):
+        start += block.data
+        if len(start) > 2**20:
+            break
+    layout = find_layout(path, start.decode(), options)
+    if layout.header and isinstance(options.columns, list):
+        out.note(f"{place(path, layout.top)}: `columns` replaces the names in this header.")
+    return RawTable(
+        path, layout.names, lambda: delimited_batches(path, layout, out), layout.separator
+    )

@@ -1,0 +1,1 @@
+"""Snakemake wiring, and the only code that touches Snakemake's internals."""

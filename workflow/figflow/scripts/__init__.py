@@ -1,0 +1,1 @@
+"""Hosting users' own Python: scripts, tweaks and readers."""

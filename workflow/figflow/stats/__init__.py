@@ -1,0 +1,1 @@
+"""Estimates, intervals and baselines. Frames in, frames out, and no matplotlib."""

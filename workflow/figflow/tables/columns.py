@@ -1,0 +1,72 @@
+"""What is known of a column, from the reader to the axis, the CSV and the macro."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from figflow.tables.headers import parse_header
+from figstyle.units import UNITS, unit_called
+
+_ACRONYMS = ("jct", "gpu", "cpu", "id")
+_RATE = re.compile(r"(?:(.+)_)?([^_]+)_per_(s|sec|second|ms|min|h|hour)")
+_QUANTITIES = {"s": "Time", "bytes": "Memory"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: str | None = None
+    """The symbol of the unit that its numbers are in."""
+    label: str = ""
+    """What an axis calls it. A unit that figflow does not convert, such as GB/s, is part of it."""
+    order: tuple[Any, ...] = ()
+    """For categories: its values, as they stand on an axis."""
+
+    @classmethod
+    def named(cls, name: str) -> Column:
+        """What the name alone says: `queue_time_s` is "Queue time", in seconds."""
+        stem, _, last = name.rpartition("_")
+        if rate := _RATE.fullmatch(name):
+            size = unit_called(rate[2])
+            counted = size.symbol if size and len(rate[2]) > 1 and rate[2] != "bytes" else rate[2]
+            per = f"{counted}/{rate[3]}"
+            return cls(name, None, f"{_words(rate[1])} ({per})" if rate[1] else _capital(per))
+        unit = parse_header(name).unit
+        # Too doubtful to convert by, but enough for a label. `variant_c` is no temperature.
+        if stem and "per" not in stem.split("_")[-1:] and last in ("w", "pct", "c"):
+            unit = unit_called(last) if last != "c" or "temp" in name else None
+        elif name in ("bytes", "percent", "ns", "us", "ms", "kb", "mb", "gb", "kib", "mib", "gib"):
+            unit = unit_called(name)
+            stem = _QUANTITIES.get(unit.base, name) if unit else name
+        return cls(name, unit and unit.symbol, _words(stem if unit and stem else name))
+
+    @property
+    def base(self) -> str | None:
+        """What it measures: `s`, `bytes` and so on."""
+        return UNITS[self.unit].base if self.unit else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+def shared(columns: list[Column]) -> Column | None:
+    """The record for an axis that shows all these; None if their units differ."""
+    first = columns[0]
+    if len({(each.unit, each.name.endswith("_per_s")) for each in columns}) > 1:
+        return None
+    if len(columns) == 1:
+        return first
+    if first.name.endswith("_per_s"):
+        return Column.named("value_per_s")
+    return Column("value", first.unit, _QUANTITIES.get(first.base or "", "Value"))
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _words(name: str) -> str:
+    return _capital(" ".join(w.upper() if w in _ACRONYMS else w for w in name.split("_")))

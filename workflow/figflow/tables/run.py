@@ -1,0 +1,126 @@
+"""One aligned run, read back from build/."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError, listing
+from figflow.lazy import np, pa, pc, pd, pq
+from figflow.tables.columns import Column
+from figflow.tables.rows import in_order
+
+# The columns of a job that its other rows can be chosen, grouped and labelled by.
+_NOT_INHERITED = ("lane", "source", "line")
+
+
+def seconds(part: dict[str, Any], readings: Any) -> Any:
+    """A part's clock readings as seconds from time zero."""
+    return (readings - part["zero_ns"]) / part["ns_per_s"]
+
+
+class Run:
+    def __init__(self, index: dict[str, Any], labels: dict[str, Any] | None = None) -> None:
+        self.index = index
+        self.labels = labels or {}
+        """The values of the path's placeholders."""
+        self.name: str = index["name"]
+        self.facts: dict[str, Any] = index["facts"]
+
+    @classmethod
+    def open(cls, folder: Path | str, labels: dict[str, Any] | None = None) -> Run:
+        return cls(json.loads(Path(folder, "run.json").read_bytes()), labels)
+
+    @property
+    def tables(self) -> list[str]:
+        return list(dict.fromkeys(part["table"] for part in self.index["parts"]))
+
+    def parts(self, table: str) -> list[dict[str, Any]]:
+        return [part for part in self.index["parts"] if part["table"] == table]
+
+    def own_columns(self, table: str) -> list[str]:
+        names = []
+        for part in self.parts(table):
+            names += [f"{name}_s" if name in part["instants"] else name for name in part["columns"]]
+            names += ["source"] if part["of"] else []
+        return list(dict.fromkeys(names))
+
+    def columns(self, table: str) -> list[str]:
+        """Its own columns, then those that it takes from its jobs and from the path."""
+        own = self.own_columns(table)
+        inherited = self.job_columns if "job" in own else []
+        return list(dict.fromkeys([*own, *inherited, *self.labels]))
+
+    def column(self, name: str) -> Column:
+        stored = self.index["columns"].get(name)
+        return Column(name, stored["unit"], stored["label"]) if stored else Column.named(name)
+
+    @property
+    def job_columns(self) -> list[str]:
+        return [name for name in self.own_columns("jobs") if name not in _NOT_INHERITED]
+
+    @cached_property
+    def jobs(self) -> pd.DataFrame:
+        return self.table("jobs") if "jobs" in self.tables else pd.DataFrame({"job": []})
+
+    def absent(self, table: str) -> FigflowError:
+        why = self.facts.get("absent", {}).get(table) or f"It holds: {listing(self.tables)}."
+        return FigflowError(f"{self.name} has no `{table}` table. {why}")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The whole table, with its own columns only."""
+        if name not in self.tables:
+            raise self.absent(name)
+        frames = [self._read(part) for part in self.parts(name)]
+        frames = [frame for frame in frames if len(frame)] or frames[:1]
+        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+
+    def _read(self, part: dict[str, Any]) -> pd.DataFrame:
+        table = pq.ParquetFile(part["path"]).read()
+        for place, field in enumerate(table.schema):
+            if field.name in part["instants"]:
+                since = pc.subtract(table[place], part.get("zero_ns", 0))
+                values = pc.divide(since.cast(pa.float64(), safe=False), part.get("ns_per_s", 1.0))
+                table = table.set_column(place, f"{field.name}_s", values)
+            elif pa.types.is_dictionary(field.type):
+                table = table.set_column(
+                    place, field.name, table[place].cast(field.type.value_type)
+                )
+        # A column that is derived from an instant replaces a plain one of the same name.
+        names = table.column_names
+        derived = {f"{name}_s": part["columns"].index(name) for name in part["instants"]}
+        table = table.select([n for n, name in enumerate(names) if derived.get(name, n) == n])
+        frame = table.to_pandas()
+        for name in ("job", "lane", "address"):
+            if name in frame and pa.types.is_integer(table[name].type) and table[name].null_count:
+                frame[name] = pd.array(table[name].to_pandas(integer_object_nulls=True), "Int64")
+        return frame.assign(source=part["of"]) if part["of"] else frame
+
+    def describe(self) -> str:
+        """The run's length and jobs, for an error about a window or a job."""
+        extent = self.index["extent_s"]
+        unit = self.facts.get("time_unit", "s")
+        length = (
+            f"runs from {extent[0]:.6g} to {extent[1]:.6g} {unit}" if extent else "has no clock"
+        )
+        jobs = f", and its jobs are {listing(in_order(self.jobs['job']))}" if len(self.jobs) else ""
+        return f"{self.name} {length}{jobs}. `figflow inspect` shows when each job ran."
+
+    def store(self, table: str, frame: pd.DataFrame, folder: Path) -> None:
+        """Add a derived table, in place of any of that name."""
+        path = folder / f"{table}.parquet"
+        # Joined sources may give a column as numbers in one and as text in another.
+        kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in frame}
+        mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
+        frame = frame.assign(**{c: frame[c].map(str, na_action="ignore") for c in mixed})
+        frame.to_parquet(path, index=False)
+        part = {"table": table, "path": str(path), "of": "", "instants": [], "rows": len(frame)}
+        others = [each for each in self.index["parts"] if each["table"] != table]
+        self.index["parts"] = [*others, part | {"columns": list(frame.columns)}]
+
+    def extend(self, times: Any) -> None:
+        """Make the run last at least as long as these times."""
+        every = np.concatenate([np.asarray(times, float), self.index["extent_s"] or []])
+        self.index["extent_s"] = [float(np.nanmin(every)), float(np.nanmax(every))]

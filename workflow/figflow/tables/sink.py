@@ -1,0 +1,172 @@
+"""Where readers put their tables: Parquet files and an index that describes them."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError
+from figflow.lazy import np, pa, pc, pq
+from figflow.tables.columns import Column
+
+GROUP_ROWS = 2**18
+
+
+@dataclass
+class Part:
+    """The rows that one file gave to one table."""
+
+    table: str
+    source: str
+    file: str
+    instants: list[str]
+    clock: str
+    ordered: bool
+    # How the clock reads: "local" (a date with no zone), "utc", or "counter" (bare seconds).
+    dial: str | None = None
+    columns: list[str] = field(default_factory=list)
+    rows: int = 0
+    first_ns: int | None = None
+    last_ns: int | None = None
+    step_back_ns: int = 0  # the largest fall from one reading to the next
+
+
+class _Writer:
+    def __init__(self, part: Part, path: Path) -> None:
+        self.part, self.path = part, path
+        self.waiting: list[pa.Table] = []
+        self.file: pq.ParquetWriter | None = None
+        self.previous: int | None = None
+
+    def add(self, table: pa.Table) -> None:
+        for name in self.part.instants:
+            readings = self._nanoseconds(table[name], name)
+            table = table.set_column(table.column_names.index(name), name, readings)
+            self._watch(readings.drop_null().to_numpy())
+        self.part.rows += len(table)
+        self.part.columns = table.column_names
+        self.waiting.append(table)
+        if sum(map(len, self.waiting)) >= GROUP_ROWS:
+            self.flush()
+
+    def _nanoseconds(self, column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+        if column.null_count == len(column):
+            return pa.chunked_array([pa.nulls(len(column), pa.int64())])
+        try:
+            if pa.types.is_timestamp(column.type):
+                dial = "utc" if column.type.tz else "local"
+                column = column.cast(pa.timestamp("ns", column.type.tz))
+            elif pa.types.is_duration(column.type):
+                dial, column = "counter", column.cast(pa.duration("ns"))
+            else:
+                dial = "counter"
+                column = pc.round(pc.multiply(column.cast(pa.float64(), safe=False), 1e9))
+            column = column.cast(pa.int64())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise FigflowError(
+                f"{self.part.source}: column '{name}' does not hold dates or seconds ({error})"
+            ) from None
+        if self.part.dial not in (None, dial):
+            raise FigflowError(
+                f"{self.part.source}: column '{name}' is written differently from the other "
+                "times. Use dates with a zone, dates without one, or numbers throughout."
+            )
+        self.part.dial = dial
+        return column
+
+    def _watch(self, readings: np.ndarray) -> None:
+        if not len(readings):
+            return
+        part, low, high = self.part, int(readings.min()), int(readings.max())
+        part.first_ns = low if part.first_ns is None else min(part.first_ns, low)
+        part.last_ns = high if part.last_ns is None else max(part.last_ns, high)
+        if part.ordered:
+            before = readings[0] if self.previous is None else self.previous
+            fall = -int(np.diff(readings, prepend=before).min())
+            part.step_back_ns, self.previous = max(part.step_back_ns, fall), int(readings[-1])
+
+    def flush(self) -> None:
+        if not self.waiting:
+            return
+        table, self.waiting = pa.concat_tables(self.waiting, promote_options="permissive"), []
+        if self.file is None:
+            # Dictionaries and statistics for the other columns cost a third of a large ingest.
+            text = [f.name for f in table.schema if not pa.types.is_primitive(f.type)]
+            self.file = pq.ParquetWriter(
+                self.path, table.schema, use_dictionary=text, write_statistics=self.part.instants
+            )
+        self.file.write_table(table.cast(self.file.schema), row_group_size=2 * GROUP_ROWS)
+
+
+class Sink:
+    """Collects what readers find in one source. docs/formats.md defines the tables."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.facts: dict[str, Any] = {}
+        """JSON values that describe the source, such as `format` and `provenance`."""
+        self.notes: list[str] = []
+        self.columns: dict[str, Column] = {}
+        """The columns of which the file says more than their names do."""
+        self._writers: dict[tuple[str, str], _Writer] = {}
+        self._numbers = itertools.count()
+        self._reported = time.monotonic()
+
+    def add(
+        self,
+        table: str,
+        rows: Any,
+        source: Path,
+        *,
+        instants: Sequence[str] = (),
+        clock: str = "",
+        ordered: bool = False,
+    ) -> None:
+        """Append a pandas frame, an Arrow table or a dict of columns to `table`.
+
+        `instants` names the columns that hold clock readings: datetimes, timedeltas, or numbers of
+        seconds. After alignment each appears as `NAME_s`, in seconds from the run's time zero.
+        `clock` names their clock when the source has several. `ordered` says that the rows are in
+        the order in which a log wrote them, which settles a repeated daylight-saving hour; such
+        rows should have a `line` column, so that an error can point at one.
+        Later calls for one table and source must have the first call's columns and types.
+        """
+        if (table, str(source)) not in self._writers:
+            file = f"{table}.{next(self._numbers)}.parquet"
+            part = Part(table, str(source), file, list(instants), clock, ordered)
+            self._writers[table, str(source)] = _Writer(part, self.folder / file)
+        if not isinstance(rows, pa.Table | dict):
+            rows = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+        self._writers[table, str(source)].add(pa.table(rows) if isinstance(rows, dict) else rows)
+
+    def discard(self, table: str, source: Path) -> None:
+        """Forget what `source` has given to `table`, so that it can be read again."""
+        if writer := self._writers.pop((table, str(source)), None):
+            if writer.file:
+                writer.file.close()
+            writer.path.unlink(missing_ok=True)
+
+    def note(self, message: str) -> None:
+        """Tell the user about something skipped or assumed."""
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def progress(self, path: Path, done: float) -> None:
+        if time.monotonic() - self._reported > 3:
+            self._reported = time.monotonic()
+            print(f"reading {path}: {done:.0%}", file=sys.stderr, flush=True)
+
+    def close(self) -> dict[str, Any]:
+        """Finish the files and return their index."""
+        for writer in self._writers.values():
+            writer.flush()
+            if writer.file:
+                writer.file.close()
+        parts = [asdict(writer.part) for writer in self._writers.values()]
+        columns = {name: asdict(column) for name, column in self.columns.items()}
+        return {"parts": parts, "columns": columns, "facts": self.facts, "notes": self.notes}

@@ -1,1 +1,0 @@
-"""Clock alignment, windows, running totals and curve reduction."""
