@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from figflow.clocks.alignment import align
+from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.tables.run import Run
 from figflow.tables.selection import Selection
 from figflow.tables.sink import Sink
@@ -63,6 +64,5 @@ def made_up(folder, blocks):
     for block in blocks:
         sink.add("memory", block, folder / "made-up", instants=["time"])
     (folder / "index.json").write_text(json.dumps(sink.close()))
-    source = {"folder": folder, "timezone": None, "offset": None}
-    settings = {"name": "made-up", "sources": {"": source}, "align": None, "simulate": None}
+    settings = AlignSettings("made-up", {"": AlignSource(str(folder))})
     return Selection([Run(align(settings, folder))])

@@ -22,16 +22,16 @@ class Lab(Paper):
     def measure(self, **request):
         """The runner's exit code for each point that there was to measure."""
         with contextlib.chdir(self.folder):
-            receipts = orders.write(settings.load()["trials"], request, gpus=None)
+            receipts = orders.write(settings.load().trials, request, gpus=None)
             return [runner.main(r.removesuffix(".done") + ".json", r) for r in receipts]
 
     def ask(self, function, *more):
         with contextlib.chdir(self.folder):
-            return function("t", settings.load()["trials"]["t"], *more)
+            return function("t", settings.load().trials["t"], *more)
 
     def folders(self, take=None):
         """In the grid's order."""
-        paths = [self / path for run in self.ask(store.runs, take) for path in run["paths"]]
+        paths = [self / path for _, own in self.ask(store.runs, take) for path in own]
         return [path if path.is_dir() else path.parent for path in paths]
 
     def results(self, take=None):

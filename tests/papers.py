@@ -72,9 +72,10 @@ class Paper:
         """The matplotlib figure, for looking at its artists."""
         self.build(name)
         with contextlib.chdir(self.folder):
-            task = Task(Plan().figures[name].stamp_path)
-            with draw.styled(task.settings):
-                figure, _ = draw.make(task.settings, next(iter(task.needs), None), task.lookup)
+            job = Plan().figures[name]
+            task = Task(job.stamp_path)
+            with draw.styled(job.settings):
+                figure, _ = draw.make(job.settings, next(iter(task.needs), None), task.lookup)
                 figure.draw_without_rendering()
                 return figure
 

@@ -4,7 +4,6 @@ import contextlib
 
 from figflow.__main__ import main
 from figflow.errors import FigflowError
-from figflow.plan.publishing import makers
 from figflow.publish import rebuild
 from figflow.stages.task import Task
 from papers import Paper
@@ -46,7 +45,7 @@ class Tiny(Paper):
 
     def make(self, *stages):
         """Run the stale jobs of these stages, and say which ran."""
-        jobs = [(job.stage, job.name) for job in makers(self.plan(), *stages)]
+        jobs = [(job.stage, job.name) for job in self.plan().makers(*stages)]
         return [(job.stage, job.name) for job in self.run(*jobs)]
 
     def target(self, stage):

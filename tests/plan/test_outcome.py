@@ -1,10 +1,12 @@
 """Figures of a trial whose points are not all alike, or not all there."""
 
 import contextlib
+from types import SimpleNamespace
 
 import pytest
 
 from figflow.plan import outcome, runs
+from figflow.spec.resolved import ResolvedDataset
 from labs import Lab
 
 
@@ -23,5 +25,5 @@ def test_a_figure_of_an_unfinished_trial_is_named(tmp_path):
 def test_where_drops_the_points_that_lack_its_setting(monkeypatch, where, kept):
     labels = [{"mode": "plain"}, {"mode": "checkpointed", "checkpoints": 4}]
     monkeypatch.setattr(runs, "_recorded", lambda *_: [runs.RunFiles(each, {}) for each in labels])
-    chosen = runs.choose("t", {"datasets": {"t": {"trial": "t"}}}, where)
+    chosen = runs.choose("t", SimpleNamespace(datasets={"t": ResolvedDataset(trial="t")}), where)
     assert [run.labels for run in chosen] == [labels[n] for n in kept]

@@ -92,9 +92,9 @@ def test_scalars_follow_yaml_1_2():
 
 def test_anchors_merge_and_comments_are_comments():
     text = START.replace("  f:", "  f: &f # a note") + "  g:\n    <<: *f\n    height: 1in"
-    figures = resolved(text)["figures"]
-    assert figures["g"]["slice"] == figures["f"]["slice"]
-    assert figures["g"]["draw"]["height_in"] == 1
+    figures = resolved(text).figures
+    assert figures["g"].panels == figures["f"].panels
+    assert figures["g"].draw.height_in == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -114,5 +114,5 @@ def test_as_windows_saves_it(tmp_path, encoding):
     ],
 )
 def test_widths_follow_the_venue(venue, width, inches):
-    figure = resolved(f"venue: {venue}\n{START}    width: {width}")["figures"]["f"]
-    assert figure["draw"]["width_in"] == pytest.approx(inches)
+    figure = resolved(f"venue: {venue}\n{START}    width: {width}").figures["f"]
+    assert figure.draw.width_in == pytest.approx(inches)

@@ -60,9 +60,9 @@ def test_a_new_venue_reports_the_fixed_widths_that_it_cannot_hold(tiny):
     tiny.edit("paper.yaml", "by: policy}", "by: policy, width: 7in}")
     tiny.add("  near: {kind: cdf, data: jobs, width: 3.33in}\n")
     tiny.add("  wide: {kind: cdf, data: jobs, width: full}\nvenue: usenix\n")
-    assert tiny.plan().settings["too_wide"] == []
+    assert tiny.plan().settings.too_wide == []
     tiny.edit("paper.yaml", "usenix", "mlsys")
-    assert tiny.plan().settings["too_wide"] == [
+    assert tiny.plan().settings.too_wide == [
         "figures.jct: width 7in does not fit the 6.75 in text of mlsys. "
         "`width: full` follows the venue.",
         "figures.near: width 3.33in does not fit the 3.25 in column of mlsys. "

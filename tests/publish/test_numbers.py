@@ -6,6 +6,7 @@ import pytest
 
 from figflow.errors import FigflowError
 from figflow.publish import latex, values
+from figflow.spec.resolved import ResolvedClaim
 from tiny_paper import Tiny
 
 FACETS = "  split: {kind: cdf, data: jobs, x: jct_s, facet: policy}\n"
@@ -210,7 +211,7 @@ def test_the_default_format_keeps_three_digits():
 
 
 def test_a_claim_is_judged_before_rounding():
-    claim = {"number": "n", "at_least": 1.5, "at_most": None}
+    claim = ResolvedClaim("n", 1.5, None)
     assert values.judge(claim, 1.499999) == (False, "n is 1.499999; claimed at least 1.5")
     assert values.judge(claim, 1.5)[0]
     assert not values.judge(claim | {"at_most": 2}, 2.1)[0]

@@ -28,7 +28,7 @@ def paper(tmp_path_factory):
 
 def folders(paper, name):
     with contextlib.chdir(paper.folder):
-        assert store.missing(name, settings.load()["trials"][name]) == 0
+        assert store.missing(name, settings.load().trials[name]) == 0
         return [paper / folder for folder in store.recorded(name).values()]
 
 

@@ -19,6 +19,7 @@ from figflow.spec.datasets import Source
 from figflow.spec.document import Document
 from figflow.spec.figures import Selecting
 from figflow.spec.problems import Model, Problems
+from figflow.spec.resolved import RunFolder
 from figflow.stages.slice import select
 from figflow.stages.task import Task, say
 from figflow.tables.selection import Selection
@@ -57,10 +58,10 @@ def dataset(
 
     def current() -> Selection:
         plan = Plan()
-        _require(name, plan.settings["datasets"], "dataset")
+        _require(name, plan.settings.datasets, "dataset")
         runs = plan.runs(str(name), options.where)
         refresh(plan, [job for _, job in runs])
-        return select(options, [{"labels": labels, "folder": job.folder} for labels, job in runs])
+        return select(options, [RunFolder(labels, job.folder) for labels, job in runs])
 
     with _inside(folder):
         return datasets.Dataset(current)
@@ -82,7 +83,6 @@ def read(path: Folder, **reading: Any) -> Mapping[str, pd.DataFrame]:
 
 def figure(name: str, *, folder: Folder = ".") -> Figure:
     """One of the paper's figures, laid out as in its PDF. The output folder is left as it is."""
-    import figstyle
     from figflow.stages import draw
 
     if script := usercode.active():
@@ -97,9 +97,7 @@ def figure(name: str, *, folder: Folder = ".") -> Figure:
         sliced = Path(job.needs[0].folder) if job.needs else None
         with draw.styled(job.settings), tempfile.TemporaryDirectory() as scratch:
             made, _ = draw.make(job.settings, sliced, job.lookups.get)
-            size = job.settings["width_in"], job.settings["height_in"] or made.get_figheight()
-            with draw._as_input_error():
-                figstyle.save(made, Path(scratch, "figure.pdf"), size=size)
+            draw.save(made, job.settings, Path(scratch, "figure.pdf"))
             return _keeping_style(made)
 
 

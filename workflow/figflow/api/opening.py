@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.clocks.alignment import align
+from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.stages.ingest import ingest
 from figflow.tables.run import Run
 
@@ -17,6 +18,5 @@ from figflow.tables.run import Run
 def opened(path: Path | str, timezone: Any = None, **reading: Any) -> Iterator[Run]:
     with tempfile.TemporaryDirectory(prefix="figflow-") as folder:
         ingest([str(path)], reading, Path(folder))
-        source = {"folder": folder, "timezone": timezone, "offset": None}
-        settings = {"name": str(path), "sources": {"": source}, "align": None, "simulate": None}
+        settings = AlignSettings(str(path), {"": AlignSource(folder, timezone)})
         yield Run(align(settings, Path(folder)))

@@ -16,20 +16,21 @@ from figflow.clocks.steps import NEAR
 from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.lazy import np, pa, pq
+from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.tables import activity, totals
 from figflow.tables.run import Run
 
 
-def align(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
     """Write `run.json` into `folder`, with the tables that are derived from the aligned ones."""
-    index: dict[str, Any] = {"name": settings["name"], "parts": [], "facts": {}, "notes": []}
+    index: dict[str, Any] = {"name": settings.name, "parts": [], "facts": {}, "notes": []}
     every: dict[str, Clock] = {}
     evidence: list[Evidence] = []
     by_source: dict[str, list[Log]] = {}
-    for name, source in settings["sources"].items():
-        found = json.loads(Path(source["folder"], "index.json").read_bytes())
+    for name, source in settings.sources.items():
+        found = json.loads(Path(source.folder, "index.json").read_bytes())
         for part in found["parts"]:
-            part |= {"path": f"{source['folder']}/{part['file']}", "of": name}
+            part |= {"path": f"{source.folder}/{part['file']}", "of": name}
         index["parts"] += found["parts"]
         index["notes"] += found["notes"]
         index["columns"] = found["columns"] | index.get("columns", {})
@@ -38,32 +39,31 @@ def align(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         every |= {clock.name: clock for clock in own.values()}
         evidence += _built_in_evidence(own, found["facts"].get("causes", []))
         by_source[name] = [log for clock in list(own.values())[:1] for log in clock.logs]
-    for rule in settings["align"] or []:
+    for rule in settings.align:
         evidence += logs.declared_evidence(rule, lambda name: _pairable(name, by_source[name]))
     index |= {"clocks": [], "extent_s": None, "origin_ns": None}
     if every:
         try:
             alignment = solving.solve(every, evidence)
         except FigflowError as error:
-            named = settings["name"] in str(error).partition(":")[0]
-            raise FigflowError(error if named else f"{settings['name']}: {error}") from None
+            named = settings.name in str(error).partition(":")[0]
+            raise FigflowError(error if named else f"{settings.name}: {error}") from None
         _apply(alignment, index, folder)
-        index["notes"] += [f"{settings['name']}: {note}" for note in alignment.notes]
+        index["notes"] += [f"{settings.name}: {note}" for note in alignment.notes]
     for number, part in enumerate(index["parts"]):
         if part["table"] == "memory" and part["rows"]:
             totals.store_sums(part, folder / f"sums.{number}.parquet")
-    activity.derive(Run(index), folder, settings["simulate"])
+    activity.derive(Run(index), folder, settings.simulate)
     atomic.write_json(folder / "run.json", index)
     return index
 
 
-def _clocks(name: str, source: dict[str, Any], found: dict[str, Any]) -> dict[str, Clock]:
+def _clocks(name: str, source: AlignSource, found: dict[str, Any]) -> dict[str, Clock]:
     """A source's clocks by their own names, the reference first."""
-    zones = source["timezone"]
     parts = [part for part in found["parts"] if part["first_ns"] is not None]
     own = sorted({part["clock"] for part in parts}, key=lambda clock: clock != "server")
-    if not isinstance(zones, dict):
-        zones = dict.fromkeys(own[-1:], zones)
+    zone = source.timezone
+    zones = zone if isinstance(zone, dict) else dict.fromkeys(own[-1:] if zone else [], zone or "")
     if zones.get("client"):
         zones = {"server": "UTC"} | zones
     made = {}
@@ -75,7 +75,7 @@ def _clocks(name: str, source: dict[str, Any], found: dict[str, Any]) -> dict[st
                 f"{mine[0]['source']} and {mine[-1]['source']} write their times in different "
                 "ways. List them apart under `sources`."
             )
-        offset = source["offset"] if clock == own[-1] else None
+        offset = source.offset if clock == own[-1] else None
         columns = [Log(full, part, column) for part in mine for column in part["instants"]]
         made[clock] = Clock(full, columns, zones.get(clock), offset)
     return made

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _venue(name: str | None) -> Venue:
     from figflow.plan import settings
-    from figstyle.venues import VENUES, Venue, get_venue
+    from figstyle.venues import VENUES, get_venue
 
     if name is not None:
         try:
@@ -42,4 +42,4 @@ def _venue(name: str | None) -> Venue:
         raise FigflowError(
             f"there is no {settings.PAPER} here, so give --venue: one of {', '.join(VENUES)}"
         )
-    return Venue(**settings.load()["venue"])
+    return settings.load().venue

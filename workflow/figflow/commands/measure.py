@@ -25,7 +25,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    known = settings.load()["trials"]
+    known = settings.load().trials
     for name in args.trials:
         if name not in known:
             raise FigflowError(f"paper.yaml has no trial '{name}'. {suggest(name, known)}")

@@ -13,7 +13,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.plan.graph import Plan
-    from figflow.plan.publishing import makers
     from figflow.trials import store
 
     plan = Plan()
@@ -27,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
         )
     else:
         print(f"All {len(plan.figures)} figures are up to date.")
-    for job in makers(plan, "numbers", "table"):
+    for job in plan.makers("numbers", "table"):
         if job.reasons:
             print(f"{job.outputs[0]} is out of date: {job.reasons[0]}")
     for name, settings in plan.trials.items():

@@ -15,6 +15,7 @@ import figstyle
 from figflow import kinds
 from figflow.kinds._canvas import Canvas
 from figflow.kinds._looks import Looks, fill
+from figflow.spec.resolved import DrawSettings
 
 _GOLDEN_RATIO = 1.618
 _LEAST_ROW_IN = 0.5
@@ -28,21 +29,21 @@ def default_height(width_in: float, rows: int = 1, across: int = 1) -> float:
 
 
 def compose(
-    settings: dict[str, Any], panels: list[dict[str, Any]], lookup: Callable[[str], Any]
+    settings: DrawSettings, panels: list[dict[str, Any]], lookup: Callable[[str], Any]
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure, and the table of what it plots."""
-    across = min(settings["across"], len(panels))
+    across = min(settings.across, len(panels))
     rows = math.ceil(len(panels) / across)
-    written = [settings["panels"][panel["options"]] for panel in panels]
+    written = [settings.panels[panel["options"]] for panel in panels]
     options = [kinds.load(each["kind"]).Options.model_validate(each) for each in written]
-    height = settings["height_in"] or default_height(settings["width_in"], rows, across)
+    height = settings.height_in or default_height(settings.width_in, rows, across)
     if rows > 2 and height / rows < _LEAST_ROW_IN:
         warnings.warn(
             f"its {rows} rows of panels get {height / rows:.2f} in each. `across` puts panels side "
             "by side, and `height` makes room.",
             stacklevel=1,
         )
-    figure = Figure(figsize=(settings["width_in"], height))
+    figure = Figure(figsize=(settings.width_in, height))
     ratios = [each.ratio for each in options]
     grid = figure.add_gridspec(
         rows,
@@ -62,12 +63,12 @@ def compose(
         tables.append(table.assign(panel=panel["name"]) if panels[1:] else table)
         _title(canvas, panel, own.title, looks)
         canvases.append(canvas)
-    _share(canvases, panels, settings["share"], across)
+    _share(canvases, panels, settings.share, across)
     for canvas in canvases:
         canvas.apply_axes()
     _label_once(figure, canvases, across)
     _tag(canvases, panels)
-    _legend(figure, canvases, settings["legend"])
+    _legend(figure, canvases, settings.legend)
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
 
 

@@ -1,4 +1,4 @@
-"""The jobs that a paper's figures need: ingest, align, slice and draw."""
+"""The jobs of a paper: ingest, align, slice and draw, and those that follow the figures."""
 
 from __future__ import annotations
 
@@ -8,13 +8,26 @@ import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from figflow.errors import FigflowError, absence
-from figflow.plan import paths, publishing
+from figflow.plan import paths
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
 from figflow.plan.jobs import Job
 from figflow.plan.runs import RunFiles, choose
+from figflow.spec.resolved import (
+    AlignSettings,
+    AlignSource,
+    IngestSettings,
+    ResolvedDataset,
+    ResolvedFigure,
+    ResolvedPanel,
+    ResolvedSource,
+    RunFolder,
+    SliceSettings,
+)
 from figstyle.sheets import find_sheet
 
 _TABLES = ("numpy", "pandas", "pyarrow")
@@ -25,10 +38,14 @@ _LIBRARIES = {
 _BASE_SHEETS = ("paper", "color")
 # Behind figflow.read and figflow.dataset.
 _FOR_SCRIPTS = ("figflow.api.notebook", "figflow.readers.*")
+# These run whenever they are asked for: a check must repeat its findings, and the others read
+# files that no plan lists. So they need a stamp, but nothing in it.
+_ON_REQUEST = ("check", "gallery", "paper", "artifact")
 
 
 def _slug(text: str, identity: Any) -> str:
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[-40:].strip('-')}-{of_value(identity)[:10]}"
+    digest = of_value(msgspec.to_builtins(identity))
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[-40:].strip('-')}-{digest[:10]}"
 
 
 class Plan:
@@ -38,25 +55,38 @@ class Plan:
         self.digests = Digests()
         self._code = Code(self.digests)
         self.settings = paper.load(self.digests, self._code)
-        self.output: str = self.settings["output"]
-        self.trials: dict[str, Any] = self.settings["trials"]
+        self.output, self.trials = self.settings.output, self.settings.trials
         self.jobs: dict[tuple[str, str], Job] = {}
         self._runs: dict[str, list[tuple[dict[str, Any], Job]]] = {}
         self._sheets: dict[str, str] = {}
         self._made = self._outputs()
-        self.figures = {name: self._draw(name, f) for name, f in self.settings["figures"].items()}
-        publishing.add_jobs(self)
+        self.figures = {name: self._draw(name, f) for name, f in self.settings.figures.items()}
+        self._quote()
+        self.jobs |= {(s, "all"): Job(s, "all", self.digests, {}, {}) for s in _ON_REQUEST}
+
+    def makers(self, *stages: str) -> list[Job]:
+        """The jobs of these stages; by default, all that write to the output folder."""
+        stages = stages or ("draw", "numbers", "table")
+        return [job for job in self.jobs.values() if job.stage in stages]
+
+    def products(self, *stages: str) -> list[str]:
+        return [path for job in self.makers(*stages) for path in job.outputs]
+
+    def require_current(self, *stages: str) -> None:
+        """Snakemake has just built these, but their inputs may have changed in the meantime."""
+        for job in (job for job in self.makers(*stages) if job.reasons):
+            raise FigflowError(
+                f"{job.outputs[0]} is out of date: {job.reasons[0]}. Run the same command again."
+            )
 
     def _outputs(self) -> set[str]:
         """What the build writes, which must not come back as data, by relative and full path."""
-        names = [f"{name}.{end}" for name in self.settings["figures"] for end in ("pdf", "csv")]
-        names += [f"{name}.tex" for name in ("numbers", *self.settings["tables"])]
+        names = [f"{name}.{end}" for name in self.settings.figures for end in ("pdf", "csv")]
+        names += [f"{name}.tex" for name in ("numbers", *self.settings.tables)]
         folders = os.path.relpath(self.output), os.path.abspath(self.output)  # noqa: PTH100
         return {f"{folder}/{name}".removeprefix("./") for folder in folders for name in names}
 
-    def add(
-        self, stage: str, name: str, settings: dict[str, Any], modules: Any = (), **rest: Any
-    ) -> Job:
+    def add(self, stage: str, name: str, settings: Any, modules: Any = (), **rest: Any) -> Job:
         """A job that depends on its stage's code, and on `modules` that the stage loads by name."""
         code = {"figflow": self._code.digest(f"figflow.stages.{stage}", *modules)}
         versions = {library: version(library) for library in _LIBRARIES.get(stage, _TABLES)}
@@ -82,45 +112,44 @@ class Plan:
         key = json.dumps([dataset, where])
         if key not in self._runs:
             self._runs[key] = [
-                (run.labels, self._align(run, self.settings["datasets"][dataset]))
+                (run.labels, self._align(run, self.settings.datasets[dataset]))
                 for run in choose(dataset, self.settings, where, self._made)
             ]
         return self._runs[key]
 
-    def _ingest(self, source: dict[str, Any]) -> Job:
-        if "schedule" in source:
-            return self.add("model", source["paths"][0], {"schedule": source["schedule"]})
-        settings = {"paths": source["paths"], "reading": source["reading"]}
-        name = _slug(source["paths"][0], settings)
+    def _ingest(self, source: ResolvedSource, own: list[str], dataset: ResolvedDataset) -> Job:
+        if dataset.schedule:
+            return self.add("model", own[0], dataset.schedule)
+        settings = IngestSettings(own, source.reading)
+        name = _slug(own[0], settings)
         if ("ingest", name) in self.jobs:
             return self.jobs["ingest", name]
-        files = [file for path in source["paths"] for file in paths.files_in(path, self._made)]
-        if reader := source["reading"].get("reader"):
+        files = [file for path in own for file in paths.files_in(path, self._made)]
+        if reader := source.reading.get("reader"):
             files.append(reader.rpartition(":")[0])
         return self.add("ingest", name, settings, ["figflow.readers.*"], files=files)
 
-    def _align(self, run: RunFiles, dataset: dict[str, Any]) -> Job:
-        ingests = [self._ingest(source) for source in run.sources.values()]
+    def _align(self, run: RunFiles, dataset: ResolvedDataset) -> Job:
+        ingests = [self._ingest(source, own, dataset) for source, own in run.sources.values()]
         sources = {
-            name: {"folder": job.folder, "timezone": source["timezone"], "offset": source["offset"]}
-            for (name, source), job in zip(run.sources.items(), ingests, strict=True)
+            name: AlignSource(job.folder, source.timezone, source.offset)
+            for (name, (source, _)), job in zip(run.sources.items(), ingests, strict=True)
         }
-        first = next(iter(run.sources.values()))["paths"][0]
-        settings = {"name": first, "sources": sources}
-        settings |= {key: dataset.get(key) for key in ("align", "simulate")}
+        first = next(own[0] for _, own in run.sources.values())
+        settings = AlignSettings(first, sources, dataset.align, dataset.simulate)
         name = _slug(first, settings)
         needs = list(dict.fromkeys(ingests))
         return self.jobs.get(("align", name)) or self.add("align", name, settings, needs=needs)
 
-    def _slice(self, name: str, panels: list[dict[str, Any]], kinds: list[str]) -> Job:
+    def _slice(self, name: str, panels: list[ResolvedPanel], kinds: list[str]) -> Job:
         chosen, problem = [], None
         try:
-            chosen = [self.runs(panel["data"], panel.get("where", {})) for panel in panels]
+            chosen = [self.runs(panel.data, panel.where) for panel in panels]
         except FigflowError as error:
             problem = str(error)
-        listed = [[{"labels": labels, "folder": job.folder} for labels, job in c] for c in chosen]
+        listed = [[RunFolder(labels, job.folder) for labels, job in c] for c in chosen]
         needs = list(dict.fromkeys(job for each in chosen for _, job in each))
-        settings = {"panels": panels, "runs": listed}
+        settings = SliceSettings([panel.options for panel in panels], listed)
         modules = [*kinds, "figstyle.units"]  # a series may be named after a size
         return self.add("slice", name, settings, modules, needs=needs, problem=problem)
 
@@ -129,32 +158,48 @@ class Plan:
             self._sheets[name] = str(find_sheet(name))
         return self._sheets[name]
 
-    def _draw(self, name: str, figure: dict[str, Any]) -> Job:
-        own = figure["draw"]
+    def _draw(self, name: str, figure: ResolvedFigure) -> Job:
+        own = figure.draw
         kinds = sorted(
-            {f"figflow.kinds.{p['kind']}".replace("-", "_") for p in own.get("panels", [])}
+            {f"figflow.kinds.{p.kind}".replace("-", "_") for p in figure.panels if p.kind}
         )
-        sheets = self.settings["sheets"] + own["sheets"]
         files, problem = [], None
         try:
-            files += [self._sheet(sheet) for sheet in (*_BASE_SHEETS, *sheets)]
+            files += [self._sheet(sheet) for sheet in (*_BASE_SHEETS, *own.sheets)]
         except ValueError as error:
             problem = f"{paper.PAPER}: sheets: {error}"
-        files += [own["tweak"].rpartition(":")[0]] if own["tweak"] else []
-        if "script" in own:
-            files.append(own["script"])
-            for pattern in own["inputs"]:
+        files += [own.tweak.rpartition(":")[0]] if own.tweak else []
+        if not own.panels:
+            files.append(own.script)
+            for pattern in own.inputs:
                 found = [path for path, _ in paths.matches(pattern)] or [pattern]
                 files += [file for path in found for file in paths.files_in(path, self._made)]
-        shared = {key: self.settings[key] for key in ("venue", "usetex")} | {"sheets": sheets}
         return self.add(
             "draw",
             name,
-            own | shared,
-            [*kinds, "figstyle.*", *(_FOR_SCRIPTS if "script" in own else ())],
+            own,
+            [*kinds, "figstyle.*", *(_FOR_SCRIPTS if own.script else ())],
             files=files,
-            needs=[self._slice(name, figure["slice"], kinds)] if figure["slice"] else [],
+            needs=[self._slice(name, figure.panels, kinds)] if figure.panels else [],
             outputs=[f"{self.output}/{name}.pdf", f"{self.output}/{name}.csv"],
-            lookups=self.settings["series"],
+            lookups=self.settings.series,
             problem=problem,
         )
+
+    def _quote(self) -> None:
+        if numbers := self.settings.numbers:
+            needs = list(dict.fromkeys(self.jobs["slice", n.figure] for n in numbers.values()))
+            settings = {name: number.options for name, number in numbers.items()}
+            self.add(
+                "numbers", "numbers", settings, needs=needs, outputs=[f"{self.output}/numbers.tex"]
+            )
+        for name, table in self.settings.tables.items():
+            needs, outputs = [self.jobs["slice", table.figure]], [f"{self.output}/{name}.tex"]
+            self.add(
+                "table",
+                name,
+                table.options,
+                needs=needs,
+                outputs=outputs,
+                lookups=self.settings.series,
+            )

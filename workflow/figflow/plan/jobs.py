@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from figflow.errors import listing
 from figflow.files import atomic
 from figflow.plan.digests import BUILD, Digests, of_value, signature
@@ -31,7 +33,8 @@ class Job:
     """The module in figflow.stages that does the work."""
     name: str
     digests: Digests
-    settings: dict[str, Any]
+    settings: Any
+    """A record of spec.resolved, or an entry as it was written."""
     code: dict[str, str | None]
     files: list[str] = field(default_factory=list)
     needs: list[Job] = field(default_factory=list)
@@ -57,7 +60,7 @@ class Job:
     @cached_property
     def basis(self) -> dict[str, Any]:
         return {
-            "settings": self.settings,
+            "settings": msgspec.to_builtins(self.settings),
             "code": self.code,
             "files": {path: self.digests.file(path) for path in self.files},
             "needs": {job.folder: job.key for job in self.needs},
@@ -102,8 +105,9 @@ class Job:
                 verb = "changed" if old["files"].get(path) else "was added"
                 reasons.append(f"{path} {verb if new['files'].get(path) else 'is no longer read'}")
             if keys := _differing(old["settings"], new["settings"]):
-                before, after = old["settings"].get("panels"), new["settings"].get("panels")
-                if "panels" in keys and before and after and len(before) == len(after):
+                before, after = (each["settings"].get("panels") for each in (old, new))
+                paired = isinstance(before, list) and after and len(before) == len(after)
+                if "panels" in keys and paired:
                     keys.remove("panels")
                     keys += [
                         key for a, b in zip(before, after, strict=True) for key in _differing(a, b)

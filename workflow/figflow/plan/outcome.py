@@ -81,9 +81,9 @@ def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
     """A mean over half the seeds looks like any other."""
     users: dict[tuple[str, int | None], list[str]] = {}
     for figure in figures:
-        for name in dict.fromkeys(p["data"] for p in plan.settings["figures"][figure]["slice"]):
-            if "trial" in (dataset := plan.settings["datasets"][name]):
-                users.setdefault((dataset["trial"], dataset["take"]), []).append(figure)
+        for name in dict.fromkeys(panel.data for panel in plan.settings.figures[figure].panels):
+            if (dataset := plan.settings.datasets[name]).trial:
+                users.setdefault((dataset.trial, dataset.take), []).append(figure)
     return [
         f"trial '{trial}' lacks {count} of its points, so these show only part of it: "
         f"{listing(names)}"

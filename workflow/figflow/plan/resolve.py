@@ -1,13 +1,14 @@
-"""Validate paper.yaml and divide it by stage, as plain values that can be cached.
+"""Validate paper.yaml and divide it by stage, as records that can be cached.
 
 Options stay as the user wrote them, and each job validates its own share again.
 """
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
+
+import msgspec
 
 from figflow import kinds
 from figflow.errors import suggest
@@ -18,13 +19,22 @@ from figflow.spec.figures import Cosmetic, Figure, Page, Script, Selecting, Seri
 from figflow.spec.paper import CustomVenue, Paper
 from figflow.spec.problems import Problems, unknown_key
 from figflow.spec.reading import Reading
+from figflow.spec.resolved import (
+    DrawSettings,
+    ResolvedDataset,
+    ResolvedFigure,
+    ResolvedPanel,
+    ResolvedPaper,
+    ResolvedSource,
+    Written,
+)
 from figflow.spec.targets import TARGETS
 from figflow.spec.trials import Trial
 from figstyle.sizes import inches, is_relative
 from figstyle.venues import Venue, get_venue
 
 
-def resolve(document: Document) -> dict[str, Any]:
+def resolve(document: Document) -> ResolvedPaper:
     problems = Problems(document)
     written = {} if document.value is None else document.value
     if isinstance(written, dict):  # a heading with nothing under it yet
@@ -36,18 +46,11 @@ def resolve(document: Document) -> dict[str, Any]:
     output = PurePath(paper.output)
     if output.parts[0] in ("data", "build"):
         problems.add(("output",), f"{output.parts[0]}/ is not for figures; choose another folder")
-    settings: dict[str, Any] = {
-        "venue": asdict(venue),
-        "sheets": paper.sheets,
-        "usetex": paper.usetex,
-        "output": output.as_posix(),
-        "series": _series(paper, problems),
-        "trials": _trials(paper, problems),
-        "datasets": {name: {"trial": name, "take": None} for name in paper.trials},
-        "figures": {},
-    }
+    series, trials = _series(paper, problems), _trials(paper, problems)
+    datasets = {name: ResolvedDataset(trial=name) for name in paper.trials}
     for name, entry in paper.datasets.items():
-        settings["datasets"][name] = _dataset(entry, ("datasets", name), paper, problems)
+        datasets[name] = _dataset(entry, ("datasets", name), paper, problems)
+    figures: dict[str, ResolvedFigure] = {}
     seen: dict[str, str] = {}
     for name, entry in paper.figures.items():
         key = ("figures", name)
@@ -56,17 +59,36 @@ def resolve(document: Document) -> dict[str, Any]:
         if seen.setdefault(name.casefold(), name) != name:
             problems.add(key, f"only letter case tells it from '{seen[name.casefold()]}'")
         resolver = _script if "script" in entry else _figure
-        settings["figures"][name] = figure = resolver(entry, key, venue, problems)
-        for selection in figure.get("slice", []):
-            if selection["data"] not in settings["datasets"]:
-                hint = suggest(selection["data"], settings["datasets"])
-                if PurePath(selection["data"]).suffix or "/" in selection["data"]:
-                    hint = f"Write `mine: {selection['data']}` under `datasets`."
-                problems.add((*key, "data"), f"there is no dataset '{selection['data']}'. {hint}")
+        if found := resolver(entry, key, problems):
+            figures[name] = _placed(*found, key, paper, venue, problems)
+            for data in (
+                panel.data for panel in figures[name].panels if panel.data not in datasets
+            ):
+                hint = suggest(data, datasets)
+                if PurePath(data).suffix or "/" in data:
+                    hint = f"Write `mine: {data}` under `datasets`."
+                problems.add((*key, "data"), f"there is no dataset '{data}'. {hint}")
     problems.raise_any()
-    settings |= publishing.resolve(paper, settings, problems)
+    publishing.check_names(paper, datasets, figures, problems)
+    resolved = ResolvedPaper(
+        venue=venue,
+        usetex=paper.usetex,
+        output=output.as_posix(),
+        series=series,
+        trials=trials,
+        datasets=datasets,
+        figures=figures,
+        numbers=publishing.numbers(paper, figures, problems),
+        tables=publishing.tables(paper, figures, problems),
+        claims=publishing.claims(paper, problems),
+        tolerance=publishing.tolerance(paper, problems),
+        hardware=paper.hardware,
+        latex=paper.latex,
+        include=paper.artifact.include,
+        too_wide=publishing.too_wide(paper, figures, venue),
+    )
     problems.raise_any()
-    return settings
+    return resolved
 
 
 def _venue(entry: Any, problems: Problems) -> Venue:
@@ -107,12 +129,12 @@ def _share(entry: dict[str, Any], keys: Any) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in keys}
 
 
-def _source(source: Source, written: dict[str, Any]) -> dict[str, Any]:
+def _source(source: Source, written: dict[str, Any]) -> ResolvedSource:
     reading = _share(written, Reading.model_fields)
-    return source.model_dump(include={"path", "timezone", "offset"}) | {"reading": reading}
+    return ResolvedSource(source.path, reading, source.model_dump()["timezone"], source.offset)
 
 
-def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> dict[str, Any]:
+def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> ResolvedDataset:
     entry = {"path": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict):
         problems.add(
@@ -123,52 +145,52 @@ def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> dict[str
             if recorded.trial not in paper.trials:
                 hint = suggest(recorded.trial, paper.trials)
                 problems.add((*key, "trial"), f"there is no trial '{recorded.trial}'. {hint}")
-            return recorded.model_dump()
+            return ResolvedDataset(trial=recorded.trial, take=recorded.take)
     elif "schedule" in entry:
         from figflow.spec.schedules import Modelled
 
         if modelled := problems.validate(Modelled, entry, key):
-            return modelled.model_dump(mode="json")
+            return ResolvedDataset(schedule=modelled.schedule.model_dump(mode="json"))
     elif "sources" in entry:
         written = entry["sources"]
         if isinstance(written, dict):
             written = {n: {"path": s} if isinstance(s, str) else s for n, s in written.items()}
         if joined := problems.validate(Joined, entry | {"sources": written}, key):
             sources = {name: _source(each, written[name]) for name, each in joined.sources.items()}
-            return {"sources": sources, "align": joined.model_dump(mode="json")["align"]}
+            return ResolvedDataset(sources, [each.model_dump(mode="json") for each in joined.align])
     elif files := problems.validate(Files, entry, key):
         simulate = {"lanes": files.lanes} if files.simulate else None
-        return {"sources": {"": _source(files, entry)}, "simulate": simulate}
-    return {}
+        return ResolvedDataset({"": _source(files, entry)}, simulate=simulate)
+    return ResolvedDataset()
 
 
-def _page(page: Page, key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
-    resolved = page.model_dump(include={"sheets", "tweak"})
+def _placed(
+    page: Page, panels: list[Written], key: Key, paper: Paper, venue: Venue, problems: Problems
+) -> ResolvedFigure:
+    """`panels` are what the slice stage gets. A `Figure` holds all their options."""
+    draw = page.model_dump() | {"venue": venue, "usetex": paper.usetex}
+    draw |= {"sheets": paper.sheets + page.sheets, "width_in": 0, "height_in": None}
     for side, length in (("width", page.width), ("height", page.height)):
         with problems.at(*key, side):
-            resolved[f"{side}_in"] = None if length is None else inches(length, venue)
-    return resolved
+            draw[f"{side}_in"] = None if length is None else inches(length, venue)
+    chosen = [ResolvedPanel(p.get("kind"), p["data"], p.get("where", {}), p) for p in panels]
+    return ResolvedFigure(chosen, msgspec.convert(draw, DrawSettings), page.waive)
 
 
-def _script(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
+def _script(entry: Written, key: Key, problems: Problems) -> tuple[Page, list[Written]] | None:
     script = problems.validate(Script, entry, key)
     if script is None:
-        return {}
+        return None
     selection = _share(entry, Selecting.model_fields)
     if selection and script.data is None:
         problems.add((*key, next(iter(selection))), "needs `data` to select from")
-    own = script.model_dump(include={"script", "inputs", "args", "pick"})
-    return {
-        "slice": [selection | {"data": script.data}] if script.data else [],
-        "draw": _page(script, key, venue, problems) | own,
-        "waive": script.waive,
-    }
+    return script, [selection | {"data": script.data}] if script.data else []
 
 
-def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -> dict[str, Any]:
+def _figure(entry: Written, key: Key, problems: Problems) -> tuple[Page, list[Written]] | None:
     figure = problems.validate(Figure, _share(entry, Figure.model_fields), key)
     if figure is None:
-        return {}
+        return None
     common = {name: value for name, value in entry.items() if name not in Figure.model_fields}
     panels = figure.panels or [{}]
     places = [(*key, "panels", n) for n in range(len(panels))] if figure.panels else [key]
@@ -183,12 +205,12 @@ def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -
             where = (*(place if "kind" in panel else key), "kind")
             problems.add(where, f"there is no kind '{kind}'. {suggest(kind, kinds.names())}")
     if len(models) < len(panels):
-        return {}
+        return None
     known = [*Figure.model_fields, *(name for model in models for name in model.model_fields)]
     if unknown := [name for name in common if name not in known]:
         for name in unknown:
             problems.add((*key, name), unknown_key(name, known))
-        return {}
+        return None
     whole, computed = [], []
     for panel, place, model in zip(panels, places, models, strict=True):
         options = _share(common, model.model_fields) | panel
@@ -201,9 +223,4 @@ def _figure(entry: dict[str, Any], key: Key, venue: Venue, problems: Problems) -
             ]
             whole.append(options)
             computed.append(_share(options, used))
-    layout = figure.model_dump(include={"across", "share", "legend"})
-    return {
-        "slice": computed,
-        "draw": _page(figure, key, venue, problems) | layout | {"panels": whole},
-        "waive": figure.waive,
-    }
+    return figure.model_copy(update={"panels": whole}), computed

@@ -5,9 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from figflow.errors import FigflowError
 from figflow.plan.code import Code
 from figflow.plan.digests import Digests, of_value
+from figflow.spec.resolved import ResolvedPaper
 
 PAPER = "paper.yaml"
 _VALIDATORS = ("figflow.plan.resolve", "figflow.spec.*", "figflow.kinds.*", "figstyle.*")
@@ -17,11 +20,11 @@ def _validate() -> dict[str, Any]:
     from figflow.plan import resolve
     from figflow.spec import document
 
-    return resolve.resolve(document.read(Path(PAPER)))
+    return msgspec.to_builtins(resolve.resolve(document.read(Path(PAPER))))
 
 
-def load(digests: Digests | None = None, code: Code | None = None) -> dict[str, Any]:
-    """The current folder's settings, as `spec.resolve` divides them."""
+def load(digests: Digests | None = None, code: Code | None = None) -> ResolvedPaper:
+    """The current folder's settings, as `plan.resolve` divides them."""
     digests = digests or Digests()
     text = digests.file(PAPER)
     if text is None:
@@ -30,4 +33,4 @@ def load(digests: Digests | None = None, code: Code | None = None) -> dict[str, 
             "init`."
         )
     key = of_value([text, (code or Code(digests)).digest(*_VALIDATORS)])
-    return digests.derived(PAPER, key, _validate)
+    return msgspec.convert(digests.derived(PAPER, key, _validate), ResolvedPaper)

@@ -16,7 +16,6 @@ from figflow.files import atomic
 from figflow.files.streams import read_text
 from figflow.plan import paths
 from figflow.plan.digests import BUILD, of_file
-from figflow.plan.publishing import makers, products, require_current
 from figflow.plan.settings import PAPER
 from figflow.publish import DIST, environment, expected, instructions, manifest, origins
 from figflow.trials import origin, store
@@ -40,10 +39,10 @@ def _is_inside(path: str) -> bool:
 
 def members(plan: Plan) -> tuple[Members, list[str]]:
     """What the archive holds, by name; and notes for the author."""
-    require_current(plan)
+    plan.require_current()
     inputs = _inputs(plan)
     output = plan.output if _is_inside(plan.output) else "figures"
-    made: Members = {f"{output}/{Path(path).name}": Path(path) for path in products(plan)}
+    made: Members = {f"{output}/{Path(path).name}": Path(path) for path in plan.products()}
 
     results, notes = _results(plan)
     made[str(expected.INDEX)] = expected.encode(results)
@@ -79,7 +78,7 @@ def _inputs(plan: Plan) -> list[str]:
         found += origin.sources(name, trial)
         for take in store.takes(name)[-1:]:
             found += paths.files_in(str(store.ROOT / name / f"take{take}"))
-    for pattern in plan.settings["artifact"]["include"]:
+    for pattern in plan.settings.include:
         matched = [file for path, _ in paths.matches(pattern) for file in paths.files_in(path)]
         if not matched or not all(map(os.path.isfile, matched)):
             raise FigflowError(f"{PAPER}: artifact.include: no file matches '{pattern}'")
@@ -95,7 +94,7 @@ def _inputs(plan: Plan) -> list[str]:
 
 def _results(plan: Plan) -> tuple[dict[str, Any], list[str]]:
     """Always those of the figures that are packed, with the timings of the recorded ones."""
-    results, old = expected.describe(plan, makers(plan)), expected.load()
+    results, old = expected.describe(plan, plan.makers()), expected.load()
     if old is None:
         return results, ["`figflow verify --record` would give its README measured times"]
     notes = []

@@ -12,8 +12,8 @@ from figflow.errors import FigflowError
 from figflow.files import atomic, stored
 from figflow.plan.code import version
 from figflow.plan.digests import of_file
-from figflow.plan.publishing import makers
 from figflow.publish import origins, statistics, values
+from figflow.spec.publishing import Number
 from figflow.trials import store
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def describe(plan: Plan, built: list[Job]) -> dict[str, Any]:
     results: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     results["libraries"] = {name: version(name) for name in _LIBRARIES}
     results |= {"figures": {}, "numbers": {}, "tables": {}, "data": {}}
-    for job in (job for job in makers(plan) if job in built):
+    for job in (job for job in plan.makers() if job in built):
         digests = [of_file(path) for path in job.outputs]
         if job.stage == "draw":
             entries = [entry for need in job.needs for entry in statistics.load(need.folder)]
@@ -62,7 +62,8 @@ def describe(plan: Plan, built: list[Job]) -> dict[str, Any]:
             results["tables"][job.name] = {"tex": digests[0], "values": values.stored(job.folder)}
         else:
             for name, value in values.stored(job.folder).items():
-                text = values.shown(value, plan.settings["numbers"][name]["format"])
+                number = Number.model_validate(plan.settings.numbers[name].options)
+                text = values.shown(value, number.format)
                 results["numbers"][name] = {"text": text, "value": value}
     results["takes"] = {name: max(store.takes(name)) for name in plan.trials if store.takes(name)}
     return results

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from figflow.files import atomic
 from figflow.plan.code import version
 from figflow.plan.digests import BUILD, of_value
-from figflow.plan.publishing import require_current
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -44,8 +43,8 @@ def of_file(path: str, venue: Venue, size: list[float] | None = None) -> list[Fi
 
 def of_paper(plan: Plan) -> dict[str, Checked]:
     """Each figure's findings. A PDF is read again only when it or the checks have changed."""
-    require_current(plan, "draw")
-    venue, old = Venue(**plan.settings["venue"]), atomic.read_cached(CACHE) or {}
+    plan.require_current("draw")
+    venue, old = plan.settings.venue, atomic.read_cached(CACHE) or {}
     readers = [version("pypdf"), version("pypdfium2"), version("pdfminer.six")]
     cache, checked = {}, {}
     for name, job in plan.figures.items():
@@ -55,7 +54,7 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
             old[key] = [asdict(found) for found in of_file(pdf, venue, drawn["size_in"])]
         cache[key] = old[key]
         findings = [Finding(**found) for found in cache[key] + drawn["findings"]]
-        checked[name] = Checked(pdf, findings, plan.settings["figures"][name]["waive"])
+        checked[name] = Checked(pdf, findings, plan.settings.figures[name].waive)
     atomic.write_json(CACHE, cache)
     return checked
 

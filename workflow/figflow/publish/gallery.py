@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import pypdfium2
 
 from figflow.publish import findings, origins, values
+from figflow.spec.publishing import Number
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,8 +27,8 @@ _OPEN_UP_TO = 4  # a longer list is folded
 
 
 def page(plan: Plan) -> str:
-    checked, venue = findings.of_paper(plan), plan.settings["venue"]
-    summary = findings.report(list(checked.values()), venue["name"])[0].splitlines()[-1]
+    checked, venue = findings.of_paper(plan), plan.settings.venue
+    summary = findings.report(list(checked.values()), venue.name)[0].splitlines()[-1]
     links = [
         f'<a href="#{escape(name)}">{escape(name)}{_badges(file)}</a>'
         for name, file in checked.items()
@@ -40,7 +41,7 @@ def page(plan: Plan) -> str:
             f"<style>\n{Path(__file__).with_suffix('.css').read_text(encoding='utf-8')}</style>",
             f"<h1>Figures</h1>\n<p>{escape(summary[0].upper() + summary[1:])}. "
             f"Each is shown at its printed size, in colour and in greyscale. A column is "
-            f"{venue['column_in']:.2f} in wide, and the text {venue['text_in']:.2f} in.</p>",
+            f"{venue.column_in:.2f} in wide, and the text {venue.text_in:.2f} in.</p>",
             f"<nav>{' '.join(links)}</nav>",
             *(_figure(plan, name, file) for name, file in checked.items()),
             _numbers(plan),
@@ -125,15 +126,16 @@ def _files(digests: dict[str, str]) -> str:
 
 
 def _numbers(plan: Plan) -> str:
-    if not plan.settings["numbers"]:
+    if not plan.settings.numbers:
         return ""
     found, rows = values.stored(plan.jobs["numbers", "numbers"].folder), []
-    for name, options in plan.settings["numbers"].items():
-        text = f"{values.shown(found[name], options['format'])} {options['unit'] or ''}"
-        figure = escape(options["figure"])
+    for name, entry in plan.settings.numbers.items():
+        options = Number.model_validate(entry.options)
+        text = f"{values.shown(found[name], options.format)} {options.unit or ''}"
+        figure = escape(options.figure)
         claims = []
-        for title, claim in plan.settings["claims"].items():
-            if claim["number"] == name:
+        for title, claim in plan.settings.claims.items():
+            if claim.number == name:
                 holds, why = values.judge(claim, found[name])
                 verdict = "holds" if holds else '<span class="error">does not hold</span>'
                 claims.append(f"{escape(title)} {verdict}: {escape(why)}")

@@ -6,7 +6,6 @@ import math
 import re
 from typing import TYPE_CHECKING, Any
 
-from figflow.plan.publishing import makers
 from figflow.publish import expected, origins, values
 from figflow.trials import store
 from figstyle.units import format_bytes
@@ -77,7 +76,7 @@ def readme(
         python=manifest["python"],
         size=format_bytes(size, "decimal"),
         extras=f"LaTeX with dvipng and cm-super, for the figures' text. {unneeded}."
-        if plan.settings["usetex"]
+        if plan.settings.usetex
         else f"{unneeded}. No LaTeX.",
         requirements=REQUIREMENTS,
         time=_time(plan, manifest["rebuild_s"], size),
@@ -92,7 +91,7 @@ def _time(plan: Plan, total_s: float | None, size_bytes: int) -> str:
     how = "the authors' machine needed"
     if total_s is None:
         # A job takes a second or two to start, and a compressed log is read at about 1 MB/s.
-        jobs = {job for last in makers(plan) for job in last.chain()}
+        jobs = {job for last in plan.makers() for job in last.chain()}
         total_s, how = 2 * len(jobs) + size_bytes / 1e6, "estimated from its size, it needs"
     minutes = math.ceil(total_s / 60)
     return (
@@ -103,9 +102,9 @@ def _time(plan: Plan, total_s: float | None, size_bytes: int) -> str:
 
 def _claims(plan: Plan, results: dict[str, Any]) -> str:
     lines = []
-    for name, claim in plan.settings["claims"].items():
-        holds, why = values.judge(claim, results["numbers"][claim["number"]]["value"])
-        figure = plan.settings["numbers"][claim["number"]]["figure"]
+    for name, claim in plan.settings.claims.items():
+        holds, why = values.judge(claim, results["numbers"][claim.number]["value"])
+        figure = plan.settings.numbers[claim.number].figure
         lines.append(
             f"- `{name}`, from `{figure}`: {why}.{'' if holds else ' It does not hold.'}\n"
         )

@@ -38,7 +38,7 @@ def describe(
         "version": VERSION,
         "figflow": version("figflow"),
         "python": "{}.{}".format(*sys.version_info),
-        "venue": plan.settings["venue"]["name"],
+        "venue": plan.settings.venue.name,
         "rebuild_s": seconds.get("total"),
         "figures": figures,
         "packages": packages,

@@ -46,21 +46,21 @@ def code(job: Job) -> dict[str, str]:
 def runs(plan: Plan, name: str) -> list[tuple[str, Run]]:
     """A figure's runs, each with the name of its dataset."""
     folders = {
-        (panel["data"], job.folder): None
-        for panel in plan.settings["figures"][name]["slice"]
-        for _, job in plan.runs(panel["data"], panel.get("where", {}))
+        (panel.data, job.folder): None
+        for panel in plan.settings.figures[name].panels
+        for _, job in plan.runs(panel.data, panel.where)
     }
     return [(dataset, Run.open(folder)) for dataset, folder in folders]
 
 
 def hardware(plan: Plan, name: str) -> list[str]:
     """What the data itself records comes before what paper.yaml declares."""
-    declared = plan.settings["hardware"]
+    declared = plan.settings.hardware
     found = [
         _recorded(run.facts.get("provenance", {}), declared.get(dataset))
         for dataset, run in runs(plan, name)
     ]
-    if "script" in plan.figures[name].settings and name in declared:
+    if plan.settings.figures[name].draw.script and name in declared:
         found = [*(text for text in found if text != UNKNOWN), declared[name]]
     return list(dict.fromkeys(found)) or [UNKNOWN]
 

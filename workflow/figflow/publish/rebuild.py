@@ -17,7 +17,6 @@ from pathlib import Path
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
-from figflow.plan.publishing import makers
 from figflow.rules.session import STAGES
 
 # A script may open ../results without saying so, so this many parent folders are always mirrored.
@@ -44,7 +43,7 @@ def rebuilt() -> Iterator[Rebuilt]:
         contextlib.chdir(_mirror(Path(scratch), parents)),
     ):
         plan = Plan()
-        for job in makers(plan):
+        for job in plan.makers():
             # The output folder is a link to the real one, which must stay as it is.
             job.outputs = [f"{BUILD}/output/{Path(path).name}" for path in job.outputs]
         plan.write_stamps()
@@ -102,7 +101,7 @@ def _timed(job: Job) -> tuple[str | None, float]:
 
 def _build(plan: Plan) -> Rebuilt:
     result = Rebuilt(plan)
-    order = TopologicalSorter({job: job.needs for last in makers(plan) for job in last.chain()})
+    order = TopologicalSorter({job: job.needs for last in plan.makers() for job in last.chain()})
     order.prepare()
     running: dict[Future[tuple[str | None, float]], Job] = {}
     pool = ThreadPoolExecutor(cores())

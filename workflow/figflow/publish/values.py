@@ -11,6 +11,7 @@ from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.publish import statistics
 from figflow.publish.statistics import Entry
+from figflow.spec.resolved import ResolvedClaim
 from figstyle.units import positional
 
 VALUES = "values.json"
@@ -84,9 +85,9 @@ def stored(folder: Path | str) -> dict[str, Any]:
     return dict(atomic.read_cached(Path(folder, VALUES)) or {})
 
 
-def judge(claim: dict[str, Any], value: float) -> tuple[bool, str]:
+def judge(claim: ResolvedClaim, value: float) -> tuple[bool, str]:
     """Whether a claim holds, and the sentence that says why."""
-    low, high = claim["at_least"], claim["at_most"]
+    low, high = claim.at_least, claim.at_most
     holds = (low is None or value >= low) and (high is None or value <= high)
     bounds = [f"at least {low:.12g}"] if low is not None else []
     bounds += [f"at most {high:.12g}"] if high is not None else []
@@ -94,5 +95,5 @@ def judge(claim: dict[str, Any], value: float) -> tuple[bool, str]:
     digits = next((n for n in range(4, 17) if float(positional(value, n)) not in (low, high)), 4)
     return (
         holds,
-        f"{claim['number']} is {positional(value, digits)}; claimed {' and '.join(bounds)}",
+        f"{claim.number} is {positional(value, digits)}; claimed {' and '.join(bounds)}",
     )

@@ -10,6 +10,7 @@ from figflow.errors import listing
 from figflow.plan.digests import of_file
 from figflow.publish import differences, expected, takes, values
 from figflow.publish.differences import Difference
+from figflow.spec.resolved import ResolvedPaper
 from figflow.trials import store
 
 IDENTICAL, SAME, WITHIN, HOLDS = "identical", "same numbers", "within tolerance", "holds"
@@ -30,7 +31,7 @@ class Verdict:
 
 @dataclass
 class Comparison:
-    settings: dict[str, Any]
+    settings: ResolvedPaper
     old: dict[str, Any]
     new: dict[str, Any]
     tables: dict[str, bytes]
@@ -51,10 +52,10 @@ class Comparison:
 
     def _tolerance(self, name: str) -> float:
         """Of a figure or a trial. A figure of a trial that was measured again takes the trial's."""
-        declared, datasets = self.settings["tolerance"], self.settings["datasets"]
-        panels = self.settings["figures"].get(name, {}).get("slice", [])
-        trials = {datasets[panel["data"]].get("trial") for panel in panels}
-        inherited = [declared[t] for t in trials if t in declared and t in self._remeasured()]
+        declared, datasets = self.settings.tolerance, self.settings.datasets
+        panels = self.settings.figures[name].panels if name in self.settings.figures else []
+        trials = {datasets[panel.data].trial for panel in panels}
+        inherited = [declared[t] for t in self._remeasured() if t in declared and t in trials]
         return float(declared.get(name, max(inherited, default=declared.get("all", 0))))
 
     def _remeasured(self) -> list[str]:
@@ -70,7 +71,8 @@ class Comparison:
         return WITHIN if within else DIFFERENT, difference.text + allowed
 
     def _section(self, kind: str, stage: str) -> Iterator[Verdict]:
-        declared, old, new = (each[f"{kind}s"] for each in (self.settings, self.old, self.new))
+        declared = getattr(self.settings, f"{kind}s")
+        old, new = self.old[f"{kind}s"], self.new[f"{kind}s"]
         for name in declared | old:
             if name not in declared:
                 word, detail = DIFFERENT, "is recorded, but no longer in paper.yaml"
@@ -87,7 +89,7 @@ class Comparison:
                     e[name].get("values") or {"value": e[name]["value"]} for e in (old, new)
                 )
                 found = differences.of_values(before, after)
-                word, detail = self._weigh(found, declared[name]["figure"])
+                word, detail = self._weigh(found, declared[name].figure)
             yield Verdict(kind, name, word, detail)
 
     def _figure(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> tuple[str, str]:
@@ -131,7 +133,7 @@ class Comparison:
     def _trials(self) -> Iterator[Verdict]:
         for name in self._remeasured():
             shipped, latest = self.old["takes"][name], self.new["takes"][name]
-            found = takes.compare(name, self.settings["trials"][name], shipped)
+            found = takes.compare(name, self.settings.trials[name], shipped)
             word, detail = self._weigh(found.difference, name)
             if not found.shared:
                 word = FAILED
@@ -141,10 +143,10 @@ class Comparison:
             yield Verdict("trial", name, word, "; ".join(filter(None, [scope, detail])))
 
 
-def claims(settings: dict[str, Any], results: dict[str, Any]) -> Iterator[Verdict]:
-    for name, claim in settings["claims"].items():
-        if number := results["numbers"].get(claim["number"]):
+def claims(settings: ResolvedPaper, results: dict[str, Any]) -> Iterator[Verdict]:
+    for name, claim in settings.claims.items():
+        if number := results["numbers"].get(claim.number):
             holds, why = values.judge(claim, number["value"])
             yield Verdict("claim", name, HOLDS if holds else FAILED, why)
         else:
-            yield Verdict("claim", name, FAILED, f"{claim['number']} could not be computed")
+            yield Verdict("claim", name, FAILED, f"{claim.number} could not be computed")

@@ -2,8 +2,6 @@
 
 import re
 
-from figflow.plan.publishing import products as _products
-
 
 localrules:
     ingest_source,
@@ -16,7 +14,7 @@ localrules:
 rule figures:
     """Build every figure, number and table that is out of date."""
     input:
-        _products(PLAN),
+        PLAN.products(),
 
 
 rule ingest_source:

@@ -14,20 +14,20 @@ localrules:
 
 
 if not workflow.remote_exec:
-    for _note in PLAN.settings["too_wide"]:
+    for _note in PLAN.settings.too_wide:
         print(f"note: {_note}", file=sys.stderr)
 
 
 rule numbers:
     """Write the LaTeX macros."""
     input:
-        _products(PLAN, "numbers"),
+        PLAN.products("numbers"),
 
 
 rule tables:
     """Write the LaTeX tables."""
     input:
-        _products(PLAN, "table"),
+        PLAN.products("table"),
 
 
 rule write_numbers:
@@ -37,7 +37,7 @@ rule write_numbers:
         PLAN.output + "/{name}.tex",
         "build/numbers/{name}/receipt.json",
     wildcard_constraints:
-        name="numbers" if PLAN.settings["numbers"] else "(?!)",
+        name="numbers" if PLAN.settings.numbers else "(?!)",
     shell:
         JOB
 
@@ -49,7 +49,7 @@ rule write_table:
         PLAN.output + "/{name}.tex",
         "build/table/{name}/receipt.json",
     wildcard_constraints:
-        name="|".join(map(re.escape, PLAN.settings["tables"])) or "(?!)",
+        name="|".join(map(re.escape, PLAN.settings.tables)) or "(?!)",
     shell:
         JOB
 
@@ -61,7 +61,7 @@ rule check:
     """Check the finished PDFs against the venue."""
     input:
         PLAN.inputs("check", "all"),
-        _products(PLAN, "draw"),
+        PLAN.products("draw"),
     shell:
         JOB
 

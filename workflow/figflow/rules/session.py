@@ -19,7 +19,6 @@ from figflow.plan import outcome
 from figflow.plan.digests import BUILD, signature
 from figflow.plan.graph import Plan
 from figflow.plan.lock import Lock
-from figflow.plan.publishing import makers
 from figflow.plan.settings import PAPER
 from figflow.spec.targets import unknown_target
 from figflow.stages import warm
@@ -46,7 +45,7 @@ def _worth_printing(record: logging.LogRecord) -> bool:
 
 def _explain_target(plan: Plan, record: logging.LogRecord) -> bool:
     if found := re.search(r"No rule to produce (.+) \(if you use", str(record.msg)):
-        record.msg = unknown_target(found[1], plan.figures, plan.settings["trials"])
+        record.msg = unknown_target(found[1], plan.figures, plan.settings.trials)
     return True
 
 
@@ -73,7 +72,7 @@ def start(workflow: Any) -> Plan:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error}. Nothing was built, so figures may be out of date.")
-    if builds and not early and any(job.reasons for job in makers(plan)):
+    if builds and not early and any(job.reasons for job in plan.makers()):
         warm.start()
     logging.getLogger("snakemake.logging").addFilter(partial(_explain_target, plan))
     if workflow.output_settings.quiet and not workflow.output_settings.verbose:
@@ -84,7 +83,7 @@ def start(workflow: Any) -> Plan:
                 print(f"{name} is out of date: {'; '.join(job.reasons)}", file=sys.stderr)
     elif builds:
         outcome.retire_removed(plan)
-        for job in makers(plan):
+        for job in plan.makers():
             _ = job.reasons  # as they are before any job runs
         # Not in `onsuccess`, which a user's own handler would replace.
         atexit.register(_finish, plan, Path.cwd(), started_ns)

@@ -18,6 +18,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
+import msgspec
 from matplotlib import pyplot
 from matplotlib._pylab_helpers import Gcf
 from matplotlib.backend_bases import FigureCanvasBase
@@ -28,6 +29,7 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.scripts import datasets, plotted, restyle, usercode
 from figflow.scripts.auditing import replaced
 from figflow.spec.figures import Selecting
+from figflow.spec.resolved import DrawSettings, SliceSettings
 from figflow.stages.slice import select
 from figstyle import saving
 
@@ -95,7 +97,7 @@ class _Saves:
 
 
 def run(
-    settings: dict[str, Any], sliced: Path | None, watch: AbstractContextManager[None]
+    settings: DrawSettings, sliced: Path | None, watch: AbstractContextManager[None]
 ) -> tuple[Figure, pd.DataFrame]:
     """The script's figure at its size in the paper, and the numbers that it plots."""
     first = _Saves()
@@ -103,10 +105,10 @@ def run(
         try:
             asked = _execute(settings, sliced, first, folder := Path())
         except _ElsewhereError:
-            first, folder = _Saves(), Path(settings["script"]).parent
+            first, folder = _Saves(), Path(settings.script).parent
             asked = _execute(settings, sliced, first, folder)
         candidates = first.saved or first.shown
-        chosen = _choose(candidates, settings["script"], settings["pick"])
+        chosen = _choose(candidates, settings.script, settings.pick)
         # A formatter reads the script's variables as it draws, and a loop may have moved on.
         moved_on = chosen is not candidates[-1] and restyle.has_callbacks(chosen.figure)
         if chosen.changed or moved_on:
@@ -116,12 +118,12 @@ def run(
             again = [save for save in (*second.saved, *second.shown) if save.call == chosen.call]
             if not again or again[0].changed:
                 raise FigflowError(
-                    f"{settings['script']} changes its figure after saving it, and could not be "
+                    f"{settings.script} changes its figure after saving it, and could not be "
                     "run again up to that point. Draw each figure on a new `plt.figure()`."
                 )
             chosen = again[0]
     chosen.figure.stale_callback = None
-    restyle.finish(chosen.figure, settings["width_in"], settings["height_in"], asked)
+    restyle.finish(chosen.figure, settings.width_in, settings.height_in, asked)
     return chosen.figure, plotted.table(chosen.figure)
 
 
@@ -154,17 +156,15 @@ def _is_called(name: str, pick: str) -> bool:
 
 
 def _execute(
-    settings: dict[str, Any], sliced: Path | None, saves: _Saves, folder: Path
+    settings: DrawSettings, sliced: Path | None, saves: _Saves, folder: Path
 ) -> dict[str, Any]:
     """Run the script in a folder. Returns the rcParams that it asked for."""
-    path, module = Path(settings["script"]), ModuleType("__main__")
-    words = [
-        str(word).lower() if isinstance(word, bool) else str(word) for word in settings["args"]
-    ]
+    path, module = Path(settings.script), ModuleType("__main__")
+    words = [str(word).lower() if isinstance(word, bool) else str(word) for word in settings.args]
     with ExitStack() as stack:
         stack.enter_context(datasets.handing(_dataset(sliced) if sliced else None))
         stack.enter_context(_off_screen(saves))
-        asked = stack.enter_context(restyle.holding(settings["width_in"], settings["height_in"]))
+        asked = stack.enter_context(restyle.holding(settings.width_in, settings.height_in))
         called = path.relative_to(folder) if folder.parts else path
         stack.enter_context(replaced(sys, "argv", [str(called), *words]))
         stack.enter_context(replaced(sys, "stdin", io.StringIO("\n" * 100)))  # "Press Enter"
@@ -211,10 +211,12 @@ def _misses_saved_file(error: Exception, saves: _Saves) -> bool:
 
 
 def _dataset(sliced: Path) -> datasets.Dataset:
-    stored = json.loads((sliced / "panels.json").read_bytes())["settings"]
-    written = {key: value for key, value in stored["panels"][0].items() if key != "data"}
+    stored = msgspec.convert(
+        json.loads((sliced / "panels.json").read_bytes())["settings"], SliceSettings
+    )
+    written = {key: value for key, value in stored.panels[0].items() if key != "data"}
     options = Selecting.model_validate(written)
-    return datasets.Dataset(lambda: select(options, stored["runs"][0]))
+    return datasets.Dataset(lambda: select(options, stored.runs[0]))
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, Self
+from collections.abc import Iterable
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
@@ -13,9 +14,12 @@ from figflow.spec.document import Key
 from figflow.spec.figures import Text
 from figflow.spec.paper import Paper
 from figflow.spec.problems import Problems
+from figflow.spec.resolved import Quoted, ResolvedClaim, ResolvedFigure
 from figstyle import units
 from figstyle.checks import CHECKS
+from figstyle.venues import Venue
 
+Figures = dict[str, ResolvedFigure]
 _SLACK_IN = 0.1 / 72.27  # what TeX lets pass before it reports an overfull box
 
 
@@ -107,41 +111,32 @@ class Claim(Settings):
         return self
 
 
-def resolve(paper: Paper, settings: dict[str, Any], problems: Problems) -> dict[str, Any]:
-    figures = settings["figures"]
+def check_names(
+    paper: Paper, datasets: Iterable[str], figures: Figures, problems: Problems
+) -> None:
     for name, figure in figures.items():
-        for check in (check for check in figure["waive"] if check not in CHECKS):
+        for check in (check for check in figure.waive if check not in CHECKS):
             problem = f"there is no check '{check}'. {suggest(check, CHECKS)}"
             problems.add(("figures", name, "waive", check), problem)
     for name in paper.hardware:
-        known = [*settings["datasets"], *(n for n, f in figures.items() if "script" in f["draw"])]
+        known = [*datasets, *(n for n, f in figures.items() if f.draw.script)]
         if name not in known:
             problems.add(("hardware", name), f"there is no such dataset. {suggest(name, known)}")
     if paper.latex is not None and not paper.latex.endswith(".tex"):
         problems.add(("latex",), f"{paper.latex!r} should be the paper's main .tex file")
-    return {
-        "numbers": _numbers(paper, figures, problems),
-        "tables": _tables(paper, figures, problems),
-        "claims": _claims(paper, problems),
-        "tolerance": _tolerance(paper, problems),
-        "hardware": paper.hardware,
-        "latex": paper.latex,
-        "artifact": paper.artifact.model_dump(),
-        "too_wide": _too_wide(paper, settings),
-    }
 
 
-def _need_statistics(name: str, key: Key, figures: dict[str, Any], problems: Problems) -> None:
+def _need_statistics(name: str, key: Key, figures: Figures, problems: Problems) -> None:
     if name not in figures:
         problems.add((*key, "figure"), f"there is no figure '{name}'. {suggest(name, figures)}")
-    elif "script" in figures[name]["draw"]:
+    elif not figures[name].draw.panels:
         problem = (
             f"'{name}' is drawn by a script and has no statistics; name a figure with a `kind`"
         )
         problems.add((*key, "figure"), problem)
 
 
-def _numbers(paper: Paper, figures: dict[str, Any], problems: Problems) -> dict[str, Any]:
+def numbers(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quoted]:
     resolved = {}
     for name, entry in paper.numbers.items():
         key = ("numbers", name)
@@ -151,11 +146,11 @@ def _numbers(paper: Paper, figures: dict[str, Any], problems: Problems) -> dict[
             )
         if number := problems.validate(Number, entry, key):
             _need_statistics(number.figure, key, figures, problems)
-            resolved[name] = number.model_dump(mode="json")
+            resolved[name] = Quoted(number.figure, number.model_dump(mode="json"))
     return resolved
 
 
-def _tables(paper: Paper, figures: dict[str, Any], problems: Problems) -> dict[str, Any]:
+def tables(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quoted]:
     resolved, seen = {}, {"numbers": "numbers"}
     for name, entry in paper.tables.items():
         key = ("tables", name)
@@ -163,11 +158,11 @@ def _tables(paper: Paper, figures: dict[str, Any], problems: Problems) -> dict[s
             problems.add(key, f"it would overwrite {seen[name.casefold()]}.tex; rename the table")
         if table := problems.validate(Table, entry, key):
             _need_statistics(table.figure, key, figures, problems)
-            resolved[name] = table.model_dump(mode="json")
+            resolved[name] = Quoted(table.figure, table.model_dump(mode="json"))
     return resolved
 
 
-def _claims(paper: Paper, problems: Problems) -> dict[str, Any]:
+def claims(paper: Paper, problems: Problems) -> dict[str, ResolvedClaim]:
     resolved = {}
     for name, entry in paper.claims.items():
         if claim := problems.validate(Claim, entry, ("claims", name)):
@@ -176,11 +171,11 @@ def _claims(paper: Paper, problems: Problems) -> dict[str, Any]:
                 problems.add(
                     ("claims", name, "number"), f"there is no number '{claim.number}'. {hint}"
                 )
-            resolved[name] = claim.model_dump()
+            resolved[name] = ResolvedClaim(**claim.model_dump())
     return resolved
 
 
-def _tolerance(paper: Paper, problems: Problems) -> dict[str, float]:
+def tolerance(paper: Paper, problems: Problems) -> dict[str, float]:
     """As fractions. A bare 5 could mean 5% or 500%, so the sign is required."""
     if paper.tolerance is None:
         return {}
@@ -197,21 +192,21 @@ def _tolerance(paper: Paper, problems: Problems) -> dict[str, float]:
     return resolved
 
 
-def _too_wide(paper: Paper, settings: dict[str, Any]) -> list[str]:
+def too_wide(paper: Paper, figures: Figures, venue: Venue) -> list[str]:
     """The widths that the `page-width` check will report, known before anything is drawn."""
-    venue, notes = settings["venue"], []
-    for name, figure in settings["figures"].items():
-        width = figure["draw"]["width_in"]
-        if "page-width" in figure["waive"]:
+    notes = []
+    for name, figure in figures.items():
+        width = figure.draw.width_in
+        if "page-width" in figure.waive:
             continue
-        if width > venue["text_in"] + _SLACK_IN:
-            room, remedy = f"{venue['text_in']:.2f} in text", "full"
-        elif venue["column_in"] + _SLACK_IN < width < 1.1 * venue["column_in"]:
-            room, remedy = f"{venue['column_in']:.2f} in column", "column"
+        if width > venue.text_in + _SLACK_IN:
+            room, remedy = f"{venue.text_in:.2f} in text", "full"
+        elif venue.column_in + _SLACK_IN < width < 1.1 * venue.column_in:
+            room, remedy = f"{venue.column_in:.2f} in column", "column"
         else:
             continue
         notes.append(
             f"figures.{name}: width {paper.figures[name]['width']} does not fit the {room} of "
-            f"{venue['name']}. `width: {remedy}` follows the venue."
+            f"{venue.name}. `width: {remedy}` follows the venue."
         )
     return notes

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from figflow.clocks.alignment import align, describe_clocks
+from figflow.spec.resolved import AlignSettings
 from figflow.stages.task import Task, say
 
 
 def run(task: Task) -> None:
-    index = align(task.settings, task.folder)
+    index = align(task.settings(AlignSettings), task.folder)
     for line in describe_clocks(index["clocks"]):
         say(f"aligned {index['name']}: {line}")
     for note in index["notes"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.page import composing
 from figflow.scripts import usercode
+from figflow.spec.resolved import DrawSettings
 from figflow.stages.slice import load
 from figflow.stages.task import say
 from figflow.tables import spreadsheet
@@ -26,16 +27,11 @@ if TYPE_CHECKING:
     from figflow.stages.task import Task
 
 
-@contextmanager
-def styled(settings: dict[str, Any]) -> Iterator[None]:
-    venue = figstyle.Venue(**settings["venue"])
-    style = figstyle.context(*settings["sheets"], venue=venue, usetex=settings["usetex"])
+def styled(settings: DrawSettings) -> ExitStack:
+    stack, venue = ExitStack(), settings.venue
     with _as_input_error():
-        style.__enter__()
-    try:
-        yield
-    finally:
-        style.__exit__(None, None, None)
+        stack.enter_context(figstyle.context(*settings.sheets, venue=venue, usetex=settings.usetex))
+    return stack
 
 
 @contextmanager
@@ -48,33 +44,39 @@ def _as_input_error() -> Iterator[None]:
 
 
 def make(
-    settings: dict[str, Any],
+    settings: DrawSettings,
     sliced: Path | None,
     lookup: Callable[[str], Any],
     watch: AbstractContextManager[None] | None = None,
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure and its numbers. Call it inside `styled`."""
-    if "script" in settings:
+    if settings.script:
         from figflow.scripts import hosting
 
         figure, table = hosting.run(settings, sliced, watch or nullcontext())
     else:
         assert sliced is not None
         figure, table = composing.compose(settings, load(sliced), lookup)
-    if settings["tweak"]:
+    if settings.tweak:
         with watch or nullcontext():
-            usercode.call(settings["tweak"], figure, list(figure.axes))
+            usercode.call(settings.tweak, figure, list(figure.axes))
     return figure, table
 
 
+def save(figure: Figure, settings: DrawSettings, path: Path) -> tuple[float, float]:
+    """Returns its size in inches. Call it inside `styled`."""
+    size = settings.width_in, settings.height_in or figure.get_figheight()
+    with _as_input_error():
+        figstyle.save(figure, path, size=size)
+    return size
+
+
 def run(task: Task) -> None:
-    settings, (pdf, csv) = task.settings, task.outputs
+    settings, (pdf, csv) = task.settings(DrawSettings), task.outputs
     with styled(settings), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         figure, table = make(settings, next(iter(task.needs), None), task.lookup, task.watch)
-        size = settings["width_in"], settings["height_in"] or figure.get_figheight()
-        with _as_input_error():
-            figstyle.save(figure, pdf, size=size)
+        size = save(figure, settings, pdf)
         drawn = {"size_in": size, "findings": [asdict(found) for found in check_figure(figure)]}
     atomic.write_json(task.folder / "drawn.json", drawn)
     spreadsheet.write(table, csv)

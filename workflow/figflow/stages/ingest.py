@@ -11,6 +11,7 @@ from figflow import readers
 from figflow.files import atomic
 from figflow.lazy import keep_arrow_from_pandas
 from figflow.spec.reading import Reading
+from figflow.spec.resolved import IngestSettings
 from figflow.tables.sink import Sink
 
 if TYPE_CHECKING:
@@ -25,9 +26,10 @@ def ingest(paths: list[str], reading: dict[str, Any], folder: Path) -> None:
 
 
 def run(task: Task) -> None:
-    reading, first = task.settings["reading"], Path(task.settings["paths"][0])
-    alone = task.own_process and not reading and not task.settings["paths"][1:]
+    settings = task.settings(IngestSettings)
+    reading, first = settings.reading, Path(settings.paths[0])
+    alone = task.own_process and not reading and not settings.paths[1:]
     if alone and "pandas" not in sys.modules and readers.choose(first, Reading()).FORMAT == "salus":
         keep_arrow_from_pandas()  # a sixth of the time that two million lines take
     with task.watch if "reader" in reading else nullcontext():
-        ingest(task.settings["paths"], reading, task.folder)
+        ingest(settings.paths, reading, task.folder)

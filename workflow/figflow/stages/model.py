@@ -43,9 +43,9 @@ def tables(schedule: Schedule) -> dict[str, pd.DataFrame]:
 
 
 def run(task: Task) -> None:
-    schedule, sink = Schedule.model_validate(task.settings["schedule"]), Sink(task.folder)
+    schedule, sink = Schedule.model_validate(task.written), Sink(task.folder)
     sink.facts |= {"format": "schedule", "time_unit": "steps", "provenance": {"kind": "modelled"}}
-    sink.facts["schedule"] = task.settings["schedule"]
+    sink.facts["schedule"] = task.written
     if schedule.sizes is None:
         sink.note(
             f"datasets.{task.name}: with no `sizes`, each layer is taken to have 1 GiB of weights, "

@@ -13,7 +13,7 @@ def run(task: Task) -> None:
     folders, load = {folder.name: folder for folder in task.needs}, cache(statistics.load)
     found: dict[str, float | None] = {}
     lines = []
-    for name, options in task.settings["numbers"].items():
+    for name, options in task.written.items():
         with values.blaming(f"numbers.{name}"):
             entries = load(folders[options["figure"]], options["x"])
             found[name] = value = values.of_number(options, entries)

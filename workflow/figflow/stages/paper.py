@@ -15,7 +15,6 @@ from figflow.plan.digests import BUILD
 from figflow.plan.outcome import STALE
 from figflow.publish import DIST, findings
 from figflow.stages.task import Task, say
-from figstyle.venues import Venue
 
 PDF = DIST / "paper.pdf"
 _WORK = Path(BUILD, "latex")
@@ -34,9 +33,9 @@ _WARNING = re.compile(
 def run(task: Task) -> None:
     settings = paper.load()
     try:
-        made, log = _typeset(_source(settings["latex"]), settings["output"])
+        made, log = _typeset(_source(settings.latex), settings.output)
     except FigflowError:
-        if PDF.exists() and settings["latex"]:
+        if PDF.exists() and settings.latex:
             STALE.mkdir(parents=True, exist_ok=True)
             shutil.move(PDF, STALE / PDF.name)
             say(f"moved {PDF} to {STALE}/, as it is out of date")
@@ -44,8 +43,8 @@ def run(task: Task) -> None:
     with atomic.replacing(PDF) as partial:
         shutil.copyfile(made, partial)
     for warning in dict.fromkeys(_WARNING.findall(log)):
-        say(f"warning: {settings['latex']}: {warning}")
-    for finding in findings.of_file(str(PDF), Venue(**settings["venue"])):
+        say(f"warning: {settings.latex}: {warning}")
+    for finding in findings.of_file(str(PDF), settings.venue):
         if finding.check in ("type3-font", "unembedded-font", "unreadable"):
             say(f"warning: {PDF}: {finding.where}: {finding.problem}")
     say(f"wrote {PDF}")

@@ -12,6 +12,7 @@ from figflow.files import atomic
 from figflow.kinds import Computed
 from figflow.lazy import pd
 from figflow.spec.figures import Selecting
+from figflow.spec.resolved import RunFolder, SliceSettings
 from figflow.stages.task import say
 from figflow.tables.headers import parse_header
 from figflow.tables.run import Run
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 MAX_FACETS = 64
 
 
-def select(options: Selecting, runs: list[dict[str, Any]]) -> Selection:
-    opened = [Run.open(run["folder"], run["labels"]) for run in runs]
+def select(options: Selecting, runs: list[RunFolder]) -> Selection:
+    opened = [Run.open(run.folder, run.labels) for run in runs]
     # `where` may spell a column as its file does, as long as that changes no unit.
     known = {name for run in opened for table in run.tables for name in run.own_columns(table)}
     exact = known | {name for run in opened for name in run.labels}
@@ -55,9 +56,8 @@ def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> 
 
 def run(task: Task) -> None:
     panels: list[dict[str, Any]] = []
-    for number, (written, runs) in enumerate(
-        zip(task.settings["panels"], task.settings["runs"], strict=True)
-    ):
+    settings = task.settings(SliceSettings)
+    for number, (written, runs) in enumerate(zip(settings.panels, settings.runs, strict=True)):
         if "kind" not in written:
             continue  # a script's dataset is read by the script itself
         kind = kinds.load(written["kind"])
@@ -91,7 +91,7 @@ def run(task: Task) -> None:
             labels = data.runs[0].labels if len(data.runs) == 1 else {}
             panels.append(
                 {
-                    "name": _name(task.settings["panels"], number, facet),
+                    "name": _name(settings.panels, number, facet),
                     "options": number,
                     "facet": facet,
                     "columns": labels | constant,
@@ -99,7 +99,7 @@ def run(task: Task) -> None:
                     "computed": {k: v for k, v in vars(computed).items() if k != "frame"},
                 }
             )
-    atomic.write_json(task.folder / "panels.json", {"panels": panels, "settings": task.settings})
+    atomic.write_json(task.folder / "panels.json", {"panels": panels, "settings": task.written})
 
 
 def load(folder: Path) -> list[dict[str, Any]]:

@@ -12,9 +12,9 @@ from figflow.stages.task import Task, say
 def run(task: Task) -> None:
     load = cache(partial(statistics.load, task.needs[0]))
     with values.blaming(f"tables.{task.name}"):
-        cells = tables.cells(task.settings, load)
+        cells = tables.cells(task.written, load)
     labels = {row: tables.label(row, load(None), task.lookup) for row in cells}
     flat = {f"{row}, {head}": value for row, own in cells.items() for head, value in own.items()}
     values.store(task.folder, flat)
-    atomic.write_text(task.outputs[0], tables.tabular(task.settings, cells, labels))
+    atomic.write_text(task.outputs[0], tables.tabular(task.written, cells, labels))
     say(f"wrote {task.outputs[0]}")

@@ -13,13 +13,17 @@ import sys
 import time
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.plan.digests import of_file, signature
 from figflow.plan.jobs import RECEIPT, UNFINISHED
 from figflow.scripts.watch import Watch
+
+Record = TypeVar("Record")
 
 
 class Task:
@@ -28,13 +32,16 @@ class Task:
         self._stamp = stamp = json.loads(Path(stamp_path).read_bytes())
         self.stage: str = stamp["stage"]
         self.name: str = stamp["name"]
-        self.settings: dict[str, Any] = stamp["basis"]["settings"]
+        self.written: dict[str, Any] = stamp["basis"]["settings"]
         self.folder = Path(stamp["folder"])
         self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
         self.outputs = [Path(path) for path in stamp["basis"]["outputs"]]
         self.watch = Watch(self.outputs)
         """Run users' code inside `with task.watch:`, and what it reads becomes a dependency."""
         self._asked: dict[str, Any] = {}
+
+    def settings(self, record: type[Record]) -> Record:
+        return msgspec.convert(self.written, record)
 
     def lookup(self, name: str) -> Any:
         self._asked[name] = self._stamp["lookups"].get(name)

@@ -64,17 +64,16 @@ def load(place: Path) -> dict[str, Any]:
     return result
 
 
-def runs(name: str, settings: dict[str, Any], take: int | None = None) -> list[dict[str, Any]]:
-    """The grid's recorded points as a dataset: `labels`, `paths` and `format` for each run."""
+def runs(
+    name: str, settings: dict[str, Any], take: int | None = None
+) -> list[tuple[dict[str, Any], list[str]]]:
+    """The grid's recorded points as a dataset: the labels and the paths of each run."""
     folders = recorded(name, take)
     points = [point for point in grid.points(settings) if point.id in folders]
     if settings["kind"] in TABULAR:
         paths = [str(folders[point.id] / RESULT) for point in points]
-        return [{"labels": {}, "paths": paths, "format": "trial"}] if paths else []
-    return [
-        {"labels": point.values, "paths": [str(folders[point.id])], "format": "trial"}
-        for point in points
-    ]
+        return [({}, paths)] if paths else []
+    return [(point.values, [str(folders[point.id])]) for point in points]
 
 
 def missing(name: str, settings: dict[str, Any], take: int | None = None) -> int:

@@ -1,0 +1,119 @@
+"""paper.yaml after validation, and each job's share of it, as records that need no pydantic."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from figstyle.venues import Venue
+
+Written = dict[str, Any]
+"""An entry that the planner does not look into. The job that uses it validates it again."""
+
+
+class IngestSettings(Struct):
+    paths: list[str]
+    reading: Written
+
+
+class AlignSource(Struct):
+    folder: str
+    timezone: str | dict[str, str] | None = None
+    offset: float | None = None
+
+
+class AlignSettings(Struct):
+    name: str
+    sources: dict[str, AlignSource]
+    align: list[Written] = field(default_factory=list)
+    simulate: Written | None = None
+
+
+class RunFolder(Struct):
+    labels: dict[str, Any]
+    folder: str
+
+
+class SliceSettings(Struct):
+    panels: list[Written]
+    runs: list[list[RunFolder]]  # for each panel
+
+
+class DrawSettings(Struct):
+    """Of a figure of `panels`, or of a `script`."""
+
+    venue: Venue
+    usetex: bool
+    sheets: list[str]
+    width_in: float
+    height_in: float | None
+    tweak: str | None
+    panels: list[Written] = field(default_factory=list)
+    across: int = 1
+    share: str = "auto"
+    legend: str = "above"
+    script: str = ""
+    inputs: list[str] = field(default_factory=list)
+    args: list[Any] = field(default_factory=list)
+    pick: str | int | None = None
+
+
+class ResolvedSource(Struct):
+    path: str = ""
+    reading: Written = field(default_factory=dict)
+    timezone: str | dict[str, str] | None = None
+    offset: float | None = None
+
+
+class ResolvedDataset(Struct):
+    """It has `sources`, a `trial` or a `schedule`."""
+
+    sources: dict[str, ResolvedSource] = field(default_factory=dict)
+    align: list[Written] = field(default_factory=list)
+    simulate: Written | None = None
+    trial: str | None = None
+    take: int | None = None
+    schedule: Written | None = None
+
+
+class ResolvedPanel(Struct):
+    kind: str | None  # a script's `data` has none
+    data: str
+    where: dict[str, Any]
+    options: Written  # less those that only change its look
+
+
+class ResolvedFigure(Struct):
+    panels: list[ResolvedPanel]
+    draw: DrawSettings
+    waive: dict[str, str]
+
+
+class Quoted(Struct):
+    """An entry of `numbers` or `tables`."""
+
+    figure: str
+    options: Written
+
+
+class ResolvedClaim(Struct):
+    number: str
+    at_least: float | None
+    at_most: float | None
+
+
+class ResolvedPaper(Struct):
+    venue: Venue
+    usetex: bool
+    output: str
+    series: dict[str, Written]
+    trials: dict[str, Written]
+    datasets: dict[str, ResolvedDataset]
+    figures: dict[str, ResolvedFigure]
+    numbers: dict[str, Quoted]
+    tables: dict[str, Quoted]
+    claims: dict[str, ResolvedClaim]
+    tolerance: dict[str, float]
+    hardware: dict[str, str]
+    latex: str | None
+    include: list[str]  # in the artifact
+    too_wide: list[str]
