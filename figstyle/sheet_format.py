@@ -7,6 +7,8 @@ from typing import Any
 
 import matplotlib as mpl
 
+from figstyle.decoding import decoded
+
 # Settings of the program, not of a figure's look. matplotlib ignores them in a sheet too.
 NOT_STYLE = re.compile(
     r"backend.*|interactive|toolbar|(webagg|tk|macosx|keymap|docstring)\..*"
@@ -23,9 +25,8 @@ def read_sheet(path: Path) -> dict[str, Any]:
         raw = path.read_bytes()
     except OSError as error:
         raise ValueError(f"{path}: cannot read the style sheet: {error.strerror}") from None
-    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     settings: dict[str, Any] = {}
-    for number, line in enumerate(raw.decode(encoding, errors="replace").splitlines(), 1):
+    for number, line in enumerate(str(decoded(raw)).splitlines(), 1):
         try:
             settings.update(_read_line(line))
         except ValueError as error:

@@ -14,7 +14,7 @@ def test_groups_become_columns(tmp_path):
     assert list(rows.time / 1e9) == [86399.5, 86401]
     assert (list(rows.line), rows.loss[0], rows.used_bytes[1]) == ([2, 3], 2.5, 3 * 2**20)
     assert got.parts[0]["ordered"]
-    assert "skipped line 1" in got.notes[0]
+    assert "skipped line 1" in got.notes[-1]
     with pytest.raises(FigflowError, match="matches no line; line 1 is 'hello'"):
         ingested(path, pattern="(?P<x>absent)")
     with pytest.raises(ValueError, match="no named group"):

@@ -92,7 +92,7 @@ def test_a_cut_last_line_is_reported_and_skipped(folder, name, lost):
     (folder / name).write_text(text[:-lost])
     line = text.count("\n")
     assert ingested(folder).notes == [
-        f"{folder / name}:{line}: the last line is cut short, and was skipped"
+        f"{folder / name}:{line}: the last line is cut short, and was skipped."
     ]
 
 

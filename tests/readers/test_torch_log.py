@@ -24,7 +24,7 @@ def test_levels_and_iterations(tmp_path, text, encoding):
     assert list(memory.event) == ["level", "alloc", "alloc", "free", "alloc", "free"]
     assert list(iterations.start / 1e6) == [11.5, 20]
     assert list(iterations.end / 1e6) == [20, 25]
-    assert "1 line" in got.notes[0]
+    assert "(other text)" in got.notes[0]
 
 
 def test_an_epoch_keeps_every_digit(tmp_path):

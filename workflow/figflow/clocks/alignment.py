@@ -23,7 +23,7 @@ from figflow.tables.run import Run
 
 def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
     """Write `run.json` into `folder`, with the tables that are derived from the aligned ones."""
-    index: dict[str, Any] = {"name": settings.name, "parts": [], "facts": {}, "notes": []}
+    index: dict[str, Any] = {"name": settings.name, "facts": {}}
     every: dict[str, Clock] = {}
     evidence: list[Evidence] = []
     by_source: dict[str, list[Log]] = {}
@@ -31,8 +31,8 @@ def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
         found = json.loads(Path(source.folder, "index.json").read_bytes())
         for part in found["parts"]:
             part |= {"path": f"{source.folder}/{part['file']}", "of": name}
-        index["parts"] += found["parts"]
-        index["notes"] += found["notes"]
+        for key in ("parts", "notes", "doubts", "dropped", "converted"):
+            index.setdefault(key, []).extend(found[key])
         index["columns"] = found["columns"] | index.get("columns", {})
         index["facts"] = found["facts"] | index["facts"]
         own = _clocks(name, source, found)

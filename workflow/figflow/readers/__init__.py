@@ -85,5 +85,5 @@ def choose(path: Path, options: Reading) -> Reader:
 
 def read(path: Path, options: Reading, out: Sink) -> None:
     reader = choose(path, options)
-    out.facts["format"] = reader.FORMAT
+    out.source, out.facts["format"] = path, reader.FORMAT
     reader.read(path, options, out)

@@ -28,7 +28,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     number = 0
     for line, text, cut in lines(path):
         if cut and not text.rstrip().endswith((";", "&")):
-            out.note(f"{path}:{line}: the last line is cut short, and was skipped")
+            out.drop_cut(path, line)
         elif text.strip():
             out.add(
                 "chunks",

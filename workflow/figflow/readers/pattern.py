@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
-from figflow.files.tidying import Skipped, note_cut, tidy, tidy_blocks
+from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
 from figflow.readers import NO
+from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.readers.table.naming import plan_columns
 from figflow.readers.table.roles import add_planned, assign_time
 from figflow.readers.table.sources import from_table
@@ -39,12 +40,11 @@ def _matches(path: Path, texts: list[str], out: Sink) -> tuple[pa.Table, np.ndar
     """The groups of the first pattern that is found in each line, and those lines' numbers."""
     patterns = [re.compile(tidy(text)) for text in texts]
     schema = pa.schema({name: pa.string() for pattern in patterns for name in pattern.groupindex})
-    tables, lines, skipped, example = [], [], Skipped(), None
+    tables, lines, example = [], [], None
     for block in tidy_blocks(path, out):
         records, numbers = [], []
-        for number, text in enumerate(block.data.decode().split("\n"), block.first_line):
-            if not (stripped := text.strip()):
-                continue
+        for number, text in numbered(block):
+            stripped = text.strip()
             for pattern in patterns:
                 found = pattern.search(text) or (stripped != text and pattern.search(stripped))
                 if found:
@@ -54,14 +54,13 @@ def _matches(path: Path, texts: list[str], out: Sink) -> tuple[pa.Table, np.ndar
             else:
                 example = example or f"line {number} is {stripped[:200]!r}"
                 if block.cut:
-                    note_cut(path, number, out)
+                    out.drop_cut(path, number)
                 else:
-                    skipped.add("no pattern matches", number)
+                    out.drop(path, "no pattern matches", 1, number)
             if found and block.cut and found.end(found.lastindex or 0) == len(text):
                 out.note(f"{place(path, number)}: was read, but has no newline and may be cut.")
         tables.append(pa.Table.from_pylist(records, schema))
         lines.append(np.array(numbers, np.int64))
     if not any(map(len, tables)):
         raise FigflowError(f"{path}: `pattern` matches no line; {example or 'the file is empty'}")
-    skipped.report(path, out)
     return pa.concat_tables(tables), np.concatenate(lines)

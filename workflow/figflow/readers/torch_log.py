@@ -69,7 +69,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
 
 def _parse(path: Path, out: Sink) -> tuple[array[int], list[int]]:
     """Four numbers for each event, and how many events precede each iteration mark."""
-    numbers, marks, others, last_mark = array("q"), [], 0, -1
+    numbers, marks, last_mark = array("q"), [], -1
     for number, raw, cut in lines(path, out.progress):
         text = raw.strip(" \t\0\ufeff\xa0")
         if (found := _EVENT.fullmatch(text)) and int(found[1]) < _EPOCH_NS.stop // 10**6:
@@ -79,14 +79,12 @@ def _parse(path: Path, out: Sink) -> tuple[array[int], list[int]]:
             marks.append(len(numbers) // 4)
             last_mark = int(text)
         elif not text[:1].isdigit():
-            others += bool(text)
+            out.drop(path, "other text", int(bool(text)), number)
         elif cut:
-            out.note(f"{place(path, number)}: the last line is cut short, and was skipped.")
+            out.drop_cut(path, number)
         else:
             raise FigflowError(
                 f"{place(path, number)}: {text[:80]!r} is not MILLISECONDS BYTES_IN_USE CHANGE. "
                 "Mend or delete the line."
             )
-    if others:
-        out.note(f"{path}: skipped {others:,} line(s) of other text.")
     return numbers, marks

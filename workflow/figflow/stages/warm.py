@@ -26,7 +26,7 @@ _IMPORTS = (
     ("matplotlib.axes",),
     ("matplotlib.figure",),
     ("figflow.stages.draw",),
-    ("figflow.clocks.alignment", "figflow.stages.ingest"),
+    ("figflow.clocks.alignment", "figflow.stages.ingest", "smart_open", "filetype"),
 )
 
 

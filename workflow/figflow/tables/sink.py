@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import sys
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, place
 from figflow.lazy import np, pa, pc, pq
 from figflow.tables.columns import Column
 
@@ -110,7 +111,13 @@ class Sink:
         self.folder = folder
         self.facts: dict[str, Any] = {}
         """JSON values that describe the source, such as `format` and `provenance`."""
+        self.source = Path()
+        """The file or folder that is being read."""
         self.notes: list[str] = []
+        self._doubts: dict[tuple[str | None, ...], None] = {}
+        self._dropped: Counter[tuple[Path, str]] = Counter()
+        self._first_lines: dict[tuple[Path, str], int] = {}
+        self._converted: dict[tuple[str, str], None] = {}
         self.columns: dict[str, Column] = {}
         """The columns of which the file says more than their names do."""
         self._writers: dict[tuple[str, str], _Writer] = {}
@@ -152,9 +159,33 @@ class Sink:
             writer.path.unlink(missing_ok=True)
 
     def note(self, message: str) -> None:
-        """Tell the user about something skipped or assumed."""
+        """Tell the user about something that leaves the numbers right."""
         if message not in self.notes:
             self.notes.append(message)
+
+    def doubt(self, check: str, problem: str, remedy: str, column: str | None = None) -> None:
+        """A guess or an omission that could make a number wrong: a lasting warning of `check`.
+
+        `check` names its kind, such as `guessed-unit`. `problem` leaves out the path, so that many
+        files' doubts merge. `remedy` has, in backticks, the YAML that ends the doubt. With a
+        `column`, it matters only to the figures that use that column.
+        """
+        self._doubts[check, problem, remedy, str(self.source), column] = None
+
+    def drop(self, path: Path, reason: str, count: int, line: int | None = None) -> None:
+        """Count rows that were read and not kept. The `line` of the first makes a note too."""
+        if count:
+            self._dropped[path, reason] += int(count)
+            if line:
+                self._first_lines.setdefault((path, reason), line)
+
+    def drop_cut(self, path: Path, line: int) -> None:
+        self.drop(path, "cut short", 1)
+        self.note(f"{place(path, line)}: the last line is cut short, and was skipped.")
+
+    def convert(self, column: str, text: str) -> None:
+        """Record how a column's values were changed, as in "Latency (ms): ms to s"."""
+        self._converted[column, text] = None
 
     def progress(self, path: Path, done: float) -> None:
         if time.monotonic() - self._reported > 3:
@@ -169,4 +200,21 @@ class Sink:
                 writer.file.close()
         parts = [asdict(writer.part) for writer in self._writers.values()]
         columns = {name: asdict(column) for name, column in self.columns.items()}
-        return {"parts": parts, "columns": columns, "facts": self.facts, "notes": self.notes}
+        for (path, reason), first in self._first_lines.items():
+            count = self._dropped[path, reason]
+            lines = f"line {first}" if count == 1 else f"{count:,} lines, from line {first} on"
+            self.note(f"{path}: skipped {lines} ({reason}).")
+        dropped = [(str(path), reason, count) for (path, reason), count in self._dropped.items()]
+        return {
+            "parts": parts,
+            "columns": columns,
+            "facts": self.facts,
+            "notes": self.notes,
+            "doubts": _records("check problem remedy source column", self._doubts),
+            "dropped": _records("source reason count", dropped),
+            "converted": _records("column text", self._converted),
+        }
+
+
+def _records(names: str, rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(names.split(), row, strict=True)) for row in rows]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from figflow.errors import FigflowError, listing, place
+from figflow.files.streams import read_text
 
 COLUMNS = ("job_id", "submit_time", "iterations", "model_name", "duration")
 MAX_JOBS = 10_000
@@ -26,9 +27,7 @@ class Job(NamedTuple):
 
 def read(path: Path) -> list[Job]:
     """The jobs in the order of their submission."""
-    data = path.read_bytes()
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace").strip()
+    text = read_text(path).strip()
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     rows = csv.DictReader(io.StringIO(text, newline=None), delimiter=delimiter, restval="")
     jobs: dict[int, Job] = {}

@@ -116,7 +116,7 @@ def _parsed(path: Path, out: Sink) -> Iterator[Parsed]:
         if parsed and (len(parsed.allocations) or parsed.events):
             yield parsed
         else:
-            client.note_cut(out, path, last.first_line)
+            out.drop_cut(path, last.first_line)
 
 
 def _decoded(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:

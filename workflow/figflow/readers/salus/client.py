@@ -45,10 +45,6 @@ class JobLog:
     events: list[Event] = field(default_factory=list)
 
 
-def note_cut(out: Sink, path: Path, line: int) -> None:
-    out.note(f"{place(path, line)}: the last line is cut short, and was skipped")
-
-
 def submissions(path: Path, out: Sink) -> list[Event]:
     """Each event's `job` is the job's name."""
     events: list[Event] = []
@@ -57,7 +53,7 @@ def submissions(path: Path, out: Sink) -> list[Event]:
         found = SUBMISSION.match(text)
         # A name cut inside its number still looks whole, but is not that of a job in this state.
         if cut and (not found or not _follows(found[2].lower(), found[3], seen)):
-            note_cut(out, path, line)
+            out.drop_cut(path, line)
         elif found:
             verb, name = found[2].lower(), found[3]
             if seen.setdefault((verb, name), line) != line:

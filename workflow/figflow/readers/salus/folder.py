@@ -39,7 +39,7 @@ def _role(path: Path, *, surely_log: bool) -> str | None:
     if role is None and surely_log:  # a framework's start-up messages can fill any head
         for block in blocks(path):
             worth = any(sign in block.data for sign in _SIGNS)
-            if worth and (role := role_in(path, block.data.decode(errors="replace"))):
+            if worth and (role := role_in(path, block.data.decode())):
                 break
     return role
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, place
-from figflow.files.streams import Block, decode
+from figflow.files.streams import Block
 from figflow.lazy import np, pa
 from figflow.readers.salus import bulk as bulk
 
@@ -57,7 +57,7 @@ def parse(path: Path, block: Block) -> Parsed:
                 left[table["line"].to_numpy() - block.first_line] = False
     parsed, rows, lines = Parsed(bulk.schema().empty_table()), [], lines[left]
     for line, start, end in zip(lines.numbers.tolist(), lines.starts, lines.ends, strict=True):
-        if row := _parse_line(path, line, decode(raw[start:end]), parsed):
+        if row := _parse_line(path, line, raw[start:end].decode(), parsed):
             rows.append(dict(zip(bulk.schema().names, row, strict=True)))
     tables += [pa.Table.from_pylist(rows, bulk.schema())] if rows else []
     if tables:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import MAX_LINE_BYTES, Block
-from figflow.files.tidying import Skipped, note_cut, tidy_blocks
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.layout import RULE, Layout, is_value
+from figflow.readers.table.lines import tidy_blocks
 
 if TYPE_CHECKING:
     from figflow.tables.sink import Sink
@@ -31,13 +31,13 @@ class Batch(NamedTuple):
 
 
 def delimited_batches(path: Path, layout: Layout, out: Sink) -> Iterator[Batch]:
-    skipped, held = Skipped(), None
-    for block in _whole_rows(_below_header(path, layout, skipped, out)):
+    held = None
+    for block in _whole_rows(_below_header(path, layout, out)):
         if block.cut and _is_cut(block, layout, held):
-            note_cut(path, block.first_line, out)
+            out.drop_cut(path, block.first_line)
             continue
-        batch = _parse_quickly(block, layout) or _parse_with_care(path, block, layout, skipped)
-        batch = _without_fillers(batch, layout, skipped)
+        batch = _parse_quickly(block, layout) or _parse_with_care(path, block, layout, out)
+        batch = _without_fillers(path, batch, layout, out)
         if held and block.cut:
             columns = [pa.concat_arrays(p) for p in zip(held.columns, batch.columns, strict=True)]
             held = Batch(columns, np.r_[held.lines, batch.lines])
@@ -46,17 +46,16 @@ def delimited_batches(path: Path, layout: Layout, out: Sink) -> Iterator[Batch]:
                 yield held
             held = batch
     if held:
-        yield _without_total(path, held, skipped, out)
-    skipped.report(path, out)
+        yield _without_total(path, held, out)
 
 
-def _below_header(path: Path, layout: Layout, skipped: Skipped, out: Sink) -> Iterator[Block]:
+def _below_header(path: Path, layout: Layout, out: Sink) -> Iterator[Block]:
     for block in tidy_blocks(path, out):
         if (count := layout.first_data - block.first_line) > 0:
             pieces = block.data.split(b"\n", count)
             for number, line in enumerate(pieces[:count], block.first_line):
                 if number < layout.top and line.strip(b" \t,;|"):
-                    skipped.add("above the table", number)
+                    out.drop(path, "above the table", 1, number)
             block = Block(layout.first_data, b"".join(pieces[count:]), block.cut)
         if block.data.strip():
             yield block
@@ -119,7 +118,7 @@ def _parse_quickly(block: Block, layout: Layout) -> Batch | None:
     return Batch(columns, np.arange(len(table)) + block.first_line)
 
 
-def _parse_with_care(path: Path, block: Block, layout: Layout, skipped: Skipped) -> Batch:
+def _parse_with_care(path: Path, block: Block, layout: Layout, out: Sink) -> Batch:
     texts = block.data.decode().removesuffix("\n").split("\n")
     # An unclosed quote swallows the rest of the block, and so this extra line too.
     parsed = list(layout.split([*(f"{text}\n" for text in texts), "\n"], block.first_line))
@@ -135,7 +134,7 @@ def _parse_with_care(path: Path, block: Block, layout: Layout, skipped: Skipped)
             continue
         # `#3` can label a row, so a comment that has a row's width needs a space.
         if text.startswith("#") and (not fits or text.startswith("# ")):
-            skipped.add("comments", number)
+            out.drop(path, "comments", 1, number)
         elif fits:
             rows.append(cells[:width])
             lines.append(number)
@@ -158,15 +157,15 @@ def _rows_equal_to(batch: Batch, cells: list[str]) -> np.ndarray:
     return same
 
 
-def _without_fillers(batch: Batch, layout: Layout, skipped: Skipped) -> Batch:
+def _without_fillers(path: Path, batch: Batch, layout: Layout, out: Sink) -> Batch:
     drop = _rows_equal_to(batch, [""] * len(batch.columns))
     if layout.header and (repeats := _rows_equal_to(batch, layout.header)).any():
-        skipped.add("the header again", batch.lines[repeats][0], int(repeats.sum()))
+        out.drop(path, "the header again", repeats.sum(), batch.lines[repeats][0])
         drop |= repeats
     return batch.where(~drop) if drop.any() else batch
 
 
-def _without_total(path: Path, batch: Batch, skipped: Skipped, out: Sink) -> Batch:
+def _without_total(path: Path, batch: Batch, out: Sink) -> Batch:
     """A spreadsheet's last row of sums. One that is shaped like the others may be wanted."""
     if len(batch.lines) < 2 or not _TOTAL.fullmatch(next(filter(None, batch.row(-1)))):
         return batch
@@ -177,5 +176,5 @@ def _without_total(path: Path, batch: Batch, skipped: Skipped, out: Sink) -> Bat
             f"{where}: the last row looks like a total. It was kept; `where` can leave it out."
         )
         return batch
-    skipped.add("totals", batch.lines[-1])
+    out.drop(path, "totals", 1, batch.lines[-1])
     return batch.where(batch.lines != batch.lines[-1])

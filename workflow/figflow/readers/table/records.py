@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from figflow.errors import FigflowError
 from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
 from figflow.files.streams import read_text
-from figflow.files.tidying import note_cut, numbered, tidy, tidy_blocks
+from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
 from figflow.readers.table.layout import MAX_COLUMNS
+from figflow.readers.table.lines import numbered, tidy_blocks
 
 if TYPE_CHECKING:
     from figflow.tables.sink import Sink
@@ -72,10 +73,10 @@ def json_lines(path: Path, out: Sink) -> tuple[pa.Table, np.ndarray]:
         records, numbers = [], []
         for number, text in numbered(block):
             try:
-                record = _flat(_DECODER.decode(text))
+                record = _flat(_DECODER.decode(text.strip()))
             except (ValueError, RecursionError) as error:
                 if block.cut and isinstance(error, json.JSONDecodeError):
-                    note_cut(path, number, out)
+                    out.drop_cut(path, number)
                     continue
                 with parsing(path, number):
                     raise

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import head_of, plain_name, read_bytes
-from figflow.files.tidying import tidy, tidy_blocks
+from figflow.files.tidying import tidy
 from figflow.lazy import np, pa, pq
 from figflow.readers.table.delimited import Batch, delimited_batches
 from figflow.readers.table.layout import find_layout
+from figflow.readers.table.lines import tidy_blocks
 from figflow.readers.table.records import is_json_lines, json_document, json_lines
+from figflow.tables.sink import Sink
 
 if TYPE_CHECKING:
     from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
 
 BATCH_ROWS = 2**17
 
@@ -98,6 +99,9 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
     layout = find_layout(path, start.decode(), options)
     if layout.header and isinstance(options.columns, list):
         out.note(f"{place(path, layout.top)}: `columns` replaces the names in this header.")
-    return RawTable(
-        path, layout.names, lambda: delimited_batches(path, layout, out), layout.separator
-    )
+    passes = iter([out])  # only the first counts the lines that are dropped
+
+    def batches() -> Iterator[Batch]:
+        return delimited_batches(path, layout, next(passes, None) or Sink(out.folder))
+
+    return RawTable(path, layout.names, batches, layout.separator)
