@@ -1,29 +1,50 @@
-"""The quick search for imports, against Python's own parser."""
+"""Finding imports, and the rules on them that import-linter cannot state."""
 
-import ast
+import sys
 
 from figflow.plan import code
 from places import ROOT
 
-# These import the bare package for its folder or its drawing functions, which `draw` covers.
-BARE = {"figflow", "figstyle"}
+SOURCE = """
+import a.b as c, d
+from . import near
+if TYPE_CHECKING:
+    import never
+else:
+    from e import (f,  # g
+                   h)
+def later():
+    "import text"
+    try:
+        import i
+    except ImportError:
+        import j
+"""
 
 
-def run_imports(node):
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return [name for child in node.orelse for name in run_imports(child)]
-    if isinstance(node, ast.ImportFrom):
-        base = "figflow.RELATIVE" if node.level else node.module
-        return [f"{base}.{alias.name}" for alias in node.names]
-    if isinstance(node, ast.Import):
-        return [alias.name for alias in node.names]
-    return [name for child in ast.iter_child_nodes(node) for name in run_imports(child)]
+def imported(folder):
+    files = list((ROOT / "workflow/figflow" / folder).rglob("*.py"))
+    assert files
+    return {name for path in files for name in code.imports(path.read_bytes())}
+
+
+def test_imports_that_run():
+    assert code.imports(SOURCE) == ["a.b", "d", "e.f", "e.h", "i", "j"]
+    assert code.imports("print 1") == []
 
 
 def test_no_import_of_our_own_code_is_missed():
     files = [*ROOT.glob("workflow/figflow/**/*.py"), *ROOT.glob("figstyle/**/*.py")]
     assert len(files) > 100
     for path in files:
-        names = run_imports(ast.parse(path.read_text(encoding="utf-8")))
-        ours = {name for name in names if name.split(".")[0] in BARE} - BARE
-        assert ours <= set(code.imports(str(path))), path
+        ours = [name for name in code.imports(path.read_bytes()) if name.startswith("fig")]
+        assert code.own_imports(str(path)) == ours, path
+
+
+def test_the_worker_imports_no_library_but_torch():
+    used = {name.partition(".")[0] for name in imported("trials/worker")}
+    assert used - sys.stdlib_module_names == {"torch", "figflow"}
+
+
+def test_kinds_do_not_reach_parquet_through_lazy():
+    assert "figflow.lazy.pq" not in imported("kinds")

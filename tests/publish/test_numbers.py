@@ -214,7 +214,7 @@ def test_a_claim_is_judged_before_rounding():
     claim = ResolvedClaim("n", 1.5, None)
     assert values.judge(claim, 1.499999) == (False, "n is 1.499999; claimed at least 1.5")
     assert values.judge(claim, 1.5)[0]
-    assert not values.judge(claim | {"at_most": 2}, 2.1)[0]
+    assert not values.judge(ResolvedClaim("n", 1.5, 2), 2.1)[0]
 
 
 @pytest.mark.parametrize("kind", ["bar", "line", "sweep"])

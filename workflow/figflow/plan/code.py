@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import importlib.metadata
 import importlib.util
 import os
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 from figflow.plan.digests import Digests, of_value
-
-# Imports under TYPE_CHECKING do not run. Those inside functions do.
-_TYPING = re.compile(r"^if TYPE_CHECKING:\n(?:(?:    .*)?\n)*", re.MULTILINE)
-_FROM = re.compile(r"^\s*from (fig(?:flow|style)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_RULES = of_value([_TYPING.pattern, _FROM.pattern])[:8]  # new rules must find imports anew
 
 
 @cache
@@ -25,9 +22,30 @@ def version(library: str) -> str | None:
         return None
 
 
-def imports(path: str) -> list[str]:
-    found = _FROM.findall(_TYPING.sub("", Path(path).read_text(encoding="utf-8")))
-    return [f"{base}.{name}" for base, names in found for name in re.findall(r"\w+", names)]
+def imports(source: str | bytes) -> list[str]:
+    """The dotted names that it imports when it runs, also inside functions."""
+    try:
+        return list(_imported(ast.parse(source)))
+    except (SyntaxError, ValueError):  # whatever runs it will say so
+        return []
+
+
+def _imported(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom) and not node.level:
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    typing = isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"
+    for block in ("body", "handlers", "cases", "orelse", "finalbody")[typing:]:
+        for child in getattr(node, block, ()):
+            yield from _imported(child)
+
+
+def own_imports(path: str) -> list[str]:
+    """Parsing stops at the first definition after the last import, which saves most of it."""
+    text = Path(path).read_text(encoding="utf-8")
+    end = re.compile(r"\n\n\n(?=def |class |@)|\Z").search(text, text.rfind("import "))
+    return [name for name in imports(text[: end and end.start()]) if name.startswith("fig")]
 
 
 class Code:
@@ -66,6 +84,7 @@ class Code:
                 todo.append(name.rpartition(".")[0])
                 if path := self._files.get(name):
                     seen[name] = digest = self._digests.file(path)
-                    todo += self._digests.derived(name, f"{_RULES}{digest}", partial(imports, path))
+                    key = f"{self._digests.file(__file__)}{digest}"  # new rules find imports anew
+                    todo += self._digests.derived(name, key, partial(own_imports, path))
             self._closures[modules] = of_value(sorted(seen.items()))
         return self._closures[modules]

@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
+
 from figflow.files import atomic
 
 BUILD = "build"
@@ -67,10 +69,10 @@ class Digests:
         return self._digests[path]
 
     def derived(self, name: str, key: str | None, compute: Any) -> Any:
-        """`compute()`, which is called again only when `key` changes."""
+        """`compute()` as plain values. It is called again only when `key` changes."""
         seen, value = self._cached.get(f"\0{name}", ("", None))
         if seen != key:
-            value = compute()
+            value = to_builtins(compute())
             self._cached[f"\0{name}"], self._changed = (key, value), True
         return value
 

@@ -8,6 +8,7 @@ language: a stale job's stamp is newer than its outputs, and a fresh job's stamp
 from __future__ import annotations
 
 import os
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from figflow.errors import listing
 from figflow.files import atomic
 from figflow.plan.digests import BUILD, Digests, of_value, signature
 
+# -P keeps a user's own numbers.py or random.py from standing in for Python's.
+COMMAND = (sys.executable, "-P", "-m", "figflow.stages")
 RECEIPT = "receipt.json"
 UNFINISHED = ".unfinished"  # in a job's folder while it runs, and after it has failed
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -16,11 +15,11 @@ PAPER = "paper.yaml"
 _VALIDATORS = ("figflow.plan.resolve", "figflow.spec.*", "figflow.kinds.*", "figstyle.*")
 
 
-def _validate() -> dict[str, Any]:
+def _validate() -> ResolvedPaper:
     from figflow.plan import resolve
     from figflow.spec import document
 
-    return msgspec.to_builtins(resolve.resolve(document.read(Path(PAPER))))
+    return resolve.resolve(document.read(Path(PAPER)))
 
 
 def load(digests: Digests | None = None, code: Code | None = None) -> ResolvedPaper:

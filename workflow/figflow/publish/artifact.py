@@ -9,19 +9,17 @@ import os
 import re
 import tarfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
 from figflow.files.streams import read_text
 from figflow.plan import paths
 from figflow.plan.digests import BUILD, of_file
+from figflow.plan.graph import Plan
 from figflow.plan.settings import PAPER
 from figflow.publish import DIST, environment, expected, instructions, manifest, origins
 from figflow.trials import origin, store
-
-if TYPE_CHECKING:
-    from figflow.plan.graph import Plan
 
 ARCHIVE = DIST / "artifact.tar.gz"
 TIMINGS = DIST / "artifact-timings.json"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import base64
 import hashlib
 import io
@@ -15,9 +14,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-import figflow
 import figstyle
 from figflow.errors import FigflowError
+from figflow.plan.code import imports
 from figflow.plan.paths import files_in
 
 _METADATA = ("Name", "Version", "Summary", "Requires-Python", "Requires-Dist", "Provides-Extra")
@@ -36,8 +35,7 @@ def wheel() -> tuple[str, bytes]:
     own = _installed()
     info = f"figflow-{own.version}.dist-info"
     members = {}
-    for package in (figflow, figstyle):
-        root = Path(str(package.__file__)).parent
+    for root in (Path(__file__).parents[1], Path(figstyle.__file__).parent):
         for path in map(Path, files_in(str(root))):
             members[path.relative_to(root.parent).as_posix()] = path.read_bytes()
     fields = [f"{key}: {value}\n" for key in _METADATA for value in own.metadata.get_all(key, [])]
@@ -65,20 +63,11 @@ def _digest(data: bytes) -> str:
 def pins(scripts: Iterable[str]) -> dict[str, str]:
     """The installed version of all that figflow and these scripts need. No extra, so no torch."""
     found = _closure(["figflow"])
-    if modules := {module for script in scripts for module in _imports(Path(script))} - set(found):
+    used = {name.partition(".")[0] for path in scripts for name in imports(Path(path).read_bytes())}
+    if modules := used - {*found, *sys.stdlib_module_names, "figstyle"}:
         makers = metadata.packages_distributions()
         found |= _closure([name for module in sorted(modules) for name in makers.get(module, [])])
     return {name: version for name, version in sorted(found.items()) if name != "figflow"}
-
-
-def _imports(script: Path) -> set[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(script.read_bytes())))
-    except (SyntaxError, ValueError):  # a script's input that it does not run
-        return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
-    return {name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, "figstyle"}
 
 
 def _closure(names: list[str]) -> dict[str, str]:

@@ -6,19 +6,17 @@ import hashlib
 import json
 import lzma
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.files import atomic, stored
 from figflow.plan.code import version
 from figflow.plan.digests import of_file
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import Job
 from figflow.publish import origins, statistics, values
 from figflow.spec.publishing import Number
 from figflow.trials import store
-
-if TYPE_CHECKING:
-    from figflow.plan.graph import Plan
-    from figflow.plan.jobs import Job
 
 FOLDER = Path("expected")
 INDEX = FOLDER / "results.json"

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from figflow.files import atomic
+from msgspec import convert
+
 from figflow.plan.code import version
-from figflow.plan.digests import BUILD, of_value
+from figflow.plan.digests import of_value
+from figflow.plan.graph import Plan
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
 
-if TYPE_CHECKING:
-    from figflow.plan.graph import Plan
-
-CACHE = Path(BUILD, "findings.json")
 
 
 @dataclass
@@ -44,18 +42,15 @@ def of_file(path: str, venue: Venue, size: list[float] | None = None) -> list[Fi
 def of_paper(plan: Plan) -> dict[str, Checked]:
     """Each figure's findings. A PDF is read again only when it or the checks have changed."""
     plan.require_current("draw")
-    venue, old = plan.settings.venue, atomic.read_cached(CACHE) or {}
-    readers = [version("pypdf"), version("pypdfium2"), version("pdfminer.six")]
-    cache, checked = {}, {}
+    readers = [version("pypdf"), version("pypdfium2")]
+    checked = {}
     for name, job in plan.figures.items():
         pdf, drawn = job.outputs[0], json.loads(Path(job.folder, "drawn.json").read_bytes())
         key = of_value([job.key, plan.digests.file(pdf), readers])
-        if key not in old:
-            old[key] = [asdict(found) for found in of_file(pdf, venue, drawn["size_in"])]
-        cache[key] = old[key]
-        findings = [Finding(**found) for found in cache[key] + drawn["findings"]]
-        checked[name] = Checked(pdf, findings, plan.settings.figures[name].waive)
-    atomic.write_json(CACHE, cache)
+        read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"])
+        found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
+        checked[name] = Checked(pdf, convert(found, list[Finding]), plan.settings.figures[name].waive)
+    plan.digests.save()
     return checked
 
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.files import atomic, stored
 from figflow.plan.code import version
+from figflow.plan.graph import Plan
 from figflow.publish import origins
-
-if TYPE_CHECKING:
-    from figflow.plan.graph import Plan
 
 NAME = "manifest.json"
 FORMAT, VERSION = "figflow-artifact", 1
@@ -47,18 +44,9 @@ def describe(
 
 def load(path: Path = Path(NAME)) -> dict[str, Any] | None:
     """None if the file is absent, or another tool's."""
-    try:
-        found = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return None
-    if not isinstance(found, dict) or found.get("format") != FORMAT:
-        return None
-    if found.get("version") != VERSION:
-        raise FigflowError(
-            f"{path}: has format version {found.get('version')}, and this figflow reads "
-            f"version {VERSION}. Install the figflow that came with it."
-        )
-    return found
+    found = atomic.read_cached(path)
+    ours = isinstance(found, dict) and found.get("format") == FORMAT
+    return stored.read(path, FORMAT, VERSION, "") if ours else None
 
 
 def pinned() -> dict[str, str]:

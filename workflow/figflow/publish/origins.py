@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import figstyle
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import Job
 from figflow.tables.run import Run
-
-if TYPE_CHECKING:
-    from figflow.plan.graph import Plan
-    from figflow.plan.jobs import Job
 
 UNKNOWN = "not recorded"
 _BUNDLED = str(Path(figstyle.__file__).parent) + os.sep

@@ -9,15 +9,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
-from figflow.plan.jobs import Job
-from figflow.rules.session import STAGES
+from figflow.plan.jobs import COMMAND, Job
 
 # A script may open ../results without saying so, so this many parent folders are always mirrored.
 _PARENTS = 2
@@ -79,7 +78,7 @@ def _mirror(scratch: Path, parents: int) -> Path:
 def run_job(job: Job) -> str | None:
     """As Snakemake runs it. Returns the error, if there is one."""
     done = subprocess.run(
-        [sys.executable, "-P", "-m", STAGES, job.stamp_path],
+        [*COMMAND, job.stamp_path],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
@@ -94,35 +93,31 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _timed(job: Job) -> tuple[str | None, float]:
-    started = time.perf_counter()
-    return run_job(job), time.perf_counter() - started
-
-
 def _build(plan: Plan) -> Rebuilt:
     result = Rebuilt(plan)
+    started: dict[Job, Future[None]] = {}
+
+    def make(job: Job) -> None:
+        for need in job.needs:  # each was queued earlier, so it has a thread or is done
+            started[need].result()
+        failed = [result.errors[need] for need in job.needs if need in result.errors]
+        began = time.perf_counter()
+        if error := failed[0] if failed else run_job(job):
+            result.errors[job] = error
+        else:
+            result.seconds[job] = time.perf_counter() - began
+
     order = TopologicalSorter({job: job.needs for last in plan.makers() for job in last.chain()})
-    order.prepare()
-    running: dict[Future[tuple[str | None, float]], Job] = {}
     pool = ThreadPoolExecutor(cores())
     try:
-        while order.is_active():
-            for job in order.get_ready():
-                if failed := [result.errors[need] for need in job.needs if need in result.errors]:
-                    result.errors[job] = failed[0]
-                    order.done(job)
-                else:
-                    running[pool.submit(_timed, job)] = job
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job, (error, seconds) = running.pop(future), future.result()
-                if error is None:
-                    result.seconds[job] = seconds
-                else:
-                    result.errors[job] = error
-                order.done(job)
-                if job.stage == "draw" and error is None:
-                    drawn = sum(each.stage == "draw" for each in result.seconds)
-                    print(f"rebuilt {job.name} ({drawn} of {len(plan.figures)})", file=sys.stderr)
+        for job in order.static_order():
+            started[job] = pool.submit(make, job)
+        drawn = 0
+        for job, future in started.items():
+            future.result()
+            if job.stage == "draw" and job in result.seconds:
+                drawn += 1
+                print(f"rebuilt {job.name} ({drawn} of {len(plan.figures)})", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)
     return result

@@ -1,9 +1,10 @@
 """The rules that a paper's Snakefile includes as figflow.RULES."""
 
-from figflow.rules import session as _session
+from figflow.rules import internals as _internals, session as _session
 
-PLAN = _session.start(workflow)
-JOB = _session.COMMAND + "{input[0]:q}"
+_SNAKEMAKE = _internals.Invocation(workflow)
+PLAN = _session.start(_SNAKEMAKE)
+JOB = _session.COMMAND + " {input[0]:q}"
 
 
 include: "figures.smk"
@@ -12,12 +13,12 @@ include: "trials.smk"
 
 
 onstart:
-    _session.begin(workflow)
+    _session.begin(_SNAKEMAKE)
 
 
 onsuccess:
-    _session.stop_waiting()
+    _internals.stop_waiting()
 
 
 onerror:
-    _session.stop_waiting()
+    _internals.stop_waiting()

@@ -1,7 +1,6 @@
 """After the figures: numbers, tables, checks, the gallery, the paper and the artifact."""
 
 import re
-import sys
 
 
 localrules:
@@ -11,11 +10,6 @@ localrules:
     gallery,
     paper,
     artifact,
-
-
-if not workflow.remote_exec:
-    for _note in PLAN.settings.too_wide:
-        print(f"note: {_note}", file=sys.stderr)
 
 
 rule numbers:

@@ -4,7 +4,7 @@ import sys
 
 from figflow.trials import orders as _orders
 
-_QUEUE = _orders.Queue(workflow, PLAN.trials)
+_QUEUE = _orders.Queue(PLAN.trials, _SNAKEMAKE.on_cluster, _SNAKEMAKE.offer_resource)
 
 
 rule trials:

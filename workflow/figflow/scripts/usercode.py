@@ -9,16 +9,18 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+import figstyle
 from figflow.errors import FigflowError, suggest
 from figflow.scripts import auditing
 
 # Libraries such as pyarrow, polars and h5py open these without Python's knowledge.
 _READ_NATIVELY = (".parquet", ".feather", ".arrow", ".h5", ".hdf5", ".nc", ".csv", ".tsv", ".jsonl")
+_OWN = f"{Path(__file__).parents[1]}{os.sep}", f"{Path(figstyle.__file__).parent}{os.sep}"
+_INSTALLED = *_OWN, f"{sysconfig.get_path('stdlib')}{os.sep}"
 _active: list[Path] = []
 
 
@@ -27,24 +29,12 @@ def active() -> Path | None:
     return _active[-1] if _active else None
 
 
-@cache
-def _own_folders() -> tuple[str, ...]:
-    import figstyle
-
-    return tuple(f"{Path(file).parent}{os.sep}" for file in (__file__, figstyle.__file__))
-
-
 def is_installed(path: str) -> bool:
     """Whether a file belongs to Python, to an installed library or to figflow."""
     folder = f"{path}{os.sep}"
-    return folder.startswith(_installed_folders()) or any(
+    return folder.startswith(_INSTALLED) or any(
         f"{os.sep}{name}{os.sep}" in folder for name in ("site-packages", "dist-packages")
     )
-
-
-@cache
-def _installed_folders() -> tuple[str, ...]:
-    return (*_own_folders(), f"{sysconfig.get_path('stdlib')}{os.sep}")
 
 
 @contextmanager
@@ -107,7 +97,7 @@ def _traceback(error: Exception, here: Path) -> str:
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link:
-        frames = [frame for frame in link.stack if not frame.filename.startswith(_own_folders())]
+        frames = [frame for frame in link.stack if not frame.filename.startswith(_OWN)]
         first = next((n for n, f in enumerate(frames) if not is_installed(f.filename)), len(frames))
         link.stack[:] = frames[first:]
         link = link.__cause__ or link.__context__

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import platform
 import re
@@ -13,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from figflow.files.locks import lock
 
 
 class Gpu(NamedTuple):
@@ -50,23 +51,6 @@ def cpu_name() -> str:
         if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             return found[1]
     return platform.processor() or platform.machine()
-
-
-def lock(path: Path, stack: ExitStack, wait: bool = False) -> int | None:
-    """The descriptor that holds the lock until `stack` closes, or None if someone else has it."""
-    try:
-        # Asking to create another user's file in /tmp is refused, even when it exists.
-        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW)
-    except FileNotFoundError:
-        descriptor = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_CREAT)
-        with suppress(OSError):
-            os.fchmod(descriptor, 0o666)
-    stack.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        return None
-    return descriptor
 
 
 @contextmanager

@@ -33,7 +33,7 @@ MODELS += ["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"]
 MODEL_SETTINGS = ("model", "batch_size", "width_scale", "image_size", "sequence_length", "depth")
 
 
-class Point(NamedTuple):
+class GridPoint(NamedTuple):
     id: str
     """The name of its folder. It depends on the kind, the device and the values alone."""
     values: dict[str, Any]
@@ -58,9 +58,9 @@ def size(settings: dict[str, Any]) -> int:
     return total
 
 
-def points(settings: dict[str, Any]) -> list[Point]:
+def points(settings: dict[str, Any]) -> list[GridPoint]:
     """In the order written, each baseline before its budgets, and no point twice."""
-    found: dict[str, Point] = {}
+    found: dict[str, GridPoint] = {}
     for point in _points(settings):
         found.setdefault(point.id, point)
     return list(found.values())
@@ -71,7 +71,7 @@ def describe(values: dict[str, Any]) -> str:
     return " ".join(f"{key}={value}" for key, value in values.items()) or "the only point"
 
 
-def _points(settings: dict[str, Any]) -> Iterator[Point]:
+def _points(settings: dict[str, Any]) -> Iterator[GridPoint]:
     for entry in entries(settings):
         budgets = _take_budgets(entry) if settings["kind"] == "budget" else None
         for combination in itertools.product(*entry.values()):
@@ -93,7 +93,7 @@ def _take_budgets(entry: dict[str, list[Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _point(settings: dict[str, Any], values: dict[str, Any]) -> Point:
+def _point(settings: dict[str, Any], values: dict[str, Any]) -> GridPoint:
     # Writing the keys in another order, or 1.0 for 1, must not make a new point.
     plain = {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
@@ -101,4 +101,4 @@ def _point(settings: dict[str, Any], values: dict[str, Any]) -> Point:
     }
     identity = json.dumps([settings["kind"], settings["device"], plain])
     words = re.sub(r"[^A-Za-z0-9.]+", "_", "_".join(map(str, plain.values())))[:60].strip("._")
-    return Point(f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}", values)
+    return GridPoint(f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}", values)

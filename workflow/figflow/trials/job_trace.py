@@ -16,7 +16,7 @@ COLUMNS = ("job_id", "submit_time", "iterations", "model_name", "duration")
 MAX_JOBS = 10_000
 
 
-class Job(NamedTuple):
+class Submission(NamedTuple):
     name: str
     workload: tuple[str, int]
     """The model and its batch size."""
@@ -25,12 +25,12 @@ class Job(NamedTuple):
     duration_s: float
 
 
-def read(path: Path) -> list[Job]:
+def read(path: Path) -> list[Submission]:
     """The jobs in the order of their submission."""
     text = read_text(path).strip()
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     rows = csv.DictReader(io.StringIO(text, newline=None), delimiter=delimiter, restval="")
-    jobs: dict[int, Job] = {}
+    jobs: dict[int, Submission] = {}
     try:
         rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or []]
         if absent := [column for column in COLUMNS if column not in rows.fieldnames]:
@@ -50,14 +50,14 @@ def read(path: Path) -> list[Job]:
     return sorted(jobs.values(), key=lambda job: job.submit_s)
 
 
-def _job(job_id: str, submit: str, iterations: str, model: str, duration: str) -> tuple[int, Job]:
+def _job(job_id: str, submit: str, iterations: str, model: str, duration: str) -> tuple[int, Submission]:
     named = re.fullmatch(r"([A-Za-z0-9_-]{1,100})_([1-9]\d*)", model)
     if not named:
         raise ValueError(f"model_name {model!r} should be MODEL_BATCH, such as resnet50_64")
     number, count = int(_number("job_id", job_id, 0)), int(_number("iterations", iterations, 1))
     name, workload = f"{model}.pt.{count}iter.{number}", (named[1], int(named[2]))
     times = _number("submit_time", submit), _number("duration", duration)
-    return number, Job(name, workload, times[0], count, times[1])
+    return number, Submission(name, workload, times[0], count, times[1])
 
 
 def _number(column: str, text: str, least_whole: int | None = None) -> float:

@@ -7,7 +7,8 @@ import math
 import os
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def write(trials: dict[str, Any], request: Mapping[str, Any], gpus: int | None) 
 
 def _pending(
     name: str, settings: dict[str, Any], take: int, retry: bool
-) -> list[tuple[grid.Point, int]]:
+) -> list[tuple[grid.GridPoint, int]]:
     tried, pending = store.attempts(name, take), []
     for point in grid.points(settings):
         if point.id not in tried:
@@ -70,16 +71,18 @@ def _pending(
     return pending
 
 
+@dataclass
 class Queue:
     """What rules/trials.smk asks. Nothing is read or written until a trial is a target."""
 
-    def __init__(self, workflow: Any, trials: dict[str, Any]) -> None:
-        self.workflow, self.trials = workflow, trials
-        self._receipts: list[str] | None = None
+    trials: dict[str, Any]
+    on_cluster: Callable[[], bool]
+    offer_resource: Callable[[str, int], None]
+    _receipts: list[str] | None = None
 
     def receipts(self, _: Any = None) -> list[str]:
         if self._receipts is None:
-            gpus = None if self.workflow.non_local_exec else len(devices.gpus())
+            gpus = None if self.on_cluster() else len(devices.gpus())
             request = json.loads(os.environ.pop("FIGFLOW_MEASURE", "{}"))  # from `figflow measure`
             self._receipts = write(self.trials, request, gpus)
             if not self._receipts:
@@ -87,8 +90,8 @@ class Queue:
                 print(f"Nothing to measure: {why}.", file=sys.stderr)
             if gpus is not None:
                 # These only keep jobs from waiting on a core. The runner's locks assign the GPUs.
-                self.workflow.register_resource("gpu", max(gpus, 1))
-                self.workflow.register_resource("cpu_trial", 1)
+                self.offer_resource("gpu", max(gpus, 1))
+                self.offer_resource("cpu_trial", 1)
         return self._receipts
 
     def order(self, wildcards: Any) -> str:

@@ -21,6 +21,7 @@ from typing import Any
 
 from figflow.errors import FigflowError, suggest
 from figflow.files import atomic
+from figflow.files.locks import lock
 from figflow.trials import devices, grid, job_trace, origin, simulator, store
 from figflow.trials.attempt import Attempt
 
@@ -34,7 +35,7 @@ def run(path: Path) -> bool:
     _check(name, settings)
     with ExitStack() as stack:
         # Another snakemake in the same folder may have been given the same point.
-        locks = [devices.lock(path.with_suffix(".lock"), stack, wait=True)]
+        locks = [lock(path.with_suffix(".lock"), stack, wait=True)]
         if target.exists():
             return True
         held = {}

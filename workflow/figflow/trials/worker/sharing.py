@@ -25,7 +25,7 @@ from figflow.trials.worker.training import Training
 
 @dataclass(eq=False)
 class _Job:
-    spec: job_trace.Job
+    spec: job_trace.Submission
     session: str
     training: Training | None = None
     done: int = 0
@@ -37,7 +37,7 @@ class _Job:
 
 
 def measure(point: Point) -> None:
-    server = _Server(point, job_trace.read(Path(point.settings["jobs"])))
+    server = _Scheduler(point, job_trace.read(Path(point.settings["jobs"])))
     lanes = point.values.get("lanes", 3) if server.policy == "pack" else 1
     ready = threading.Barrier(lanes, action=server.open)
     with ThreadPoolExecutor(lanes) as threads:
@@ -48,8 +48,8 @@ def measure(point: Point) -> None:
         raise min(errors, key=lambda error: isinstance(error, threading.BrokenBarrierError))
 
 
-class _Server:
-    def __init__(self, point: Point, specs: list[job_trace.Job]) -> None:
+class _Scheduler:
+    def __init__(self, point: Point, specs: list[job_trace.Submission]) -> None:
         self.point, self.policy, self.log = point, point.values["policy"], ServerLog(point.meter)
         self.jobs = {spec.name: _Job(spec, f"{n + 1:016x}") for n, spec in enumerate(specs)}
         self.waiting: list[_Job] = []
