@@ -12,7 +12,7 @@ test: .venv/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 cpu-example: .venv/trials.installed

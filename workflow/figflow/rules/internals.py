@@ -11,7 +11,7 @@ from typing import Any
 LOGGER = "snakemake.logging"
 NO_RULE = "No rule to produce (.+) \\(if you use"
 CHATTER = (
-    "Select jobs to execute|Execute \\S+ jobs|Job failed, going on|Removing output files"
+    "Select jobs to execute|Execute \\S+ jobs|Removing output files"
     "|Assuming unrestricted shared|Building DAG of jobs|Using shell: |Exiting because a job"
     "|Complete log|Elapsed time"
 )
