@@ -17,7 +17,6 @@ from figstyle.checks import Finding
 from figstyle.venues import Venue
 
 
-
 @dataclass
 class Checked:
     path: str
@@ -49,7 +48,9 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
         key = of_value([job.key, plan.digests.file(pdf), readers])
         read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"])
         found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
-        checked[name] = Checked(pdf, convert(found, list[Finding]), plan.settings.figures[name].waive)
+        checked[name] = Checked(
+            pdf, convert(found, list[Finding]), plan.settings.figures[name].waive
+        )
     plan.digests.save()
     return checked
 

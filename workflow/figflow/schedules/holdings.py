@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from figflow.schedules.programs import Batches, Program
-    from figflow.schedules.timing import Event
+    from figflow.schedules.timing import TimedOperation
     from figflow.spec.schedules import Schedule
 
 DEFAULT_BYTES = 2**30
@@ -37,7 +37,7 @@ def item_bytes(schedule: Schedule) -> dict[str, int]:
     return usual | {"activations": DEFAULT_BYTES} | given
 
 
-def holdings(schedule: Schedule, program: Program, events: list[Event]) -> list[Holding]:
+def holdings(schedule: Schedule, program: Program, events: list[TimedOperation]) -> list[Holding]:
     sizes, found = item_bytes(schedule), []
     by_layer = defaultdict(list)
     for event in events:
@@ -53,7 +53,7 @@ def holdings(schedule: Schedule, program: Program, events: list[Event]) -> list[
 
 
 def _stays(
-    events: list[Event], every: Batches
+    events: list[TimedOperation], every: Batches
 ) -> Iterator[tuple[str, float, float, bool, Batches]]:
     """From one layer's events: each item, its start and end, whether it is whole, its batches."""
     yield "optimizer", 0.0, math.inf, False, ()
@@ -79,7 +79,7 @@ def _stays(
         yield "gradients", start, end, whole, batches
 
 
-def _gathered(events: list[Event]) -> list[list[float]]:
+def _gathered(events: list[TimedOperation]) -> list[list[float]]:
     """A layer's weights are whole from an all-gather until their last use before the next."""
     spans: list[list[float]] = []
     for event in events:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Event:
+class TimedOperation:
     name: str
     layer: int
     batches: Batches
@@ -35,9 +35,9 @@ def _length(operation: Operation, program: Program, steps: Steps) -> float:
     return float(getattr(steps, operation.name)) * len(operation.batches)
 
 
-def events(programs: list[Program], steps: Steps) -> list[list[Event]]:
+def events(programs: list[Program], steps: Steps) -> list[list[TimedOperation]]:
     """Each rank's events, in the order of its program."""
-    done: list[list[Event]] = [[] for _ in programs]
+    done: list[list[TimedOperation]] = [[] for _ in programs]
     arrivals: dict[Operation, float] = {}
     last_layer = programs[-1].layers[-1]
 
@@ -52,12 +52,12 @@ def events(programs: list[Program], steps: Steps) -> list[list[Event]]:
                     yield
                 now = max(now, arrivals.pop(operation))
             start, now = now, _after(now, _length(operation, program, steps))
-            done[program.rank].append(Event(name, layer, batches, start, now))
+            done[program.rank].append(TimedOperation(name, layer, batches, start, now))
             if _elsewhere(layer + way, program, last_layer):
                 sent = max(now, links[name])
                 links[name] = _after(sent, steps.send)
                 arrivals[Operation(name, layer + way, batches)] = links[name]
-                done[program.rank].append(Event("pass", layer, batches, sent, links[name]))
+                done[program.rank].append(TimedOperation("pass", layer, batches, sent, links[name]))
 
     waiting = [run(program) for program in programs]
     while waiting:

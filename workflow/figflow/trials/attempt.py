@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.trials import placeholders, store, supervisor
+from figflow.trials import job_trace, placeholders, store, supervisor
 from figflow.trials.worker import launch
 
 _OOM = re.compile(
@@ -82,6 +82,7 @@ class Attempt:
         order: dict[str, Any] = {"settings": self.settings, "values": self.values}
         order |= {"budget_bytes": self.budget_bytes, "out": str(self.out.absolute())}
         order |= {"scratch": str(self.scratch.absolute())}
+        order["jobs"] = self.settings["jobs"] and job_trace.read(Path(self.settings["jobs"]))
         (self.scratch / "order.json").write_text(json.dumps(order))
         python = interpreter(self.name, self.settings)
         command = [python, launch.__file__, str((self.scratch / "order.json").absolute())]

@@ -101,4 +101,6 @@ def _point(settings: dict[str, Any], values: dict[str, Any]) -> GridPoint:
     }
     identity = json.dumps([settings["kind"], settings["device"], plain])
     words = re.sub(r"[^A-Za-z0-9.]+", "_", "_".join(map(str, plain.values())))[:60].strip("._")
-    return GridPoint(f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}", values)
+    return GridPoint(
+        f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}", values
+    )

@@ -7,22 +7,13 @@ import io
 import math
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from figflow.errors import FigflowError, listing, place
 from figflow.files.streams import read_text
+from figflow.trials.worker.submission import Submission
 
 COLUMNS = ("job_id", "submit_time", "iterations", "model_name", "duration")
 MAX_JOBS = 10_000
-
-
-class Submission(NamedTuple):
-    name: str
-    workload: tuple[str, int]
-    """The model and its batch size."""
-    submit_s: float
-    iterations: int
-    duration_s: float
 
 
 def read(path: Path) -> list[Submission]:
@@ -50,7 +41,9 @@ def read(path: Path) -> list[Submission]:
     return sorted(jobs.values(), key=lambda job: job.submit_s)
 
 
-def _job(job_id: str, submit: str, iterations: str, model: str, duration: str) -> tuple[int, Submission]:
+def _job(
+    job_id: str, submit: str, iterations: str, model: str, duration: str
+) -> tuple[int, Submission]:
     named = re.fullmatch(r"([A-Za-z0-9_-]{1,100})_([1-9]\d*)", model)
     if not named:
         raise ValueError(f"model_name {model!r} should be MODEL_BATCH, such as resnet50_64")

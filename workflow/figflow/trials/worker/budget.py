@@ -12,7 +12,7 @@ import torch
 
 from figflow.trials.worker import recompute
 from figflow.trials.worker.point import Point, is_oom
-from figflow.trials.worker.recompute import Block, Segments
+from figflow.trials.worker.recompute import ModelBlock, Segments
 from figflow.trials.worker.training import Training, function
 
 
@@ -42,7 +42,7 @@ def measure(point: Point) -> None:
                 raise
 
 
-def _fits(point: Point, blocks: list[Block], plan: Segments) -> bool:
+def _fits(point: Point, blocks: list[ModelBlock], plan: Segments) -> bool:
     def train() -> bool:
         try:
             with point.meter.watching(), torch.autograd.set_multithreading_enabled(False):
@@ -63,7 +63,7 @@ def _fits(point: Point, blocks: list[Block], plan: Segments) -> bool:
         return thread.submit(train).result()
 
 
-def _steps(point: Point, blocks: list[Block], plan: Segments) -> list[dict[str, Any]]:
+def _steps(point: Point, blocks: list[ModelBlock], plan: Segments) -> list[dict[str, Any]]:
     meter, settings = point.meter, point.settings
     spans: list[tuple[Any, Any]] = []
 

@@ -22,7 +22,7 @@ Segments = list[tuple[int, int]]  # each is a slice of the blocks
 
 
 @dataclass
-class Block:
+class ModelBlock:
     name: str
     chain: str | None
     """The `nn.Sequential` that runs it. Only neighbours in one can be recomputed together."""
@@ -32,7 +32,7 @@ class Block:
     overwrites_input: bool = False
 
 
-def _blocks(module: nn.Module, name: str = "") -> Iterator[Block]:
+def _blocks(module: nn.Module, name: str = "") -> Iterator[ModelBlock]:
     """The members of the model's `nn.Sequential`s and `nn.ModuleList`s."""
     chained = type(module).forward is nn.Sequential.forward
     for key, child in module._modules.items():
@@ -42,20 +42,20 @@ def _blocks(module: nn.Module, name: str = "") -> Iterator[Block]:
         listed = isinstance(child, (nn.Sequential, nn.ModuleList))
         stage = listed and any(part._modules for part in child.children())
         if isinstance(module, (nn.Sequential, nn.ModuleList)) and not stage:
-            yield Block(path, name if chained else None)
+            yield ModelBlock(path, name if chained else None)
         else:
             yield from _blocks(child, path)
 
 
-def survey(model: nn.Module, forward: Callable[[], Any]) -> list[Block]:
+def survey(model: nn.Module, forward: Callable[[], Any]) -> list[ModelBlock]:
     """Size the blocks in one forward pass, which keeps no activation and so needs little memory."""
     blocks = list(_blocks(model))
     if not blocks:
-        blocks = [Block(name, None) for name, _ in model.named_children()]
-    waiting: dict[nn.Module, list[Block]] = {}
+        blocks = [ModelBlock(name, None) for name, _ in model.named_children()]
+    waiting: dict[nn.Module, list[ModelBlock]] = {}
     for block in blocks:
         waiting.setdefault(model.get_submodule(block.name), []).append(block)
-    running: list[tuple[Block, list[Any]]] = []
+    running: list[tuple[ModelBlock, list[Any]]] = []
     known = weakref.WeakSet(map(storage_of, [*model.parameters(), *model.buffers()]))
 
     def enter(module: nn.Module, args: Any, kwargs: Any) -> None:
@@ -82,7 +82,7 @@ def survey(model: nn.Module, forward: Callable[[], Any]) -> list[Block]:
     return blocks
 
 
-def segments(blocks: list[Block], checkpoints: int) -> Segments:
+def segments(blocks: list[ModelBlock], checkpoints: int) -> Segments:
     """Recompute all of `blocks`, with this many checkpoints and those that their layout needs."""
     starts = {0, *place([block.saved_bytes for block in blocks], checkpoints)}
     starts |= {
@@ -107,7 +107,7 @@ def segments(blocks: list[Block], checkpoints: int) -> Segments:
     return found
 
 
-def activation_bytes(blocks: list[Block], plan: Segments) -> int:
+def activation_bytes(blocks: list[ModelBlock], plan: Segments) -> int:
     """The most that a plan holds: at the end of the forward pass, or while recomputing."""
     held = peak = done = 0
     for start, end in plan:
@@ -116,7 +116,7 @@ def activation_bytes(blocks: list[Block], plan: Segments) -> int:
     return max(peak, held + sum(block.saved_bytes for block in blocks[done:]))
 
 
-def plans(blocks: list[Block]) -> list[Segments]:
+def plans(blocks: list[ModelBlock]) -> list[Segments]:
     """From no recomputation to the most. Each plan should hold less than the one before.
 
     The first blocks are the ones to recompute: their activations are held the longest.
@@ -134,7 +134,7 @@ def plans(blocks: list[Block]) -> list[Segments]:
 
 def apply(
     model: nn.Module,
-    blocks: list[Block],
+    blocks: list[ModelBlock],
     plan: Segments,
     timer: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> None:

@@ -17,15 +17,15 @@ from typing import Any
 
 import torch
 
-from figflow.trials import job_trace
 from figflow.trials.worker.point import Point
 from figflow.trials.worker.server_log import ServerLog
+from figflow.trials.worker.submission import Submission
 from figflow.trials.worker.training import Training
 
 
 @dataclass(eq=False)
 class _Job:
-    spec: job_trace.Submission
+    spec: Submission
     session: str
     training: Training | None = None
     done: int = 0
@@ -37,7 +37,8 @@ class _Job:
 
 
 def measure(point: Point) -> None:
-    server = _Scheduler(point, job_trace.read(Path(point.settings["jobs"])))
+    jobs = json.loads((point.scratch / "order.json").read_bytes())["jobs"]
+    server = _Scheduler(point, [Submission(n, (w[0], w[1]), *rest) for n, w, *rest in jobs])
     lanes = point.values.get("lanes", 3) if server.policy == "pack" else 1
     ready = threading.Barrier(lanes, action=server.open)
     with ThreadPoolExecutor(lanes) as threads:
@@ -49,7 +50,7 @@ def measure(point: Point) -> None:
 
 
 class _Scheduler:
-    def __init__(self, point: Point, specs: list[job_trace.Submission]) -> None:
+    def __init__(self, point: Point, specs: list[Submission]) -> None:
         self.point, self.policy, self.log = point, point.values["policy"], ServerLog(point.meter)
         self.jobs = {spec.name: _Job(spec, f"{n + 1:016x}") for n, spec in enumerate(specs)}
         self.waiting: list[_Job] = []
