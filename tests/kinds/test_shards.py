@@ -1,7 +1,7 @@
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.kinds._blocks import batch_label
+from figflow.page.model_layers import batch_label
 from figure_checks import findings
 from papers import Paper
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from figflow.kinds._estimates import summarize
+from figflow.stats.estimates import summarize
 
 
 def one(values, estimate="mean", error="ci"):

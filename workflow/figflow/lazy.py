@@ -10,7 +10,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["keep_arrow_from_pandas", "np", "pa", "pc", "pd", "pq"]
+__all__ = ["keep_arrow_from_pandas", "mpl", "np", "pa", "pc", "pd", "pq"]
 
 
 class _Lazy:
@@ -42,12 +42,15 @@ def keep_arrow_from_pandas() -> None:
 
 
 if TYPE_CHECKING:
+    import matplotlib as mpl
+    import matplotlib.figure  # noqa: F401 (with it come the modules that drawing needs)
     import numpy as np
     import pandas as pd
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 else:
+    mpl = _Lazy("matplotlib")  # for drawing, by when a figure has imported its modules
     np = _Lazy("numpy")
     pd = _Lazy("pandas")
     pa = _Lazy("pyarrow")

@@ -20,9 +20,8 @@ from figflow.spec.document import Document
 from figflow.spec.figures import Selecting
 from figflow.spec.problems import Model, Problems
 from figflow.spec.resolved import RunFolder
-from figflow.stages.slice import select
 from figflow.stages.task import Task, say
-from figflow.tables.selection import Selection
+from figflow.tables.selection import Selection, select
 
 if TYPE_CHECKING:
     import pandas as pd

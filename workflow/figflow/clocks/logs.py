@@ -9,7 +9,7 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing, place, suggest
 from figflow.lazy import np, pd, pq
-from figflow.tables.rows import matching
+from figflow.tables.where import Where
 
 SECOND = 10**9
 
@@ -98,10 +98,7 @@ def _events(logs: list[Log], picks: dict[str, Any], by: list[str], strict: bool)
         if {*picks, *by} <= set(log.part["columns"]):
             columns = list(dict.fromkeys([*picks, *by, log.column]))
             rows = pq.ParquetFile(log.part["path"]).read(columns).filter(log.present).to_pandas()
-            keep = np.ones(len(rows), bool)
-            for name, value in picks.items():
-                keep &= matching(rows[name], [value])
-            rows = rows[keep].dropna(subset=by)
+            rows = rows[Where().also(picks).mask(rows)].dropna(subset=by)
             # Whole numbers turn into floats beside an empty cell, and 5.0 must still pair with 5.
             keys = {name: rows[name].astype(str).str.removesuffix(".0") for name in by}
             frames.append(pd.DataFrame(keys | {"@log": number, "@index": rows.index}, rows.index))

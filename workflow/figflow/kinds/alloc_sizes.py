@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import np, pd
+from figflow.marks.lines import Line
+from figflow.marks.mark import Mark
+from figflow.memory import usage
+from figflow.page.canvas import Canvas
+from figflow.page.plot import FACETS, Amounts, Plot, shares
 from figflow.spec.base import Texts
-from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import (
+    Sized,
+)
+from figflow.tables import series
 from figflow.tables.events import Events
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
 from figflow.tables.values import key_of
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
 
 MOST_SIZES = 2**18
 _POOL = {"size": "max", "least": "min", "count": "sum", "sum": "sum"}
 
 
-class Options(Panel):
+class Options(Sized):
     """The sizes of allocations. CSV: `series, size_bytes, count, fraction, cumulative_bytes`."""
 
     by: Texts = Field(default=[])
     """A curve for each value of these columns. Runs, devices and ranks are always kept apart."""
     show: Annotated[Literal["cdf", "sum"], Cosmetic] = "cdf"
     """`cdf` is the share of allocations up to each size. `sum` adds them up, smallest first."""
-    unit: Annotated[str | None, Cosmetic] = None
-    """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -48,18 +52,20 @@ def _pooled(tally: pd.DataFrame, bits: int) -> pd.DataFrame:
 def _tally(events: Events) -> pd.DataFrame:
     """Sorted by series and size. A pool stands at its largest size, so it is on the true curve."""
     tally, bits = pd.DataFrame(columns=["series", *_POOL], dtype=np.int64), 64
-    for _, series, size in events.blocks():
-        new = pd.DataFrame({"series": series, "size": size, "least": size, "count": 1, "sum": size})
-        tally = _pooled(pd.concat([tally, new[size > 0]], ignore_index=True), bits)
+    for _, numbers, sizes in events.blocks():
+        new = pd.DataFrame(
+            {"series": numbers, "count": 1} | dict.fromkeys(["size", "least", "sum"], sizes)
+        )
+        tally = _pooled(pd.concat([tally, new[sizes > 0]], ignore_index=True), bits)
         while len(tally) > MOST_SIZES and bits > 1:
             bits = min(bits - 1, 12)
             tally = _pooled(tally, bits)
     return tally
 
 
-def compute(data: Selection, options: Options) -> Computed:
+def compute(data: Selection, options: Options) -> Result:
     data.require("memory")
-    data, by = _usage.divided(data, options.by, None)
+    data, by = usage.divided(data, options.by, None)
     # A `level` row says what was held already, and is no allocation.
     allocs = data.narrowed("event", "alloc") if "event" in data.columns("memory") else data
     found: dict[Any, Any] = {}
@@ -73,13 +79,13 @@ def compute(data: Selection, options: Options) -> Computed:
             "no row of `memory` here has the event `alloc`; sampled levels have no sizes. "
             f"{data.runs[0].describe()}"
         )
-    _series.check_count(len(found), by)
-    result, frames = Computed(pd.DataFrame(), extra={"on_host": _usage.on_host(data, None)}), []
-    for values in sorted(found, key=_series.sorter(data, by)):
+    series.check_count(len(found), by)
+    label = "CPU allocation size" if usage.on_host(data, None) else "Allocation size"
+    result, frames = Result(x=usage.memory(label)), []
+    for values in sorted(found, key=data.ranking(*by)):
         key, (run, rows) = key_of(values), found[values]
-        result.series[key] = columns = dict(zip(by, values, strict=True))
-        result.details[key] = _usage.details(data, run, columns)
-        result.stats[key] = _statistics(rows)
+        result.series[key] = usage.series_of(data, run, by, values)
+        result.describe(key, _statistics(rows), "B")
         curve = {"series": key, "size_bytes": rows["size"], "count": rows["count"]}
         curve["fraction"] = rows["count"].cumsum() / rows["count"].sum()
         frames.append(pd.DataFrame(curve | {"cumulative_bytes": rows["sum"].cumsum()}))
@@ -104,37 +110,22 @@ def _statistics(rows: pd.DataFrame) -> dict[str, float]:
     return found
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
-    ax, frame, drawn = canvas.ax, computed.frame, []
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    frame, layers, drawn = result.frame, list[Mark](), []
     span = np.log(frame["size_bytes"].min()), np.log(frame["size_bytes"].max())
     for key, rows in frame.groupby("series", sort=False):
         kept = canvas.reduce(np.log(rows["size_bytes"].to_numpy()), [], span)
         rows = rows.iloc[np.union1d(kept, canvas.reduce(rows["fraction"].to_numpy(), [], (0, 1)))]
-        look, fraction = canvas.look(key), np.append(0, rows["fraction"])
-        style = {"color": look.color, "linestyle": look.linestyle, "marker": ""}
+        style, fraction = canvas.looks[key].pen(), np.r_[0, rows["fraction"]]
+        curve = {"x": fraction, "y": np.r_[0, rows["cumulative_bytes"]]}
         if options.show == "cdf":
-            size = rows["size_bytes"].to_numpy()
-            (line,) = ax.plot(np.append(size[0], size), fraction, drawstyle="steps-post", **style)
-        else:
-            (line,) = ax.plot(fraction, np.append(0, rows["cumulative_bytes"]), **style)
-        if len(computed.series) > 1:
-            canvas.legend(line, _usage.legend_label(canvas, key, computed.series[key]))
-        else:
-            canvas.series_legend(key, line)
+            curve = {"x": np.r_[rows["size_bytes"].iloc[0], rows["size_bytes"]], "y": fraction}
+            style |= {"drawstyle": "steps-post"}
+        layers.append(Line(curve, style, canvas.entry(key)))
         drawn.append(rows)
     if options.show == "cdf":
-        ax.set(xscale="log", ylabel="CDF", ylim=(0, 1.02), yticks=[0, 0.25, 0.5, 0.75, 1])
-        ax.yaxis.set_major_formatter("{x:g}")
-        canvas.axis(
-            ax.xaxis,
-            "bytes",
-            options.unit,
-            "CPU allocation size" if computed.extra["on_host"] else "Allocation size",
-        )
+        x, y = Amounts(result.x, options.unit, log=True), shares("CDF")
     else:
-        ax.set(xlabel="Share, smallest first", xlim=(0, 1.02), xticks=[0, 0.25, 0.5, 0.75, 1])
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.set_ylim(0, frame["cumulative_bytes"].max() * 1.03)
-        canvas.axis(ax.yaxis, "bytes", options.unit, "Cumulative sum")
-    canvas.same_y = True
-    return pd.concat(drawn)
+        x, limits = shares("Share, smallest first"), (0, frame["cumulative_bytes"].max() * 1.03)
+        y = Amounts(usage.memory("Cumulative sum"), options.unit, limits=limits, share=FACETS)
+    return Plot(layers, x, y, pd.concat(drawn))

@@ -2,30 +2,41 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from figflow.kinds import Computed, _categories, _estimates, _plain, _series
+from figflow.lazy import np
+from figflow.marks.fills import Bars
+from figflow.marks.lines import Whiskers, unit_line
+from figflow.marks.mark import Mark
+from figflow.marks.text import in_place
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import (
+    Error,
+    Estimate,
+    Estimated,
+)
+from figflow.stats import baselines, estimates, samples
+from figflow.tables import long
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
 from figflow.tables.values import key_of
 
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
 
-
-class Options(_plain.Normalized):
+class Options(Estimated):
     """Bars from zero. CSV: `series, x, y, low, high, count`, and `bottom` when stacked."""
 
     x: str
     """The column of categories, also when the bars are horizontal."""
     y: Texts = Field(min_length=1)
     """The column of values, or several in one unit."""
-    estimate: _estimates.Estimate = "mean"
+    estimate: Estimate = "mean"
     """What stands for the rows of one bar."""
-    error: _estimates.Error | None = None
+    error: Error | None = None
     """The whisker on a mean or median: `ci` (95%), `sd`, `se`, `range` or `none`. The default is
     `ci`, and `none` when stacked."""
     stacked: bool = False
@@ -33,61 +44,45 @@ class Options(_plain.Normalized):
     horizontal: Annotated[bool, Cosmetic] = False
     """Draw the bars from left to right."""
 
-    @model_validator(mode="after")
-    def _compatible(self) -> Self:
-        _estimates.check_error(self.estimate, self.error)
-        return self
-
 
 def table(data: Selection, options: Options) -> str:
     return data.table_with([options.x, *options.y])
 
 
-def compute(data: Selection, options: Options) -> Computed:
-    rows = _plain.select(data, options.x, options.y, options.by)
+def compute(data: Selection, options: Options) -> Result:
+    rows = long.select(data, options.x, options.y, options.by)
     result = rows.result
-    _plain.categorical_x(data, rows)
+    long.categorical_x(data, rows)
     error = options.error or ("none" if options.stacked else "ci")
-    frame = _plain.points(rows, options.estimate, error)
+    frame = estimates.points(rows, options.estimate, error)
     ends = ["y", "low", "high"]
-    frame = _plain.normalize(frame, rows, options.normalize, ends, stacked=options.stacked)
+    frame = baselines.normalize(frame, result, options.normalize, ends, stacked=options.stacked)
     if options.stacked:  # negative values stack downwards
         heights = frame["y"].fillna(0)
         stacks = [frame["x"], heights < 0]
         frame["bottom"] = heights.groupby(stacks).cumsum().groupby(stacks).shift(fill_value=0)
-    _plain.describe(frame, result)
+    samples.describe(frame, result)
     if len(result.series) == 1:  # then the bars are what a paper compares
         whole = {} if options.normalize else dict(list(rows.frame.groupby("x")["y"]))
         for place, y in zip(frame["x"], frame["y"], strict=True):
-            key = key_of([result.extra["categories"][place]])
-            result.stats.setdefault(key, _series.statistics(whole.get(place, [y])))
-    result.frame = _plain.name_x(frame, result).astype({"series": str})
+            key = key_of([result.x.order[place]])
+            if key not in result.stats:
+                result.describe(key, samples.statistics(whole.get(place, [y])), result.y.unit)
+    result.frame = long.name_x(frame, result.x).astype({"series": str})
+    result.pointed = True
     return result
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib.patches import Patch
-
-    ax, frame, extra, flat = canvas.ax, computed.frame, computed.extra, options.horizontal
-    if options.stacked:
-        frame, width = frame.assign(_at=frame["_place"]), 0.7
-    else:
-        centres, width = _categories.dodge(frame, list(computed.series))
-        frame = frame.assign(_at=centres, bottom=0.0)
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    frame, flipped, layers = result.frame, options.horizontal, list[Mark]()
+    centres, width = (frame["_place"], 0.7) if options.stacked else canvas.dodge(frame)
+    bottom = frame.get("bottom", 0.0)
+    frame = frame.assign(x=centres, low=bottom + frame["low"], high=bottom + frame["high"])
     for key, rows in frame.groupby("series", sort=False):
-        style = _categories.fill(canvas, canvas.look(key), len(computed.series))
-        rows = rows.dropna(subset="y")
-        for bar in (ax.barh if flat else ax.bar)(
-            rows["_at"], rows["y"], width * 0.94, rows["bottom"], **style
-        ):
-            (bar.sticky_edges.x if flat else bar.sticky_edges.y)[:] = [0]
-        low, high = (rows["bottom"] + rows[end] for end in ("low", "high"))
-        _categories.whiskers(ax, rows["_at"], low, high, style, horizontal=flat)
-        _categories.add_legend(canvas, computed, key, Patch(**style), options.label)
-    _categories.mark_gaps(ax, frame["_at"], frame["y"].notna(), horizontal=flat)
-    along, values = (ax.yaxis, ax.xaxis) if flat else (ax.xaxis, ax.yaxis)
-    _plain.label_categories(canvas, along, extra["x"], extra["categories"])
-    _plain.label_values(canvas, values, extra, options.unit)
-    if "baseline" in extra:
-        _categories.unit_line(canvas, horizontal=flat, named=False)
-    canvas.same_y = not flat
+        style = canvas.fill(key)
+        layers.append(Bars(rows.dropna(subset="y"), style, canvas.entry(key), width * 0.94))
+        layers.append(Whiskers(rows, over=style["facecolor"]))
+    gaps = np.setdiff1d(frame["x"], frame["x"][frame["y"].notna()])
+    layers.append(in_place(gaps, ["n/a"] * len(gaps), flipped=flipped))
+    layers += [unit_line()] * bool(result.baseline)
+    return Plot(layers, canvas.along(), canvas.values(options.unit), flipped=flipped)

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from figflow.kinds import Computed, _categories, _plain, _series
 from figflow.lazy import np, pd
+from figflow.marks.fills import Boxes
+from figflow.marks.lines import unit_line
+from figflow.marks.mark import Mark
+from figflow.marks.text import in_place
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Categories, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import (
+    Normalized,
+)
+from figflow.stats import baselines, estimates, samples
+from figflow.tables import long
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
 from figflow.tables.values import key_of
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
 
 MOST_OUTLIERS = 200  # of one box; more than these print as a solid line
 _REACH = 1.5  # of a whisker, in heights of the box
-_BOX = {"whislo": "low", "q1": "q1", "med": "y", "q3": "q3", "whishi": "high"}
 
 
-class Options(_plain.Normalized):
+class Options(Normalized):
     """Quartiles, whiskers and outliers. CSV: `series, x, part, y, q1, q3, low, high, count`;
     `part` is `box`, whose `y` is the median, or `outlier`."""
 
@@ -48,23 +55,23 @@ def _thinned(outliers: Any) -> Any:
     return outliers[np.union1d(np.minimum(steps, len(outliers) - 1), ranks)]
 
 
-def compute(data: Selection, options: Options) -> Computed:
-    rows = _plain.select(data, options.x, options.y, options.by)
+def compute(data: Selection, options: Options) -> Result:
+    rows = long.select(data, options.x, options.y, options.by)
     result = rows.result
-    if rows.x:
-        _plain.categorical_x(data, rows)
+    if options.x:
+        long.categorical_x(data, rows)
     rows.others = rows.others[[]]  # a box is there to pool rows that differ
-    medians = _plain.points(rows, "median", "none").assign(scale=1.0)
-    scales = _plain.normalize(medians, rows, options.normalize, ["scale"])["scale"]
-    samples = rows.frame.groupby(["series", "x"], observed=True)["y"]
+    medians = estimates.points(rows, "median", "none").assign(scale=1.0)
+    scales = baselines.normalize(medians, result, options.normalize, ["scale"])["scale"]
+    groups = rows.frame.groupby(["series", "x"], observed=True)["y"]
     made, thinned, whole = [], 0, dict[str, list[Any]]()
-    for ((key, place), sample), scale in zip(samples, scales, strict=True):
+    for ((key, place), sample), scale in zip(groups, scales, strict=True):
         values = (sample * scale).dropna().sort_values().to_numpy()
         made.append(box := {"series": key, "x": place, "part": "box", "count": len(values)})
         whole.setdefault(key, []).append(values)
-        if rows.x and len(result.series) == 1:
-            name = key_of([result.extra["categories"][place]])
-            result.stats[name] = _series.statistics(values)
+        if options.x and len(result.series) == 1:
+            name = key_of([result.x.order[place]])
+            result.describe(name, samples.statistics(values), result.y.unit)
         if not len(values):
             continue
         q1, median, q3 = np.percentile(values, [25, 50, 75])
@@ -81,54 +88,27 @@ def compute(data: Selection, options: Options) -> Computed:
         result.notes.append(
             f"{thinned} boxes have over {MOST_OUTLIERS} outliers, which are thinned"
         )
-    result.stats |= {key: _series.statistics(np.concatenate(own)) for key, own in whole.items()}
+    for key, own in whole.items():
+        result.describe(key, samples.statistics(np.concatenate(own)), result.y.unit)
     columns = ["series", "x", "part", "y", "q1", "q3", "low", "high", "count"]
     frame = pd.DataFrame(made, columns=columns)
-    if rows.x:
-        result.frame = _plain.name_x(frame, result)
+    if options.x:
+        result.frame = long.name_x(frame, result.x)
     else:
         places = frame["series"].map({key: n for n, key in enumerate(result.series)})
         result.frame = frame.assign(x=frame["series"], _place=places)
     return result
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib.patches import Patch
-
-    ax, frame, extra, flat = canvas.ax, computed.frame, computed.extra, options.horizontal
-    centres, width = _categories.dodge(frame, list(computed.series))
-    for (key, at), rows in frame.groupby(["series", centres], sort=False):
-        box, look = rows.iloc[0], canvas.look(key)
-        style = _categories.fill(canvas, look, len(computed.series))
-        style |= {"edgecolor": "black", "linewidth": 0.5}
-        if extra["x"]:
-            _categories.add_legend(canvas, computed, key, Patch(**style), options.label)
-        if not box["count"]:
-            continue
-        thin = {"color": "black", "linewidth": 0.6, "linestyle": "solid", "marker": ""}
-        ax.bxp(
-            [{name: box[c] for name, c in _BOX.items()} | {"fliers": rows["y"].to_numpy()[1:]}],
-            [at],
-            widths=width * 0.8,
-            orientation="horizontal" if flat else "vertical",
-            patch_artist=True,
-            manage_ticks=False,
-            boxprops=style,
-            whiskerprops=thin,
-            capprops=thin,
-            medianprops=thin | {"color": canvas.ink_on(look.color), "solid_capstyle": "butt"},
-            flierprops={"marker": "o", "markeredgecolor": look.color, "markeredgewidth": 0.5},
-        )
-    _categories.mark_gaps(ax, centres, frame["y"].notna(), horizontal=flat)
-    along, values = (ax.yaxis, ax.xaxis) if flat else (ax.xaxis, ax.yaxis)
-    if extra["x"]:
-        _plain.label_categories(canvas, along, extra["x"], extra["categories"])
-    else:
-        names = [
-            _categories.series_label(canvas, computed, k, options.label) for k in computed.series
-        ]
-        _categories.ticks(canvas, along, range(len(names)), names)
-    _plain.label_values(canvas, values, extra, options.unit)
-    if "baseline" in extra:
-        _categories.unit_line(canvas, horizontal=flat, named=False)
-    canvas.same_y = not flat
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    (centres, width), flipped = canvas.dodge(result.frame), options.horizontal
+    frame, layers = result.frame.assign(x=centres), list[Mark]()
+    for key, rows in frame.groupby("series", sort=False):
+        style = canvas.fill(key) | {"edgecolor": "black", "linewidth": 0.5}
+        label = canvas.entry(key) if options.x else None
+        layers.append(Boxes(rows.dropna(subset="y"), style, label, width * 0.8))
+    gaps = np.setdiff1d(centres, centres[frame["y"].notna()])
+    layers.append(in_place(gaps, ["n/a"] * len(gaps), flipped=flipped))
+    layers += [unit_line()] * bool(result.baseline)
+    along = canvas.along() if options.x else Categories([*map(canvas.label, result.series)])
+    return Plot(layers, along, canvas.values(options.unit), flipped=flipped)

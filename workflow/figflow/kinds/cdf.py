@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from figflow.errors import FigflowError, listing
-from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
+from figflow.marks.lines import Line
+from figflow.marks.mark import Mark
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Amounts, Plot, shares
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic, Panel
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
+from figflow.stats import samples
+from figflow.tables import series
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
 
 
 class Options(Panel):
@@ -32,16 +35,17 @@ def table(data: Selection, options: Options) -> str:
     return data.table_with([options.x])
 
 
-def compute(data: Selection, options: Options) -> Computed:
+def compute(data: Selection, options: Options) -> Result:
     name = table(data, options)
     column = data.column(name, options.x, "x")
     by = [data.column(name, each, "by") for each in options.by] or data.run_columns()
-    result, frames = Computed(pd.DataFrame(), extra={"column": column}), []
-    pooled: dict[str, None] = {}
-    for key, values, rows in _series.split(data, data.table(name), by):
+    result, frame = Result(x=data.record(column), by=[*map(data.record, by)]), data.table(name)
+    keys, result.series = series.split(data, frame, by)
+    frames, pooled = [], dict[str, None]()
+    for key, rows in frame.groupby(keys, observed=True):
         if name != "jobs":
-            pooled |= dict.fromkeys(_series.groupings(rows))
-        sample = _series.numbers(rows, column, "x").to_numpy()
+            pooled |= dict.fromkeys(series.groupings(rows))
+        sample = series.numbers(rows, column, "x").to_numpy()
         levels, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
         whose = f" of '{key}'" if by else ""
         if not len(levels):
@@ -56,8 +60,7 @@ def compute(data: Selection, options: Options) -> Computed:
                 {"series": key, "value": levels, "fraction": counts.cumsum() / counts.sum()}
             )
         )
-        result.series[key], result.details[key] = values, _series.constants(rows)
-        result.stats[key] = _series.statistics(sample)
+        result.describe(key, samples.statistics(sample), result.x.unit)
     if pooled:
         result.notes.append(
             f"a curve pools rows that differ in {listing(pooled)}; `by` or `where` keeps them apart"
@@ -66,27 +69,14 @@ def compute(data: Selection, options: Options) -> Computed:
     return result
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
-    ax, frame, drawn = canvas.ax, computed.frame, []
-    span = frame["value"].min(), frame["value"].max()
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    frame, layers, drawn = result.frame, list[Mark](), []
+    least, most = span = frame["value"].min(), frame["value"].max()
     for key, rows in frame.groupby("series", sort=False):
-        rows = rows.iloc[canvas.reduce(rows["value"].to_numpy(), [], span)]
-        look, value = canvas.look(key), rows["value"].to_numpy()
-        (line,) = ax.plot(
-            np.concatenate([value[:1], value]),
-            np.concatenate([[0], rows["fraction"]]),
-            drawstyle="steps-post",
-            color=look.color,
-            linestyle=look.linestyle,
-            marker="",
-        )
-        canvas.series_legend(key, line)
-        drawn.append(rows)
-    canvas.check_unit(computed.extra["column"], options.unit)
-    canvas.axis(ax.xaxis, computed.extra["column"], options.unit)
-    if options.axes.get("xscale", "linear") == "linear" and 0 <= span[0] < span[1] / 2:
-        ax.set_xlim(0, span[1] * 1.03)
-    ax.set(ylabel="CDF", ylim=(0, 1.02), yticks=[0, 0.25, 0.5, 0.75, 1])
-    ax.yaxis.set_major_formatter("{x:g}")
-    canvas.same_y = True
-    return pd.concat(drawn)
+        drawn.append(rows := rows.iloc[canvas.reduce(rows["value"].to_numpy(), [], span)])
+        steps = {"x": np.r_[rows["value"].iloc[0], rows["value"]], "y": np.r_[0, rows["fraction"]]}
+        style = canvas.looks[key].pen() | {"drawstyle": "steps-post"}
+        layers.append(Line(steps, style, canvas.entry(key)))
+    from_zero = options.axes.get("xscale", "linear") == "linear" and 0 <= least < most / 2
+    x = Amounts(result.x, options.unit, limits=(0, most * 1.03) if from_zero else (None, None))
+    return Plot(layers, x, shares("CDF"), pd.concat(drawn))

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from figflow.errors import FigflowError, suggest
-from figflow.kinds import Computed, _categories, _estimates, _plain
 from figflow.lazy import np
+from figflow.marks.fills import Cells
+from figflow.page import ticks
+from figflow.page.canvas import Canvas
+from figflow.page.names import size
+from figflow.page.plot import Plot
 from figflow.spec.base import Scalar
 from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.panels import (
+    Estimate,
+)
+from figflow.stats import baselines, estimates, samples
+from figflow.tables import long, series
+from figflow.tables.columns import Column
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
+from figstyle import units
 
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
-
-MOST_VECTORS = 2500
 _BAR_PT = 45  # the width of the colour bar with its labels
 
 
@@ -29,7 +37,7 @@ class Options(Panel):
     """The column of categories down the side."""
     value: str
     """The column that sets the colour."""
-    estimate: _estimates.Estimate = "mean"
+    estimate: Estimate = "mean"
     """What stands for the rows of one cell."""
     normalize: dict[str, Scalar] = Field(default={})
     """Divide by the baseline that has these values of `x` or `y`, as in `{policy: fifo}`."""
@@ -45,38 +53,30 @@ def table(data: Selection, options: Options) -> str:
     return data.table_with([options.x, options.y, options.value])
 
 
-def compute(data: Selection, options: Options) -> Computed:
+def compute(data: Selection, options: Options) -> Result:
     side = data.column(table(data, options), options.y, "y")
-    rows = _plain.select(data, options.x, [options.value], [side], "value")
+    rows = long.select(data, options.x, [options.value], [side], "value")
     result = rows.result
-    _categories.check_count(len(result.series), "y", side)
-    _plain.categorical_x(data, rows)
-    frame = _plain.points(rows, options.estimate, "none")
-    frame = _plain.normalize(frame, rows, options.normalize, ["y"])
-    _plain.describe(frame, result)
-    result.extra |= {"side": side, "rows": [values[side] for values in result.series.values()]}
-    frame = _plain.name_x(frame, result).rename(columns={"y": "value"})
+    series.check_categories(len(result.series), "y", side)
+    long.categorical_x(data, rows)
+    frame = estimates.points(rows, options.estimate, "none")
+    frame = baselines.normalize(frame, result, options.normalize, ["y"])
+    samples.describe(frame, result)
+    result.by = [replace(result.by[0], order=tuple(s.values[side] for s in result.series.values()))]
+    frame = long.name_x(frame, result.x).rename(columns={"y": "value"})
     frame = frame.assign(y=frame["series"].astype(str), _row=frame["series"].cat.codes)
     result.frame, result.series = frame[["x", "y", "value", "count", "_place", "_row"]], {}
     return result
 
 
-def _unit(top: float, extra: dict[str, Any], unit: str | None) -> tuple[str | None, float]:
+def _unit(top: float, column: Column, unit: str | None) -> tuple[str | None, float]:
     """The unit that cells and colour bar are both in, and its size."""
-    import figstyle
-    from figstyle.units import MEMORY, TIME
-
-    column = "" if "baseline" in extra else extra["y"]
-    try:
-        if _categories.is_bytes(column):
-            unit = figstyle.format_bytes(top, unit or "binary").split()[1]
-            return unit, MEMORY.sizes[unit]
-        if column.endswith("_s") and not column.endswith("_per_s"):
-            unit = TIME.unit(unit or figstyle.format_seconds(top).split()[1])
-            return unit, TIME.sizes[unit]
-    except ValueError as error:
-        raise FigflowError(f"unit: {error}") from None
-    return unit, 1.0
+    if column.unit == "B":
+        unit = size(top, unit).split()[1]
+    elif column.unit == "s":
+        unit = unit or units.format_seconds(top).split()[1]
+    shown, own = units.unit_called(unit or ""), units.UNITS.get(column.unit or "")
+    return unit, shown.convert(1, own) if shown and own else 1.0
 
 
 def _cell_texts(grid: Any) -> Any:
@@ -91,51 +91,26 @@ def _cell_texts(grid: Any) -> Any:
     return np.vectorize(text, otypes=[object])(grid)
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    import seaborn
-    from matplotlib import colormaps, rcParams
-    from matplotlib.font_manager import FontProperties
-
-    if options.colormap not in colormaps:
-        hint = suggest(options.colormap, colormaps)
-        raise FigflowError(f"colormap: '{options.colormap}' is unknown. {hint}")
-    ax, frame, extra = canvas.ax, computed.frame, computed.extra
-    grid = np.full((len(extra["rows"]), len(extra["categories"])), np.nan)
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    frame, (side,), font_pt = result.frame, result.by, ticks.size_pt()
+    grid = np.full((len(side.order), len(result.x.order)), np.nan)
     grid[frame["_row"], frame["_place"]] = frame["value"]
-    sides = _categories.names(canvas, extra["side"], extra["rows"])
-    taken_pt = _BAR_PT + max(map(_categories.text_width_pt, sides)) - 10
-    size_pt = FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
+    rows, columns = grid.shape
+    y = canvas.categories(side, places=np.arange(rows) + 0.5, limits=(rows, 0), line=False)
+    taken_pt = _BAR_PT + max(map(ticks.width_pt, y.names)) - 10
+    x = canvas.categories(result.x, places=np.arange(columns) + 0.5, limits=(0, columns))
+    x.line, x.taken_pt = False, taken_pt
     room_pt = (
         np.array([canvas.height_in, canvas.width_in]) * 72 - [32, 26 + taken_pt]
     ) / grid.shape
     values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
     low, high = np.nanmin(values), np.nanmax(values)
-    texts, (unit, size) = None, _unit(max(-low, high), extra, options.unit)
-    if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * size_pt):
-        texts = _cell_texts(grid / size)
-        if not options.annotate and max(map(len, texts.flat)) * size_pt / 2 + 2 > room_pt[1]:
-            texts = None
-    seaborn.heatmap(
-        grid,
-        vmin=low,
-        vmax=high,
-        cmap=options.colormap,
-        annot=texts,
-        fmt="",
-        annot_kws={"fontsize": size_pt},
-        cbar=False,
-        xticklabels=False,
-        yticklabels=False,
-        rasterized=grid.size > MOST_VECTORS,
-        ax=ax,
+    cells, (unit, scale) = {"value": grid}, _unit(max(-low, high), result.y, options.unit)
+    if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * font_pt):
+        texts = _cell_texts(grid / scale)
+        if options.annotate or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
+            cells["text"] = texts
+    bar = canvas.values(unit) if canvas.ends_row or result is canvas.facets[-1] else None
+    return Plot(
+        [Cells(cells, {"cmap": options.colormap, "vmin": low, "vmax": high})], x, y, color=bar
     )
-    if canvas.ends_row or computed is canvas.facets[-1]:
-        bar = canvas.figure.colorbar(ax.collections[0], ax=ax, pad=0.02, aspect=18)
-        bar.outline.set_visible(False)
-        _plain.label_values(canvas, bar.ax.yaxis, extra, unit)
-    bottom = _categories.names(canvas, extra["x"], extra["categories"])
-    _categories.ticks(canvas, ax.xaxis, np.arange(len(bottom)) + 0.5, bottom, taken_pt)
-    _categories.ticks(canvas, ax.yaxis, np.arange(len(sides)) + 0.5, sides)
-    _categories.label_axis(canvas, ax.xaxis, extra["x"])
-    _categories.label_axis(canvas, ax.yaxis, extra["side"])
-    ax.set(xlim=(0, len(bottom)), ylim=(len(sides), 0))

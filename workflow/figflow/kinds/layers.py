@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+import figstyle
 from figflow.errors import FigflowError, listing
-from figflow.kinds import Computed, _series
 from figflow.lazy import np, pd
-from figflow.memory import layers
+from figflow.marks.lines import Line, Rule
+from figflow.marks.mark import Mark, Style, paler
+from figflow.marks.text import Labels
+from figflow.memory import layers, usage
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Amounts, Plot
 from figflow.spec.base import Texts
-from figflow.spec.figures import Cosmetic, Panel
-from figflow.tables.rows import scalar
-from figflow.tables.values import key_of
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
+from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import (
+    Sized,
+)
+from figflow.stats import samples
+from figflow.tables import series
+from figflow.tables.columns import Column
+from figflow.tables.result import Result, Series
+from figflow.tables.selection import Selection
+from figflow.tables.values import key_of, scalar
 
 MAX_HIGHLIGHTS = 5000
 MOST_PEAKS = 4
@@ -36,7 +45,7 @@ _PALENESS = {"forward": 0.0, "backward": 0.5}
 _MARKERS = ("o", "s", "D", "^", "P", "X")
 
 
-class Options(Panel):
+class Options(Sized):
     """A layer trace, with a curve for each run. CSV: `series, step, module, phase, bytes`, and
     `highlight` with that option."""
 
@@ -56,8 +65,12 @@ class Options(Panel):
     """Mark each run's highest point and name its module. The default is on for `allocated`."""
     boundary: Annotated[bool | None, Cosmetic] = None
     """Mark where the backward pass begins. The default is on for a single run."""
-    unit: Annotated[str | None, Cosmetic] = None
-    """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
+
+
+@dataclass(kw_only=True)
+class Computed(Result):
+    boundaries: dict[str, int | None] = field(default_factory=dict)
+    """The call at which each series' backward pass begins."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -69,9 +82,9 @@ def compute(data: Selection, options: Options) -> Computed:
     if options.window:
         raise FigflowError("window: a layer trace has no clock. Use `axes: {xlim: [FIRST, LAST]}`.")
     by = data.run_columns()
-    _series.check_count(len(data.runs), by)
-    result, frames = Computed(pd.DataFrame(), extra={"boundaries": {}}), []
-    order = _series.sorter(data, by)
+    series.check_count(len(data.runs), by)
+    result, frames = Computed(y=usage.memory(_LABELS[options.y])), []
+    order = data.ranking(*by)
     for run in sorted(data.runs, key=lambda run: order([run.labels.get(name) for name in by])):
         calls, rows = run.table("layers"), data.rows(run, "layers")
         if calls["step"].duplicated().any():
@@ -88,11 +101,13 @@ def compute(data: Selection, options: Options) -> Computed:
         key = key_of(list(columns.values()))
         frame = rows[["step", "module", "phase"]].assign(bytes=values.astype("int64"))
         frames.append(frame.assign(series=key)[["series", *frame]])
-        result.series[key], result.details[key] = columns, dict(run.labels)
+        result.series[key] = Series(columns, dict(run.labels))
         totals = {name: n for name, n in layers.totals(calls).items() if isinstance(n, int)}
-        result.stats[key] = _series.statistics(values) | totals
+        result.describe(key, samples.statistics(values), "B")
+        for name, total in totals.items():
+            result.describe(key, {name: total}, "B" if name.startswith(("max", "total")) else None)
         backward = calls["step"][calls["phase"] == "backward"]
-        result.extra["boundaries"][key] = scalar(backward.min())
+        result.boundaries[key] = scalar(backward.min())
     if not frames:
         raise data.nothing("layers")
     frame = pd.concat(frames, ignore_index=True)
@@ -122,49 +137,34 @@ def _matches(modules: pd.Series, patterns: list[str]) -> pd.Series:
     return matched
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
-
-    ax, frame, drawn, colors = canvas.ax, computed.frame, [], {}
-    span = frame["step"].min(), frame["step"].max() + 1
-    single = len(computed.series) == 1
+def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
+    frame, marks, drawn, colors = result.frame, list[Mark](), [], {}
+    span, single = (frame["step"].min(), frame["step"].max() + 1), len(result.series) == 1
     for place, (key, rows) in enumerate(frame.groupby("series", sort=False)):
-        look = canvas.look(key)
-        colors[key] = color = "black" if single and "color" not in look.declared else look.color
+        look = canvas.looks[key]
+        colors[key] = "black" if single and "color" not in look.declared else look.color
         # Runs of one model often coincide, so each is thinner than the one under it.
-        width = 1.0 if single else 0.6 * 3 ** (1 - place / (len(computed.series) - 1))
-        pen = {"color": color, "linewidth": width, "linestyle": look.dense_linestyle, "marker": ""}
-        drawn.append(_draw_curve(canvas, rows, span, pen, options.y in _OF_ONE_CALL))
-        canvas.series_legend(key, Line2D([], [], **pen))
+        width = 1.0 if single else 0.6 * 3 ** (1 - place / (len(result.series) - 1))
+        pen = look.pen(dense=True) | {"color": colors[key], "linewidth": width}
+        drawn.append(_draw_curve(canvas, marks, rows, span, pen, options.y in _OF_ONE_CALL))
+        marks.append(Line({}, pen, canvas.entry(key)))
     boundary = single if options.boundary is None else options.boundary
     for phase in [] if boundary and single and not _recomputes(frame) else frame["phase"].unique():
-        shade = Patch(facecolor=str(0.15 + 0.85 * _PALENESS[phase]), linewidth=0)
-        canvas.legend(shade, phase.capitalize(), last=True)
+        shade = {"facecolor": str(0.15 + 0.85 * _PALENESS[phase]), "linewidth": 0}
+        marks.append(Mark({}, shade, phase.capitalize(), role="note"))
     for pattern, marker, color in zip(options.highlight, _MARKERS, "134567", strict=False):
         rows = frame[frame["highlight"] == pattern]
-        style: dict[str, Any] = {
-            "color": f"C{color}",
-            "marker": marker,
-            "ms": 2.8,
-            "mew": 0,
-            "linestyle": "",
-        }
-        (marks,) = ax.plot(rows["step"] + 0.5, rows["bytes"], zorder=4, **style)
-        canvas.legend(marks, canvas.literal(pattern), last=True)
-
+        style = {"color": f"C{color}", "marker": marker, "ms": 2.8, "mew": 0, "linestyle": ""}
+        dots = {"x": rows["step"] + 0.5, "y": rows["bytes"]}
+        marks.append(Line(dots, style | {"zorder": 4}, figstyle.literal(pattern), role="note"))
     named = options.y == "allocated" if options.peak is None else options.peak
-    lines = _mark_peaks(canvas, frame, colors, boundary) if named else 0
-    if boundary:
-        _mark_boundaries(canvas, computed, colors)
-    # Room above the curves for the peaks' names and the passes' names.
-    text_share = max(lines, boundary) * 0.125 / max(canvas.height_in - 0.45, 0.3)
+    peaks = _peaks(frame, colors, boundary) if named else []
+    marks += peaks + (_boundaries(result, colors) if boundary else [])
+    # Room above the curves for the peaks' names or the passes' names.
+    text_share = (boundary or len(peaks)) * 0.125 / max(canvas.height_in - 0.45, 0.3)
     top = max(frame["bytes"].max(), 1) * 1.06 / (1 - min(text_share, 0.6))
-    ax.set(xlim=span, ylim=(0, top), xlabel="Module call")
-    ax.locator_params(axis="x", integer=True)
-    canvas.axis(ax.yaxis, "bytes", options.unit, _LABELS[options.y])
-    canvas.same_y = True
-    return pd.concat(drawn)
+    x = Amounts(Column("step", None, "Module call"), limits=span, counts=frame["step"])
+    return Plot(marks, x, canvas.values(options.unit, limits=(0, top)), pd.concat(drawn))
 
 
 def _recomputes(frame: pd.DataFrame) -> bool:
@@ -173,7 +173,7 @@ def _recomputes(frame: pd.DataFrame) -> bool:
 
 
 def _draw_curve(
-    canvas: Canvas, rows: pd.DataFrame, span: tuple[int, int], pen: dict[str, Any], dots: bool
+    canvas: Canvas, marks: list[Mark], rows: pd.DataFrame, span: Any, pen: Style, dots: bool
 ) -> pd.DataFrame:
     """Each call is a dot, or a step one unit wide. Calls that `where` took away leave a gap."""
     step = rows["step"].to_numpy()
@@ -187,53 +187,48 @@ def _draw_curve(
     before = np.r_[level[0], np.where(joined, level[:-1], level[1:])]
     for phase in rows["phase"].unique():
         own = (rows["phase"] == phase).to_numpy()
-        style: dict[str, Any] = pen | {
-            "color": canvas.paler(pen["color"], _PALENESS[phase]),
-            "label": f"_{phase}",
-        }
+        style = pen | {"color": paler(pen["color"], _PALENESS[phase]), "label": f"_{phase}"}
         if dots:
             style |= {"marker": "o", "ms": 0.4 + 1.4 * pen["linewidth"], "mew": 0, "linestyle": ""}
-            canvas.ax.plot(step[own] + 0.5, level[own], **style)
+            marks.append(Line({"x": step[own] + 0.5, "y": level[own]}, style))
             continue
         goes_on = np.r_[joined & own[1:], False]
         x = np.column_stack([step, step, end, np.full(len(step), np.nan)])
         y = np.column_stack([before, level, level, level])
         shown = np.column_stack([own & ~np.r_[False, joined & own[:-1]], own, own, own & ~goes_on])
-        canvas.ax.plot(x[shown], y[shown], **style)
+        marks.append(Line({"x": x[shown], "y": y[shown]}, style))
     return rows
 
 
-def _mark_peaks(canvas: Canvas, frame: pd.DataFrame, colors: dict[str, Any], beside: bool) -> int:
-    """Name the peaks in a key of their own, since those of similar runs coincide."""
-    from matplotlib.legend import Legend
+def _peaks(frame: pd.DataFrame, colors: dict[str, Any], crowded: bool) -> list[Mark]:
+    """Named in a key, since those of similar runs coincide; inside, unless the top is taken."""
+    peaks, marks = frame.loc[frame.groupby("series", sort=False)["bytes"].idxmax()], list[Mark]()
+    for peak, marker in zip(
+        peaks.nlargest(MOST_PEAKS, "bytes").sort_index().itertuples(), "v^<>", strict=False
+    ):
+        style = {
+            "color": colors[peak.series],
+            "mfc": "white",
+            "ms": 4,
+            "linestyle": "",
+            "zorder": 5,
+        }
+        at, label = (
+            {"x": peak.step + 0.5, "y": peak.bytes},
+            figstyle.literal(f"Peak: {peak.module}"),
+        )
+        marks.append(
+            Line(at, style | {"marker": marker}, label, role="note" if crowded else "inside")
+        )
+    return marks
 
-    peaks = frame.loc[frame.groupby("series", sort=False)["bytes"].idxmax()]
-    peaks = peaks.nlargest(MOST_PEAKS, "bytes").sort_index()
-    handles = []
-    for peak, marker in zip(peaks.itertuples(), "v^<>", strict=False):
-        style = {"color": colors[peak.series], "mfc": "white", "ms": 4, "linestyle": ""}
-        handles += canvas.ax.plot(peak.step + 0.5, peak.bytes, marker=marker, zorder=5, **style)
-    labels = [canvas.literal(f"Peak: {module}") for module in peaks["module"]]
-    if beside:  # the passes' names are at the top
-        for handle, label in zip(handles, labels, strict=True):
-            canvas.legend(handle, label, last=True)
-        return 0
-    spacing: dict[str, Any] = {"borderaxespad": 0, "handlelength": 1, "labelspacing": 0.1}
-    canvas.ax.add_artist(Legend(canvas.ax, handles, labels, loc="upper left", **spacing))
-    return len(handles)
 
-
-def _mark_boundaries(canvas: Canvas, computed: Computed, colors: dict[str, Any]) -> None:
-    from figflow.kinds._blocks import label_if_room
-
-    ax, steps = canvas.ax, computed.frame["step"]
-    found = {k: step for k, step in computed.extra["boundaries"].items() if step is not None}
-    places = set(found.values())
-    for step, key in {step: key for key, step in found.items()}.items():
-        color = "0.45" if len(places) == 1 else colors[key]
-        ax.axvline(step, color=color, linewidth=0.6, linestyle="dashed", marker="", zorder=1)
-    if len(places) == 1:
-        (step,) = places
-        for text, ends in (("Forward", (steps.min(), step)), ("Backward", (step, steps.max()))):
-            if ends[0] < ends[1]:
-                label_if_room(ax, (*ends, 0.7, 1.2), text, transform=ax.get_xaxis_transform())
+def _boundaries(result: Computed, colors: dict[str, Any]) -> list[Mark]:
+    found = {step: key for key, step in result.boundaries.items() if step is not None}
+    steps, style = result.frame["step"], {"linewidth": 0.6, "linestyle": "dashed", "zorder": 1}
+    if len(found) != 1:
+        return [Rule({"x": step}, style | {"color": colors[key]}) for step, key in found.items()]
+    (step,) = found
+    names = {"x": [steps.min(), step], "x2": [step, steps.max()], "text": ["Forward", "Backward"]}
+    passes = pd.DataFrame(names | {"y": 0.7, "y2": 1.2}).query("x < x2")
+    return [Rule({"x": step}, style | {"color": "0.45"}), Labels(passes, shares="y")]

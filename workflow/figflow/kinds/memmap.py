@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
-from copy import copy
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from figflow import quantities
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _series, _usage
 from figflow.lazy import pd
-from figflow.memory import maps
+from figflow.marks.mark import Mark
+from figflow.marks.strips import Strips, caption
+from figflow.memory import maps, usage
 from figflow.memory.allocations import PLACES
 from figflow.memory.chunks import MOST_OWNERS, Map
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Amounts, Categories, Plot
 from figflow.spec.figures import Cosmetic, Panel
-from figflow.tables.rows import matching, scalar
-from figflow.tables.values import WHOLE, key_of
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
+from figflow.tables.result import Result, Series
+from figflow.tables.selection import Selection
+from figflow.tables.values import WHOLE, key_of, scalar
+from figstyle import units
 
 USED, FREE, OTHER = "used", "free", "other"
 
 
 def _moment(value: object) -> object:
     try:
-        return value if value in ("peak", "end") else quantities.seconds(value)
+        return value if value in ("peak", "end") else units.seconds(value)
     except ValueError:
         raise ValueError(f"{value!r} should be peak, end, or a time such as 7.3s") from None
 
@@ -51,6 +52,14 @@ class Options(Panel):
     """How many strips the addresses are wrapped into."""
     unit: Annotated[str | None, Cosmetic] = None
     """For the axis: `GiB`, `GB` and so on, or `decimal`."""
+
+
+@dataclass(kw_only=True)
+class Computed(Result):
+    bounded: bool
+    totals: dict[str, dict[str, int]]
+    time_s: float | None
+    time_unit: str | None
 
 
 def table(data: Selection, options: Options) -> str:
@@ -77,66 +86,58 @@ def _colored(
         jobs = run.jobs.drop_duplicates("job").set_index("job")
         extra = [name for name in run.job_columns if name not in columns]
         columns = columns.assign(**{name: chunks["owner"].map(jobs[name]) for name in extra})
-    by, chosen = options.by or owner, chunks["used"].copy()
-    if by not in columns:
+    if (by := options.by or owner) not in columns:
         raise FigflowError(f"by: a chunk has no '{by}'. Choose from: {', '.join(columns)}.")
-    for name, wanted in data.where.items():
-        if name in columns and name not in PLACES:
-            chosen &= matching(columns[name], wanted)
-        elif name not in (*PLACES, *run.labels, "map"):
-            raise FigflowError(f"where: a map cannot choose by '{name}'")
-    return by, columns[by], chosen
+    if strange := data.where.without([*columns, *PLACES, *run.labels, "map"]):
+        raise FigflowError(f"where: a map cannot choose by '{next(iter(strange))}'")
+    return by, columns[by], chunks["used"] & data.where.without(PLACES).mask(columns)
 
 
 def compute(data: Selection, options: Options) -> Computed:
     if hidden := {"address", "size_bytes", "used"} & set(data.where):
         raise FigflowError(f"where: a map shows every chunk, and cannot choose by '{min(hidden)}'")
     # The chunks of jobs that `where` leaves out are still not free.
-    whole = copy(data)
-    whole.where = {k: v for k, v in data.where.items() if k not in ("owner", "region")}
+    whole = data.widened(data.where.without(("owner", "region")))
     data.filters(table(data, options))
     found, owner = _chosen(whole, options)
     chunks, run = found.chunks.reset_index(drop=True), data.one_run()
     if chunks.empty:
         raise FigflowError(f"at: nothing had been allocated by then. {run.describe()}")
     by, values, chosen = _colored(data, chunks, owner, options)
-    result = Computed(chunks, notes=found.notes)
-    series = pd.Series(FREE, chunks.index).mask(chunks["used"], OTHER)
+    totals, time = found.totals(), None if found.time_s is None else found.time_s - data.zero(run)
+    unit = run.facts.get("time_unit")
+    result = Computed(bounded=found.bounded, totals=totals, time_s=time, time_unit=unit)
+    keys = pd.Series(FREE, chunks.index).mask(chunks["used"], OTHER)
     held = chunks["size_bytes"][chosen].groupby(values[chosen], dropna=False, sort=False)
     sizes = {scalar(value): own for value, own in held}
-    for value in sorted(sizes, key=lambda value: _series.sorter(data, [by])([value])):
+    for value in data.order(by, sizes):
         key = USED if list(sizes) == [None] else key_of([value])
-        series[sizes[value].index] = key
-        result.stats[key] = {"sum": int(sizes[value].sum()), "count": len(sizes[value])}
-        result.series[key] = {} if list(sizes) == [None] else {by: value}
+        keys[sizes[value].index] = key
+        result.describe(key, {"sum": int(sizes[value].sum()), "count": len(sizes[value])}, "B")
+        own = usage.series_of(data, run, [by], [value])
+        result.series[key] = Series(name="Used") if list(sizes) == [None] else own
     for key in sorted(result.series, key=lambda key: -result.stats[key]["sum"])[MOST_OWNERS:]:
         del result.series[key]
-    result.details = {key: _usage.details(data, run, own) for key, own in result.series.items()}
-    totals, time = found.totals(), None if found.time_s is None else found.time_s - data.zero(run)
-    for device, own in totals.items():
+    for device, total in totals.items():
         timed = {} if time is None else {"time_s": time}
-        result.stats[device if len(totals) > 1 else WHOLE] = {**own, **timed}
-    result.frame = chunks.drop(columns="owner").astype({"region": "str"})
-    result.frame.insert(0, "series", series)
-    result.extra = {"bounded": found.bounded, "totals": totals, "time_s": time}
-    result.extra["time_unit"] = run.facts.get("time_unit")
+        result.describe(device if len(totals) > 1 else WHOLE, {**total, **timed}, "B")
+    result.frame, result.notes = chunks.drop(columns="owner").astype({"region": "str"}), found.notes
+    result.frame.insert(0, "series", keys)
     return result
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib.patches import Patch
+def strips_plot(
+    layers: list[Mark], strips: Strips, name: Callable[[str], str], unit: str | None = None
+) -> Plot:
+    (places, names), limits = strips.row_names(name), (max(strips.rows, 1), 0)
+    y = Categories(names, places=places, limits=limits, fitted=False, line=False)
+    return Plot(layers, Amounts(usage.memory("Offset"), unit, limits=(0, strips.length)), y)
 
-    from figflow.kinds._fills import fill_style
-    from figflow.marks.strips import Strips, caption
 
-    ax, extra = canvas.ax, computed.extra
-    styles: dict[str, Any] = {key: fill_style(canvas.look(key)) for key in computed.series}
-    for key, style in styles.items():
-        label = _usage.legend_label(canvas, key, computed.series[key])
-        canvas.legend(Patch(**style), "Used" if label == USED else label)
-    strips = Strips([computed.frame], options.strips, 0.88 * canvas.width_in)
-    for handle, label in strips.draw(ax, computed.frame, styles, extra["bounded"]):
-        canvas.legend(handle, label, last=True)
-    strips.frame(ax, lambda device: canvas.name("device", device))
-    canvas.axis(ax.xaxis, "bytes", options.unit, "Offset")
-    caption(ax, extra["totals"], extra["time_s"], extra["time_unit"])
+def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
+    styles = {key: canvas.fill(key) for key in result.series}
+    strips = Strips([result.frame], options.strips, 0.88 * canvas.width_in)
+    layers = [Mark({}, style, canvas.label(key)) for key, style in styles.items()]
+    layers += strips.marks(result.frame, styles, result.bounded)
+    layers.append(caption(result.totals, result.time_s, result.time_unit))
+    return strips_plot(layers, strips, lambda device: canvas.name("device", device), options.unit)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _blocks
 from figflow.lazy import np, pd
+from figflow.marks.fills import Blocks
+from figflow.marks.mark import Mark, note
+from figflow.marks.text import Labels
 from figflow.memory import ranks
+from figflow.page import ticks
+from figflow.page.canvas import Canvas
+from figflow.page.model_layers import batch_label, layer_colors, layer_series
+from figflow.page.plot import Categories, Plot
 from figflow.spec.figures import Panel
+from figflow.tables.columns import Column
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
 from figflow.tables.values import WHOLE
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
 
 MAX_CELLS = 1024  # ranks times layers
 _ITEMS = {
@@ -33,6 +39,15 @@ class Options(Panel):
 
     at: Literal["peak"] | Annotated[float, Field(ge=0)] = "peak"
     """The moment, in steps. `peak` is when the fullest rank first holds the most."""
+
+
+@dataclass(kw_only=True)
+class Computed(Result):
+    """`x` holds the layers, and `y` the ranks."""
+
+    items: list[str]
+    at: float
+    microbatches: int
 
 
 def table(data: Selection, options: Options) -> str:
@@ -59,13 +74,15 @@ def compute(data: Selection, options: Options) -> Computed:
     if rows.empty:
         raise data.nothing("shards")
     order = data.order("rank", rows["rank"])
-    layers = sorted(n for n in range(run.facts["schedule"]["layers"]) if data.keeps("layer", n))
+    layers = sorted(
+        n for n in range(run.facts["schedule"]["layers"]) if data.where.keeps("layer", n)
+    )
     if len(order) * len(layers) > MAX_CELLS:
         raise FigflowError(
             f"{len(order)} ranks times {len(layers)} layers is over the limit of {MAX_CELLS:,} "
             "boxes. Choose some with `where: {rank: [...], layer: [...]}`."
         )
-    items = [item for item in _ITEMS if data.keeps("item", item)]
+    items = [item for item in _ITEMS if data.where.keeps("item", item)]
     rows = rows[(rows["start_s"] <= at) & ~(rows["end_s"] <= at)]  # what is kept has no end
     held = []
     for (item, rank, layer), own in rows.groupby(["item", "rank", "layer"]):
@@ -77,12 +94,12 @@ def compute(data: Selection, options: Options) -> Computed:
         )
     columns = ["series", "rank", "layer", "shard", "shards", "batches", "bytes"]
     frame = pd.DataFrame(sorted(held, key=lambda row: items.index(row[0])), columns=columns)
-    result = Computed(frame.assign(time_steps=at), _blocks.layer_series(layers))
+    result = Computed(items=items, at=at, microbatches=run.facts["schedule"]["microbatches"])
+    result.frame, result.series = frame.assign(time_steps=at), layer_series(layers)
+    result.x, result.y = Column("layer", order=tuple(layers)), Column("rank", order=tuple(order))
     for key, own in [*((str(r), frame[frame["rank"] == r]) for r in order), (WHOLE, frame)]:
         sizes = {f"{item}_bytes": int(own["bytes"][own["series"] == item].sum()) for item in items}
-        result.stats[key] = sizes | {"total_bytes": sum(sizes.values()), "time_steps": at}
-    result.extra = {"ranks": order, "layers": layers, "items": items, "at": at}
-    result.extra["microbatches"] = run.facts["schedule"]["microbatches"]
+        result.describe(key, sizes | {"total_bytes": sum(sizes.values()), "time_steps": at}, None)
     return result
 
 
@@ -95,49 +112,47 @@ def _parts(row: Any, microbatches: int) -> list[tuple[float, float]]:
     return [(run[0] / microbatches, (run[-1] + 1) / microbatches) for run in runs]
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib.patches import Patch
-
-    ax, (order, layers, items) = (
-        canvas.ax,
-        (computed.extra[k] for k in ("ranks", "layers", "items")),
+def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
+    layers, order, items = list(result.x.order), result.y.order, result.items
+    colors, font_pt, pitch, half = (
+        layer_colors(canvas, layers),
+        ticks.size_pt(),
+        len(layers) * 1.1,
+        0.42,
     )
-    colors, size = _blocks.layer_colors(canvas, layers), _blocks.small_font()
-    pitch, half = len(layers) * 1.1, 0.42
     centre = {(i, n): a * pitch + b for a, i in enumerate(items) for b, n in enumerate(layers)}
     x, y = (grid.ravel() for grid in np.meshgrid([*centre.values()], range(len(order))))
-    whole = _blocks.rectangles(x - half, x + half, y + _BOX[0], y + _BOX[1])
-    ax.add_collection(whole).set(facecolor="0.9", linewidth=0)
-    fills, faces = [], []
-    for row in computed.frame.itertuples():
+    boxes = {"x": x - half, "x2": x + half, "y": y + _BOX[0], "y2": y + _BOX[1]}
+    fills, faces, under = [], [], []
+    for row in result.frame.itertuples():
         left, top = centre[row.series, row.layer] - half, order.index(row.rank)
-        for first, last in _parts(row, computed.extra["microbatches"]):
+        for first, last in _parts(row, result.microbatches):
             fills.append((left + 2 * half * first, left + 2 * half * last, *np.add(top, _BOX)))
             faces.append(colors[row.layer])
         if row.batches:
-            under = left + half - 0.5, left + half + 0.5, top + _BOX[1], top + 0.92
-            _blocks.label_if_room(ax, under, _blocks.batch_label(row.batches))
-    if fills:
-        ax.add_collection(_blocks.rectangles(*np.array(fills).T, facecolors=faces, linewidths=0))
-
-    canvas.legend(Patch(facecolor="0.3", linewidth=0), "Held", last=True)
-    canvas.legend(Patch(facecolor="0.9", linewidth=0), "Not held", last=True)
-    if (computed.frame["batches"] != "").any():
-        canvas.legend(Patch(visible=False), "Under a box: its microbatches", last=True)
-
-    ax.set(xlim=(-0.6, max(centre.values()) + 0.6), ylim=(len(order), 0))
+            room = left + half - 0.5, left + half + 0.5, top + _BOX[1], top + 0.92
+            under.append((*room, batch_label(row.batches)))
+    marks = [
+        Mark({}, {"facecolor": "0.3", "linewidth": 0}, "Held", role="note"),
+        Blocks(boxes, {"facecolor": "0.9", "linewidth": 0}, "Not held", role="note"),
+        Blocks(pd.DataFrame(fills, columns=[*boxes]), {"facecolor": faces, "linewidth": 0}),
+        Labels(pd.DataFrame(under, columns=[*boxes, "text"])),
+        *[note("Under a box: its microbatches")] * bool(under),
+    ]
     across = (canvas.width_in - 0.4) * 72 / (pitch * len(items))  # points for each box
-    stride = next(2**n for n in range(99) if 2**n * across >= size * 0.4 * len(f"{layers[-1]}00"))
-    ticks = [(item, layer) for item in items for layer in layers[: -(stride // 2) or None : stride]]
-    ax.set_xticks([centre[tick] for tick in ticks], [str(layer) for _, layer in ticks])
+    stride = next(
+        2**n for n in range(99) if 2**n * across >= font_pt * 0.4 * len(f"{layers[-1]}00")
+    )
+    named = [(item, layer) for item in items for layer in layers[: -(stride // 2) or None : stride]]
     down = max(canvas.height_in - 0.6, 0.1) * 72 / len(order)
-    rows = range(0, len(order), next(2**n for n in range(99) if 2**n * down >= size * 1.1))
-    ax.set_yticks([n + sum(_BOX) / 2 for n in rows], [canvas.name("rank", order[n]) for n in rows])
-    ax.set(xlabel=f"Layer, at step {computed.extra['at']:g}", ylabel="Rank")
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    heads = ax.secondary_xaxis("top")
-    middles = [centre[item, layers[0]] + (len(layers) - 1) / 2 for item in items]
-    heads.set_xticks(middles, [_ITEMS[item] for item in items])
-    heads.tick_params(length=0, pad=1)
-    heads.spines[:].set_visible(False)
+    rows = range(0, len(order), next(2**n for n in range(99) if 2**n * down >= font_pt * 1.1))
+    bare: Any = {"fitted": False, "line": False}
+    along = Categories([str(layer) for _, layer in named], f"Layer, at step {result.at:g}", **bare)
+    along.places, along.limits = (
+        [centre[each] for each in named],
+        (-0.6, max(centre.values()) + 0.6),
+    )
+    along.heads = [(centre[i, layers[0]] + (len(layers) - 1) / 2, _ITEMS[i]) for i in items]
+    side = Categories([canvas.name("rank", order[n]) for n in rows], "Rank", **bare)
+    side.places, side.limits = [n + sum(_BOX) / 2 for n in rows], (len(order), 0)
+    return Plot(marks, along, side)

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Literal
 
+import figstyle
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _series
-from figflow.kinds._usage import legend_label
 from figflow.lazy import np, pd
-from figflow.spec.figures import Cosmetic, Panel
-from figflow.tables.rows import scalar
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.selection import Selection
+from figflow.marks.fills import Blocks
+from figflow.marks.lines import Line, Segments
+from figflow.marks.mark import Mark, Style, paler
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Categories, Plot
+from figflow.spec.panels import (
+    Timed,
+)
+from figflow.stats import samples
+from figflow.tables import series
+from figflow.tables.columns import Column
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
+from figflow.tables.values import scalar
 
 MOST_COLORS = 8
 # The states differ in shape, so they survive greyscale. A queued job is a dotted line.
 _DOTS = (0, (1, 1.5))
 _HEIGHTS = {"preempted": 0.42, "running": 0.8}
+_KEYS: dict[str, Style] = {
+    "queued": {"color": "black", "linewidth": 0.6, "linestyle": _DOTS},
+    "running": {"color": "black", "linewidth": 5, "solid_capstyle": "butt"},
+    "preempted": {"color": "0.6", "linewidth": 2.6, "solid_capstyle": "butt"},
+}
 
 
-class Options(Panel):
+class Options(Timed):
     """A row for each job. CSV: `series, job, lane, state, start_s, end_s`."""
 
     by: str | None = None
@@ -29,15 +41,13 @@ class Options(Panel):
     to eight jobs, then `lane` if there are several."""
     rows: Literal["job", "lane"] = "job"
     """What a row stands for. Rows of lanes show only running jobs."""
-    time_unit: Annotated[str | None, Cosmetic] = None
-    """`ms`, `s`, `min` or `h`."""
 
 
 def table(data: Selection, options: Options) -> str:
     return "spans"
 
 
-def compute(data: Selection, options: Options) -> Computed:
+def compute(data: Selection, options: Options) -> Result:
     run = data.one_run()
     if run.tables == ["rows"]:
         raise FigflowError(
@@ -53,74 +63,51 @@ def compute(data: Selection, options: Options) -> Computed:
     if by is None:
         few, lanes = spans["job"].nunique() <= MOST_COLORS, spans["lane"].nunique() > 1
         by = "job" if few else "lane" if lanes else "state"
-    columns = ["job", "lane", "state", "start_s", "end_s"]
-    result = Computed(spans, extra=data.time_facts() | {"by": by})
-    frames = []
-    for key, values, rows in _series.split(data, spans, [by]):
-        frames.append(rows[columns].assign(series=key)[["series", *columns]])
+    keys, found = series.split(data, spans, [by])
+    result = Result(span=data.span(), by=[data.record(by)], series=found if by != "state" else {})
+    for key, rows in spans.groupby(keys, observed=True):
         running = rows[rows["state"] == "running"] if by != "state" else rows
-        result.stats[key] = _series.statistics(running["end_s"] - running["start_s"])
-        if by != "state":
-            result.series[key], result.details[key] = values, _series.constants(rows)
-    result.frame = pd.concat(frames).sort_index()
-    order = data.order(options.rows, spans[options.rows])
-    if (
-        options.rows == "job"
-        and "job" not in data.where
-        and not pd.api.types.is_numeric_dtype(spans["job"])
-    ):
+        lengths = samples.statistics(running["end_s"] - running["start_s"])
+        result.describe(key, lengths, None if data.span().unit else "s")
+    columns = ["series", "job", "lane", "state", "start_s", "end_s"]
+    result.frame = spans.assign(series=keys.astype(str))[columns]
+    order = [value for value in data.order(options.rows, spans[options.rows]) if value is not None]
+    named = options.rows == "job" and not pd.api.types.is_numeric_dtype(spans["job"])
+    if named and "job" not in data.where:
         order = [scalar(job) for job in spans.sort_values("start_s", kind="stable")["job"].unique()]
-    result.extra["rows"] = order
+    result.y = Column(options.rows, None, options.rows.capitalize(), tuple(order))
     return result
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> None:
-    from matplotlib.collections import PolyCollection
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
-
-    ax, frame, order = canvas.ax, computed.frame, computed.extra["rows"]
-    row_of = {value: n for n, value in enumerate(order)}
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    frame, layers = result.frame, list[Mark]()
+    row_of = {value: n for n, value in enumerate(result.y.order)}
     for (key, state), spans in frame.groupby(["series", "state"], sort=False):
-        color = canvas.look(key).color if key in computed.series else "black"
+        color = canvas.looks[key].color if key in result.series else "black"
         y = np.array([row_of[scalar(value)] for value in spans[options.rows]], float)
-        start, end = spans["start_s"].to_numpy(), spans["end_s"].to_numpy()
+        half = _HEIGHTS.get(state, 0) / 2
+        ends = {"x": spans["start_s"], "x2": spans["end_s"], "y": y - half, "y2": y + half}
         if state == "queued":
-            ax.hlines(y, start, end, color=color, linewidth=0.6, linestyles=_DOTS, zorder=1)
-            continue
-        low, high = y - _HEIGHTS[state] / 2, y + _HEIGHTS[state] / 2
-        corners = np.stack([(start, low), (end, low), (end, high), (start, high)]).transpose(
-            2, 0, 1
-        )
-        face = color if state == "running" else canvas.paler(color)
-        ax.add_collection(PolyCollection(list(corners), facecolors=[face], linewidths=0, zorder=2))
-    for key, columns in computed.series.items():
-        patch = Patch(facecolor=canvas.look(key).color, linewidth=0)
-        canvas.legend(patch, legend_label(canvas, key, columns))
-    states: dict[str, Any] = {
-        "queued": Line2D([], [], color="black", linewidth=0.6, linestyle=_DOTS),
-        "running": Line2D([], [], color="black", linewidth=5, solid_capstyle="butt"),
-        "preempted": Line2D([], [], color="0.6", linewidth=2.6, solid_capstyle="butt"),
-    }
-    if frame["state"].nunique() > 1:
-        for state in (state for state in states if state in set(frame["state"])):
-            canvas.legend(states[state], state.capitalize(), last=True)
-    canvas.time_axis(ax, options.time_unit)
-    ax.set_ylim(len(order) - 0.4, -0.6)
-    _name_rows(canvas, order, options.rows)
+            layers.append(Segments(ends, _KEYS[state] | {"color": color, "zorder": 1}))
+        else:
+            face = color if state == "running" else paler(color)
+            layers.append(Blocks(ends, {"facecolor": face, "linewidth": 0, "zorder": 2}))
+    for key in result.series:
+        style = {"facecolor": canvas.looks[key].color, "linewidth": 0}
+        layers.append(Mark({}, style, canvas.label(key)))
+    if len(states := [state for state in _KEYS if state in set(frame["state"])]) > 1:
+        layers += [Line({}, _KEYS[state], state.capitalize(), role="note") for state in states]
+    return Plot(layers, canvas.along(unit=options.time_unit), _rows(canvas, result.y))
 
 
-def _name_rows(canvas: Canvas, order: list[Any], column: str) -> None:
-    ax = canvas.ax
-    room = max((canvas.height_in - 0.35) * 72, 0) / 8.5  # lines of tick labels that fit
-    counted = all(isinstance(value, int) for value in order)
+def _rows(canvas: Canvas, column: Column) -> Categories:
+    order, room = column.order, max((canvas.height_in - 0.35) * 72, 0) / 8.5  # lines that fit
     strides = (n * 10**power for power in range(7) for n in (1, 2, 5))
     stride = next(stride for stride in strides if len(order) / stride <= max(room, 1))
-    if stride > 1 and (not counted or len(order) <= MOST_COLORS):
-        ax.set_yticks([])
-    else:
-        stride = stride if len(order) <= MOST_COLORS else max(stride, 5 if len(order) > 12 else 1)
-        places = range(0, len(order), stride)
-        ax.set_yticks(places, [canvas.literal(order[n]) for n in places])
-    ax.tick_params(axis="y", length=0)
-    ax.set_ylabel(column.capitalize())
+    places = range(0, len(order), max(stride, 5 if len(order) > 12 else 1))
+    if stride > 1 and (len(order) <= MOST_COLORS or any(type(each) is not int for each in order)):
+        places = range(0)
+    names = [figstyle.literal(order[n]) for n in places]
+    return Categories(
+        names, column.label, places=places, limits=(len(order) - 0.4, -0.6), fitted=False
+    )

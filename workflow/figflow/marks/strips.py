@@ -1,32 +1,24 @@
-"""Draw a memory map as strips of address space, read like lines of text."""
+"""A memory map as strips of address space, read like lines of text."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-import pandas as pd
-from matplotlib import rcParams
-from matplotlib.collections import PolyCollection
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from typing import Any
 
 import figstyle
+from figflow.lazy import mpl, np, pd
+from figflow.marks.fills import Blocks
+from figflow.marks.lines import Line
+from figflow.marks.mark import Mark, Style
+from figflow.marks.text import Words
 from figflow.memory.chunks import largest_gap, segments, union
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_OTHER: dict[str, Any] = {
-    "facecolor": "0.86",
-    "linewidth": 0,
-    "hatch": "xxxxx",
-    "hatchcolor": "0.45",
-}
-_FREE: dict[str, Any] = {"facecolor": "white", "edgecolor": "black", "linewidth": 0.5}
-_GAP: dict[str, Any] = {"color": "#b2182b", "linewidth": 0.8, "marker": "|", "markersize": 4}
+_OTHER: Style = {"facecolor": "0.86", "linewidth": 0, "hatch": "xxxxx", "hatchcolor": "0.45"}
+_FREE: Style = {"facecolor": "white", "edgecolor": "black", "linewidth": 0.5}
+_GAP: Style = {"color": "#b2182b", "linewidth": 0.8, "markersize": 4, "clip_on": False, "zorder": 4}
+_REGION: Style = {"ha": "center", "va": "center", "in_layout": False, "zorder": 2.5}
+_REGION |= {"bbox": {"facecolor": "white", "linewidth": 0, "boxstyle": "square,pad=0.05"}}
 _DPI = 600
 _MOST_LINES = 3
 _TOP, _BOTTOM = 0.05, 0.62  # of a strip, in its row; its labels stand under it
@@ -65,28 +57,22 @@ class Strips:
         for row in range(int(start + 1e-9), int(np.ceil(end - 1e-9))):
             yield row, max(start - row, 0) * self.length, min(end - row, 1) * self.length
 
-    def _boxes(self, stretches: Iterable[tuple[float, float]]) -> list[Any]:
-        return [
-            [(a, row + _TOP), (b, row + _TOP), (b, row + _BOTTOM), (a, row + _BOTTOM)]
-            for stretch in stretches
-            for row, a, b in self._pieces(*stretch)
-        ]
+    def _blocks(self, stretches: Iterable[tuple[float, float]], style: Style) -> Blocks:
+        pieces = [piece for stretch in stretches for piece in self._pieces(*stretch)]
+        row, x, x2 = np.reshape(pieces, (-1, 3)).T
+        return Blocks(pd.DataFrame({"x": x, "x2": x2, "y": row + _TOP, "y2": row + _BOTTOM}), style)
 
-    def frame(self, ax: Axes, name: Callable[[str], str]) -> None:
-        ax.set(xlim=(0, self.length), ylim=(max(self.rows, 1), 0))
-        ax.spines["left"].set_visible(False)
-        ax.tick_params(axis="y", length=0)
+    def row_names(self, name: Callable[[str], str]) -> tuple[list[float], list[str]]:
+        """Each row's place, and its device or its offset."""
         labels = []
         for row in range(self.rows):
             device, first = [item for item in self._first.items() if item[1] <= row][-1]
             offset = figstyle.format_bytes(round((row - first) * self.length), "binary")
             labels.append(name(device) if row == first else f"+{offset}")
-        ax.set_yticks(np.arange(self.rows) + (_TOP + _BOTTOM) / 2, labels)
+        return [row + (_TOP + _BOTTOM) / 2 for row in range(self.rows)], labels
 
-    def draw(
-        self, ax: Axes, chunks: pd.DataFrame, styles: dict[str, dict[str, Any]], bounded: bool
-    ) -> list[tuple[Any, str]]:
-        """Fill each chunk as `styles` says of its `series`. Returns the legend's other entries."""
+    def marks(self, chunks: pd.DataFrame, styles: dict[str, Style], bounded: bool) -> list[Mark]:
+        """Each chunk is filled as `styles` says of its `series`."""
         if chunks.empty:
             return []
         start = np.zeros(len(chunks))
@@ -94,31 +80,26 @@ class Strips:
             start[own] = self.place(device, chunks["address"].to_numpy(np.int64)[own])
         chunks = chunks.assign(start=start, end=start + chunks["size_bytes"] / self.length)
         chunks = chunks.assign(segment=segments(chunks)).sort_values("start", kind="stable")
-        entries = self._fill(ax, chunks[chunks["used"]], styles)
-        self._outline(ax, chunks)
-        self._name_regions(ax, chunks)
-        entries.append((Patch(**_FREE), "Free" if bounded else "Free (used earlier)"))
+        marks = [*self._fill(chunks[chunks["used"]], styles), self._outline(chunks)]
+        marks += self._name_regions(chunks)
+        marks.append(Mark({}, _FREE, "Free" if bounded else "Free (used earlier)", role="note"))
         for device, own in chunks.groupby("device", sort=False):
             if gap := largest_gap(own):
                 first = float(self.place(device, gap[0]))
-                self._mark_gap(ax, first, first + gap[1] / self.length)
-        if not chunks["used"].all():
-            entries.append((Line2D([], [], color=_GAP["color"], lw=0.8), "Largest free gap"))
-        return entries
+                marks += self._mark_gap(first, first + gap[1] / self.length)
+        return marks
 
-    def _mark_gap(self, ax: Axes, start: float, end: float) -> None:
+    def _mark_gap(self, start: float, end: float) -> Iterator[Mark]:
         pieces = list(self._pieces(start, end))
         for n, (row, a, b) in enumerate(pieces):
-            ends = [0] * (n == 0) + [1] * (n == len(pieces) - 1)
-            y = [row + (_TOP + _BOTTOM) / 2] * 2
-            ax.plot([a, b], y, "-", markevery=ends, clip_on=False, zorder=4, **_GAP)
+            ends = {"marker": "|", "markevery": [0] * (n == 0) + [1] * (n == len(pieces) - 1)}
+            yield Line({"x": [a, b], "y": row + (_TOP + _BOTTOM) / 2}, _GAP | ends)
+        yield Line({}, _GAP, "Largest free gap", role="note")
 
-    def _fill(
-        self, ax: Axes, used: pd.DataFrame, styles: dict[str, dict[str, Any]]
-    ) -> list[tuple[Any, str]]:
+    def _fill(self, used: pd.DataFrame, styles: dict[str, Style]) -> Iterator[Mark]:
         """Each printed dot takes the chunk under its middle, so the file's size has a bound."""
         if used.empty:
-            return []
+            return
         dots = round(self._width_in * _DPI)
         middles = (np.arange(self.rows * dots) + 0.5) / dots
         under = np.searchsorted(used["start"], middles, "right") - 1
@@ -129,12 +110,12 @@ class Strips:
         edges = np.flatnonzero(np.diff(paint, prepend=-2, append=-2))
         for code, (label, style) in enumerate([*styles.items(), ("other", _OTHER)]):
             runs = np.flatnonzero(paint[edges[:-1]] == code)
-            boxes = self._boxes(zip(edges[runs] / dots, edges[runs + 1] / dots, strict=True))
-            if boxes:
-                ax.add_collection(PolyCollection(boxes, gid=label, snap=False, **style), False)
-        return [(Patch(**_OTHER), "Other")] if (codes == len(styles)).any() else []
+            stretches = zip(edges[runs] / dots, edges[runs + 1] / dots, strict=True)
+            yield self._blocks(stretches, style | {"gid": label, "snap": False})
+        if (codes == len(styles)).any():
+            yield Mark({}, _OTHER, "Other", role="note")
 
-    def _outline(self, ax: Axes, chunks: pd.DataFrame) -> None:
+    def _outline(self, chunks: pd.DataFrame) -> Mark:
         """A box for each segment. Those too narrow to tell apart share one."""
         spans = chunks.groupby("segment", sort=False).agg({"start": "min", "end": "max"})
         narrow, stretches = 1.5 / 72 / self._width_in, [[-1.0, -1.0, False]]
@@ -144,11 +125,10 @@ class Strips:
                 stretches[-1][1] = end
             else:
                 stretches.append([start, end, small])
-        boxes = self._boxes((start, end) for start, end, _ in stretches[1:])
-        style: dict[str, Any] = _FREE | {"facecolor": "none", "clip_on": False, "zorder": 3}
-        ax.add_collection(PolyCollection(boxes, **style), False)
+        style = _FREE | {"facecolor": "none", "clip_on": False, "zorder": 3}
+        return self._blocks(((start, end) for start, end, _ in stretches[1:]), style)
 
-    def _name_regions(self, ax: Axes, chunks: pd.DataFrame) -> None:
+    def _name_regions(self, chunks: pd.DataFrame) -> Iterator[Mark]:
         """A bracket under each run of one pool or bin, with its name where that fits."""
         regions = chunks["region"].where(chunks["region"] != chunks["device"]).fillna("")
         names = regions.map({region: _region_name(region) for region in regions.unique()})
@@ -157,22 +137,19 @@ class Strips:
         runs = ((names != names.shift()) | (chunks["device"] != chunks["device"].shift())).cumsum()
         spans = chunks.assign(name=names).groupby(runs.to_numpy())
         spans = spans.agg({"name": "first", "start": "min", "end": "max"})
-        size, point = rcParams["xtick.labelsize"], 1 / 72 / self._width_in
+        size, point = mpl.rcParams["xtick.labelsize"], 1 / 72 / self._width_in
         size = size if isinstance(size, int | float) else 7
         for name, start, end in spans[spans["end"] - spans["start"] > 3 * point].to_numpy():
             for row, a, b in self._pieces(start, end) if name else ():
                 inset, y = 0.6 * point * self.length, row + _BOTTOM + 0.17
                 x, ys = [a + inset, a + inset, b - inset, b - inset], [y - 0.09, y, y, y - 0.09]
-                ax.plot(x, ys, "-", color="0.35", linewidth=0.5, marker="")
+                yield Line({"x": x, "y": ys}, {"color": "0.35", "linewidth": 0.5})
                 if (b - a) / self.length > (0.55 * size * len(name) + 6) * point:
-                    box = {"facecolor": "white", "linewidth": 0, "boxstyle": "square,pad=0.05"}
-                    text = ax.text((a + b) / 2, y, figstyle.literal(f" {name} "), bbox=box)
-                    text.set(ha="center", va="center", fontsize=size, in_layout=False, zorder=2.5)
+                    words = {"x": (a + b) / 2, "y": y, "text": [figstyle.literal(f" {name} ")]}
+                    yield Words(words, _REGION)
 
 
-def caption(
-    ax: Axes, totals: dict[str, dict[str, int]], time_s: float | None, time_unit: str | None
-) -> None:
+def caption(totals: dict[str, dict[str, int]], time_s: float | None, time_unit: str | None) -> Mark:
     """The numbers of the fullest devices. They stay out of the legend, which maps can share."""
     lines, fullest = [], sorted(totals, key=lambda device: -totals[device]["used"])[:_MOST_LINES]
     for device in (device for device in totals if device in fullest):
@@ -184,15 +161,8 @@ def caption(
             when = f"{time_s:.0f} {time_unit}" if time_unit else f"{time_s:.3f} s"
             about.append(f"at {when}" if about else f"At {when}")
         lines.append(figstyle.literal(f"{' '.join(about)}: {line}" if about else line))
-    ax.annotate(
-        "\n".join(lines),
-        (0, 1),
-        (0, 1),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        va="bottom",
-        fontsize=rcParams["legend.fontsize"],
-    )
+    words = {"x": 0, "y": 1, "text": ["\n".join(lines)]}
+    return Words(words, {"va": "bottom"}, shares="xy", shift_pt=(0, 1))
 
 
 def _region_name(region: str) -> str:

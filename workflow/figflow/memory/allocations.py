@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from figflow.lazy import np, pa, pd, pq
-from figflow.tables.rows import scalar
 from figflow.tables.run import seconds
+from figflow.tables.values import scalar
 
 if TYPE_CHECKING:
     from figflow.tables.run import Run
@@ -38,8 +38,8 @@ class Allocations:
         return array.indices.cast(pa.int64()).fill_null(len(values) - 1).to_numpy(), values
 
     def _space(self, place: tuple[Any, ...]) -> int:
-        known = self._run.own_columns(self._table)
-        if all(self._data.keeps(n, v) for n, v in zip(PLACES, place, strict=True) if n in known):
+        where = self._data.where.only(self._run.own_columns(self._table))
+        if where.fits(dict(zip(PLACES, place, strict=True))):
             return self.spaces.setdefault(place, len(self.spaces))
         return -1
 

@@ -150,7 +150,7 @@ class Plan:
         listed = [[RunFolder(labels, job.folder) for labels, job in c] for c in chosen]
         needs = list(dict.fromkeys(job for each in chosen for _, job in each))
         settings = SliceSettings([panel.options for panel in panels], listed)
-        modules = [*kinds, "figstyle.units"]  # a series may be named after a size
+        modules = kinds
         return self.add("slice", name, settings, modules, needs=needs, problem=problem)
 
     def _sheet(self, name: str) -> str:

@@ -11,7 +11,9 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.files.streams import plain_name
 from figflow.plan import paths
 from figflow.spec.resolved import ResolvedDataset, ResolvedPaper, ResolvedSource
+from figflow.tables.order import ranking
 from figflow.tables.values import same
+from figflow.tables.where import Where
 from figflow.trials import store
 
 
@@ -19,17 +21,6 @@ from figflow.trials import store
 class RunFiles:
     labels: dict[str, Any]
     sources: dict[str, tuple[ResolvedSource, list[str]]]  # by name, each with its paths
-
-
-def _fits(labels: dict[str, Any], where: dict[str, Any]) -> bool:
-    return all(
-        any(same(value, labels.get(name)) for value in _values(wanted))
-        for name, wanted in where.items()
-    )
-
-
-def _values(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def choose(
@@ -44,14 +35,13 @@ def choose(
         if dataset.trial
         else _on_disk(name, dataset, made)
     )
-    own = {key: where[key] for key in where if any(key in run.labels for run in runs)}
-    chosen = [run for run in runs if _fits(run.labels, own)]
-    for column in reversed(own):
-        wanted = _values(where[column])
-        for value in wanted:
-            if not any(_fits(run.labels, {column: value}) for run in runs):
-                raise FigflowError(_no_run(name, dataset, runs, column, value))
-        chosen.sort(key=lambda run: [not _fits(run.labels, {column: value}) for value in wanted])
+    labelled = {name for run in runs for name in run.labels}
+    own = Where({k: v if isinstance(v, list) else [v] for k, v in where.items()}).only(labelled)
+    for column, value in ((key, each) for key in own for each in own[key]):
+        if not any(same(run.labels.get(column), value) for run in runs):
+            raise FigflowError(_no_run(name, dataset, runs, column, value))
+    chosen = [run for run in runs if own.fits(dict.fromkeys(own) | run.labels)]
+    chosen.sort(key=lambda run: [ranking(own[column])(run.labels[column]) for column in own])
     if not chosen:
         raise FigflowError(f"no run of dataset '{name}' fits `where`: {where}")
     return chosen

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.patches import Patch
 from matplotlib.widgets import Slider
 
 import figstyle
 from figflow.files import atomic
+from figflow.kinds import memmap
+from figflow.marks.mark import Mark
 from figflow.marks.strips import Strips, caption
 from figflow.memory.chunks import MOST_OWNERS, Map
-from figflow.tables.rows import scalar
+from figflow.page.framing import Frame
+from figflow.tables.values import scalar
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -39,8 +41,7 @@ class Viewer:
         self._colors = self._share_colors()
         figure.set_layout_engine("none")
         self.ax = figure.add_axes((0.14, 0.24, 0.83, 0.54))
-        self._strips.frame(self.ax, figstyle.literal)
-        figstyle.byte_axis(self.ax.xaxis, label="Offset")
+        Frame(self.ax, memmap.strips_plot([], self._strips, figstyle.literal), {}).draw(*SIZE_IN)
         track = figure.add_axes((0.14, 0.07, 0.76, 0.045))
         last = len(maps) - 1
         self.slider = Slider(track, "Map", 0, max(last, 1), valinit=peak, valstep=1)
@@ -85,11 +86,13 @@ class Viewer:
             artist.remove()
         styles = {k: {"facecolor": c, "linewidth": 0} for k, c in self._colors[self.index].items()}
         chunks = shown.chunks.assign(series=self._series(shown.chunks))
-        entries = [(Patch(**style), figstyle.literal(name)) for name, style in styles.items()]
-        entries += self._strips.draw(ax, chunks, styles, shown.bounded)
-        if entries:
-            self.figure.legend(*zip(*entries, strict=True), loc="upper center", ncols=4)
-        caption(ax, shown.totals(), shown.time_s, self._time_unit)
+        marks = [Mark({}, style, figstyle.literal(name)) for name, style in styles.items()]
+        marks += self._strips.marks(chunks, styles, shown.bounded)
+        for mark in (*marks, caption(shown.totals(), shown.time_s, self._time_unit)):
+            if len(mark.frame):
+                mark.draw(ax)
+        if keys := {mark.label: mark.key() for mark in marks if mark.label}:
+            self.figure.legend(keys.values(), keys, loc="upper center", ncols=4)
         self.slider.valtext.set_text(f"{self.index + 1} of {len(self._maps)}")
 
     def _play(self, playing: bool) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import io
-import json
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from PIL.Image import Image
 from figflow.plan.graph import Plan
 from figflow.publish import findings, origins, templates, values
 from figflow.spec.publishing import Number
+from figflow.tables import result
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
 _MOST_PIXELS = 4000  # on a side
@@ -40,8 +40,7 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         picture = document[0].render(scale=dpi / 72).to_pil().convert("RGB")
     notes = [note for _, run in origins.runs(plan, name) for note in run.index["notes"]]
     for sliced in job.needs:
-        panels = json.loads(Path(sliced.folder, "panels.json").read_bytes())["panels"]
-        notes += [note for panel in panels for note in panel["computed"]["notes"]]
+        notes += [note for panel in result.load(sliced.folder) for note in panel.result.notes]
     return {
         "name": name,
         "width_in": width,

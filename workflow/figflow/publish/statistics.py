@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from contextlib import suppress
@@ -11,25 +10,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from figflow import quantities
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import pd
+from figflow.tables import result
+from figflow.tables.result import Result, Series
 from figflow.tables.values import same
+from figstyle import units
 
-# What a kind's statistics measure, where its `extra` has no `column` or `y` to say so.
-_MEASURES = dict.fromkeys(("memory", "mem-summary", "alloc-sizes", "memmap", "layers"), "bytes")
-_MEASURES |= {"timeline": "turn_s"}
-# The statistics that are in that unit. A count or a share is not.
-_OF_MEASURE = re.compile(
-    r"mean|sum|min|median|p\d+|(max|total)(_.*)?|y|low|high"
-    r"|persistent|average|peak|used|free|largest_gap|unplaced"
-)
-# The kinds that have one point for each series and x.
-_POINTED = ("sweep", "bar", "line")
+_ENDS = ("y", "low", "high")
 _MOST_SETTINGS = 500
 _OVER_ALL_POINTS = re.compile(r"mean|sum|median|p\d+")
-_SUFFIXES = {"bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB", "kb": "kB", "mb": "MB"}
-_SUFFIXES |= {"gb": "GB", "s": "s", "ms": "ms", "us": "us", "ns": "ns", "percent": "%", "pct": "%"}
 
 
 @dataclass(eq=False)
@@ -42,10 +32,7 @@ class Entry:
     columns: dict[str, Any]
     """The values that make it a series."""
     stats: dict[str, float | None]
-    measure: str
-    """The column that the statistics describe, whose name carries their unit."""
-    parts: bool
-    """Whether the statistics are parts of that column, and so all in its unit."""
+    units: dict[str, str | None]
     places: tuple[Any, ...] = ()
     """The values of `x` that the statistics are taken over, where those are settings."""
 
@@ -53,70 +40,49 @@ class Entry:
     def name(self) -> str:
         return f"{self.panel}/{self.series}" if self.panel else self.series
 
-    def unit(self, stat: str) -> str | None:
-        for name in (stat, self.measure) if self.parts or _OF_MEASURE.fullmatch(stat) else (stat,):
-            words = name.lower().split("_")
-            if words[-2:-1] != ["per"] and words[-1] in _SUFFIXES:
-                return _SUFFIXES[words[-1]]
-        return None
-
     def value(self, stat: str, unit: str | None) -> float | None:
         """None if it was not measured, as for a run that failed."""
-        value, own = self.stats.get(stat), self.unit(stat)
-        if value is None or unit is None or unit == own:
+        value, to = self.stats.get(stat), units.unit_called(unit or "")
+        own = units.UNITS.get(self.units.get(stat) or "")
+        if value is None or to in (None, own):
             return value
-        for sizes in (quantities.BYTES, quantities.SECONDS):
-            if own and own in sizes and unit in sizes:
-                return value * sizes[own] / sizes[unit]
-        if unit == "%" and own is None and stat not in ("count", "failed"):
+        if own and to and own.base == to.base:
+            return own.convert(value, to)
+        if to == units.PERCENT and own is None and stat not in result.COUNTS:
             return value * 100
-        known = f"is in {own}" if own else "has no unit that figflow knows of"
+        known = f"is in {own.symbol}" if own else "has no unit that figflow knows of"
         raise FigflowError(f"unit: '{stat}' {known}, so it cannot be given in {unit}. Drop `unit`.")
 
 
 def load(folder: Path | str, x: Any = None) -> list[Entry]:
     """With `x`, the values of each series' point there stand in for its statistics."""
-    stored = json.loads(Path(folder, "panels.json").read_bytes())
-    panels = stored["panels"]
-    written = [stored["settings"]["panels"][panel["options"]] for panel in panels]
-    names = [panel["name"] if panels[1:] or panel["facet"] else "" for panel in panels]
-    entries, places = [], []
-    for number, (name, panel, options) in enumerate(zip(names, panels, written, strict=False)):
-        computed, extra = panel["computed"], panel["computed"]["extra"]
-        measure = _MEASURES.get(options["kind"]) or extra.get("column") or extra.get("y") or ""
-        normalized = extra.get("relative") or "baseline" in extra
-        if normalized or (extra.get("time_unit") and measure.endswith("_s")):
-            measure = ""  # a ratio, or the steps of a model
-        found = computed["stats"] if x is None else {}
-        measured = {}
-        if x is None and options["kind"] in _POINTED and "span_s" not in extra:
-            measured = _measured(Path(folder, f"{number}.parquet"), computed)
-        if x is not None and options["kind"] in _POINTED:
-            frame = pd.read_parquet(Path(folder, f"{number}.parquet"))
-            found = _points(frame, x)
+    panels, entries, places = result.load(folder), [], []
+    for number, panel in enumerate(panels):
+        own, name = panel.result, panel.name if panels[1:] or panel.facet else ""
+        found: dict[str, Any] = own.stats if x is None else {}
+        measured, unit = {}, own.units | dict.fromkeys(_ENDS, own.y.unit)
+        if own.pointed and x is not None:
+            found = _points(frame := result.frame(folder, number), x)
             places += frame["x"].dropna().unique().tolist()
-        for series, stats in found.items():
-            numeric = {name: v for name, v in stats.items() if not isinstance(v, str)}
-            finite = {n: v if v is None or math.isfinite(v) else None for n, v in numeric.items()}
-            columns = computed["series"].get(series, {})
-            parts = options["kind"] == "breakdown"
-            at = measured.get(series, ())
-            entries.append(Entry(name, series, panel["facet"], columns, finite, measure, parts, at))
+        elif own.pointed and _has_settings(own):
+            frame = result.frame(folder, number).dropna(subset=["x", "y"])
+            frame = frame[frame["status"] == "ok"] if "status" in frame else frame
+            measured = {key: tuple(at) for key, at in frame.groupby("series", observed=True)["x"]}
+        for key, stats in found.items():
+            finite = {n: v if v is None or math.isfinite(v) else None for n, v in stats.items()}
+            columns, at = own.series.get(key, Series()).values, measured.get(key, ())
+            entries.append(Entry(name, key, panel.facet, columns, finite, unit, at))
     if x is not None and not places:
-        raise FigflowError(f"x: only these kinds have points: {listing(_POINTED)}")
+        raise FigflowError("x: only a figure of lines or bars has points")
     if x is not None and not any(_is_at(place, x) for place in places):
         raise FigflowError(f"x: no point is at {x}. Choose from: {listing(dict.fromkeys(places))}.")
     return entries
 
 
-def _measured(path: Path, computed: dict[str, Any]) -> dict[str, tuple[Any, ...]]:
-    """Where each series has a value. Long curves are samples, and need not line up."""
-    counts = [own["count"] for key, own in computed["stats"].items() if key in computed["series"]]
-    if max(counts, default=0) > _MOST_SETTINGS:
-        return {}
-    frame = pd.read_parquet(path).dropna(subset=["x", "y"])
-    frame = frame[frame["status"] == "ok"] if "status" in frame else frame
-    return {str(key): tuple(x.tolist()) for key, x in frame.groupby("series", observed=True)["x"]}
+def _has_settings(own: Result) -> bool:
+    """Long curves are samples, and need not line up."""
+    counts = [stats["count"] for key, stats in own.stats.items() if key in own.series]
+    return not own.span and max(counts, default=0) <= _MOST_SETTINGS
 
 
 def check_comparable(one: Entry, other: Entry, stat: str) -> None:
@@ -136,7 +102,7 @@ def check_comparable(one: Entry, other: Entry, stat: str) -> None:
 def _is_at(place: Any, x: Any) -> bool:
     """`x` may have a unit, as in 8GiB."""
     spellings = [x]
-    for read in (quantities.seconds, quantities.byte_count):
+    for read in (units.seconds, units.byte_count):
         if isinstance(x, str) and x[-1:].isalpha():
             with suppress(ValueError):
                 spellings.append(read(x))
@@ -144,7 +110,7 @@ def _is_at(place: Any, x: Any) -> bool:
 
 
 def _points(frame: pd.DataFrame, x: Any) -> dict[str, dict[str, float | None]]:
-    columns = [name for name in ("y", "low", "high") if name in frame]
+    columns = [name for name in _ENDS if name in frame]
     here = frame[frame["x"].isin([at for at in frame["x"].dropna().unique() if _is_at(at, x)])]
     found: dict[str, dict[str, float | None]] = {
         str(series): dict.fromkeys(columns) for series in frame["series"].unique()

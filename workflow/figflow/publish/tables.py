@@ -5,27 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from figflow.page import looks
 from figflow.publish import latex, statistics, values
 from figflow.publish.statistics import Entry
+from figflow.spec.publishing import Table
 
 EACH = "each"
 Lookup = Callable[[str], Any]
 Cells = dict[str, dict[str, float | None]]
 
 
-def cells(table: dict[str, Any], load: Callable[[Any], list[Entry]]) -> Cells:
+def cells(table: Table, load: Callable[[Any], list[Entry]]) -> Cells:
     """Values by row and heading. None marks what was not measured."""
     pools = {}
-    for heading, column in table["columns"].items():
+    for heading, column in table.columns.items():
         with values.blaming(f"columns.{heading}"):
-            pool = statistics.in_panel(load(column["x"]), column["panel"] or table["panel"])
-            panels = {entry.panel for entry in statistics.having(pool, column["stat"])}
+            pool = statistics.in_panel(load(column.x), column.panel or table.panel)
+            panels = {entry.panel for entry in statistics.having(pool, column.stat)}
             pools[heading] = [entry for entry in pool if entry.panel in panels]
-    rows = table["rows"] or [row for pool in pools.values() for row in _row_names(pool)]
+    rows = table.rows or [row for pool in pools.values() for row in _row_names(pool)]
     found: Cells = {row: {} for row in rows}
     for row in found:
         statistics.choose([entry for pool in pools.values() for entry in pool], row, "rows")
-        for heading, column in table["columns"].items():
+        for heading, column in table.columns.items():
             with values.blaming(f"columns.{heading}"):
                 found[row][heading] = values.evaluate(column, _finder(pools[heading], row))
     return found
@@ -58,13 +60,9 @@ def _finder(pool: list[Entry], row: str) -> Callable[[str | None, str], Entry | 
 def label(row: str, entries: list[Entry], lookup: Lookup) -> str:
     """What `series` in paper.yaml calls a row."""
 
-    def declared(key: str, columns: dict[str, Any]) -> str | None:
-        keys = [f"{column}={key}" for column in columns if len(columns) == 1] + [key]
-        return (next(filter(None, map(lookup, keys)), None) or {}).get("label")
-
     def name(key: str, columns: dict[str, Any]) -> str:
-        parts = [declared(str(v), {c: v}) or str(v) for c, v in columns.items() if v is not None]
-        return declared(key, columns) or ", ".join(parts) or key
+        parts = [looks.called(lookup, *item) for item in columns.items() if item[1] is not None]
+        return looks.declared(lookup, key, columns).get("label") or ", ".join(parts) or key
 
     entry = statistics.called(entries, row)[0]
     panel, series = name(entry.panel, entry.facet), name(entry.series, entry.columns)
@@ -73,16 +71,16 @@ def label(row: str, entries: list[Entry], lookup: Lookup) -> str:
     return {entry.panel: panel, entry.name: f"{panel}, {series}"}.get(row, series)
 
 
-def tabular(table: dict[str, Any], found: Cells, labels: dict[str, str]) -> str:
+def tabular(table: Table, found: Cells, labels: dict[str, str]) -> str:
     def line(parts: list[str]) -> str:
         return " & ".join(parts) + r" \\"
 
     def cell(value: float | None, heading: str) -> str:
-        form = table["columns"][heading]["format"]
+        form = table.columns[heading].format
         return "--" if value is None else latex.number(values.shown(value, form))
 
-    lines = [rf"\begin{{tabular}}{{l{'r' * len(table['columns'])}}}", r"\toprule"]
-    lines += [line([latex.text(h) for h in (table["heading"], *table["columns"])]), r"\midrule"]
+    lines = [rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}", r"\toprule"]
+    lines += [line([latex.text(h) for h in (table.heading, *table.columns)]), r"\midrule"]
     for row, own in found.items():
         lines.append(line([latex.text(labels[row]), *(cell(v, h) for h, v in own.items())]))
     return latex.HEADER + "\n".join([*lines, r"\bottomrule", r"\end{tabular}%"]) + "\n"

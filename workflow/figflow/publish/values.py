@@ -11,6 +11,7 @@ from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.publish import statistics
 from figflow.publish.statistics import Entry
+from figflow.spec.publishing import Number, Value
 from figflow.spec.resolved import ResolvedClaim
 from figstyle.units import positional
 
@@ -26,19 +27,17 @@ def blaming(key: str) -> Iterator[None]:
         raise FigflowError(f"{key}: {error}") from None
 
 
-def evaluate(
-    options: dict[str, Any], find: Callable[[str | None, str], Entry | None]
-) -> float | None:
+def evaluate(options: Value, find: Callable[[str | None, str], Entry | None]) -> float | None:
     """`find(name, option)` gives the entry that a name in a pair means, or the only one."""
-    option = "ratio" if options["ratio"] else "reduction"
-    stat, unit = options["stat"], options["unit"]
-    if not options[option]:
+    option = "ratio" if options.ratio else "reduction"
+    stat, unit = options.stat, options.unit
+    if not (pair := options.ratio or options.reduction):
         entry = find(None, "series")
         return None if entry is None else entry.value(stat, unit)
-    one, other = (find(name, option) for name in options[option])
+    one, other = (find(name, option) for name in pair)
     if one is None or other is None:
         return None
-    first, second = one.value(stat, None), other.value(stat, one.unit(stat))
+    first, second = one.value(stat, None), other.value(stat, one.units.get(stat))
     if first is None or second is None:
         return None
     statistics.check_comparable(one, other, stat)
@@ -48,18 +47,18 @@ def evaluate(
     return share * 100 if unit == "%" else share
 
 
-def of_number(options: dict[str, Any], entries: list[Entry]) -> float:
-    entries = statistics.in_panel(entries, options["panel"])
-    entries = statistics.choose(entries, options["series"], "series")
+def of_number(options: Number, entries: list[Entry]) -> float:
+    entries = statistics.in_panel(entries, options.panel)
+    entries = statistics.choose(entries, options.series, "series")
 
     def find(name: str | None, option: str) -> Entry:
         chosen = statistics.choose(entries, name, option)
-        return statistics.only(statistics.having(chosen, options["stat"]))
+        return statistics.only(statistics.having(chosen, options.stat))
 
     value = evaluate(options, find)
     if value is None:
         raise FigflowError(
-            f"has no value: its '{options['stat']}' was not measured, or it divides by zero. "
+            f"has no value: its '{options.stat}' was not measured, or it divides by zero. "
             "Choose another series."
         )
     return value

@@ -30,7 +30,7 @@ from figflow.scripts import datasets, plotted, restyle, usercode
 from figflow.scripts.auditing import replaced
 from figflow.spec.figures import Selecting
 from figflow.spec.resolved import DrawSettings, SliceSettings
-from figflow.stages.slice import select
+from figflow.tables.selection import select
 from figstyle import saving
 
 if TYPE_CHECKING:
@@ -211,9 +211,7 @@ def _misses_saved_file(error: Exception, saves: _Saves) -> bool:
 
 
 def _dataset(sliced: Path) -> datasets.Dataset:
-    stored = msgspec.convert(
-        json.loads((sliced / "panels.json").read_bytes())["settings"], SliceSettings
-    )
+    stored = msgspec.convert(json.loads((sliced / "selection.json").read_bytes()), SliceSettings)
     written = {key: value for key, value in stored.panels[0].items() if key != "data"}
     options = Selecting.model_validate(written)
     return datasets.Dataset(lambda: select(options, stored.runs[0]))

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import figstyle
+from figflow import kinds
 from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.page import composing
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
-from figflow.stages.slice import load
 from figflow.stages.task import say
-from figflow.tables import spreadsheet
+from figflow.tables import result, spreadsheet
 from figstyle.checks import check_figure
 
 if TYPE_CHECKING:
@@ -56,7 +56,14 @@ def make(
         figure, table = hosting.run(settings, sliced, watch or nullcontext())
     else:
         assert sliced is not None
-        figure, table = composing.compose(settings, load(sliced), lookup)
+        modules = [kinds.load(written["kind"]) for written in settings.panels]
+        drawings = [
+            composing.Drawing(kind.Options.model_validate(written), kind.draw)
+            for kind, written in zip(modules, settings.panels, strict=True)
+        ]
+        # A kind that adds fields to the result calls that class `Computed`.
+        panels = result.load(sliced, lambda n: getattr(modules[n], "Computed", result.Result))
+        figure, table = composing.compose(settings, drawings, panels, lookup)
     if settings.tweak:
         with watch or nullcontext():
             usercode.call(settings.tweak, figure, list(figure.axes))

@@ -9,8 +9,8 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
-from figflow.tables.rows import scalar
 from figflow.tables.run import Run
+from figflow.tables.values import scalar
 
 Turns = dict[Any, list[tuple[float, float]]]
 _SERVED = ("admitted", "selected", "iteration_start")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pd, pq
-from figflow.tables.rows import scalar
 from figflow.tables.run import seconds
 from figflow.tables.totals import open_sums, stored_values
+from figflow.tables.values import scalar
 
 if TYPE_CHECKING:
     from figflow.tables.run import Run
@@ -22,7 +22,7 @@ def distinct(selection: Selection, column: str, table: str = "memory") -> list[A
     """The values of a column among the rows that `where` keeps."""
     found = []
     for run in selection.runs:
-        stored = [v for v in stored_values(run, table, column) if selection.keeps(column, v)]
+        stored = [v for v in stored_values(run, table, column) if selection.where.keeps(column, v)]
         if column in run.own_columns(table) and (
             len(stored) < 2 or set(selection.where) <= {column, *run.labels}
         ):
@@ -77,10 +77,9 @@ class Events:
         identity = tuple(cells.items())
         if identity not in self._series:
             cells = self._jobs.get(cells.get("job"), {}) | cells | self._run.labels
-            known = self._selection.columns(self._table)
-            wanted = [name for name in self._selection.where if name in known]
+            where = self._selection.where.only(self._selection.columns(self._table))
             self._series[identity] = -1
-            if all(self._selection.keeps(name, cells.get(name)) for name in wanted):
+            if where.fits(dict.fromkeys(where) | cells):
                 key = tuple(scalar(cells.get(name)) for name in self._by)
                 self._series[identity] = self.keys.setdefault(key, len(self.keys))
         return self._series[identity]

@@ -10,7 +10,7 @@ from typing import Any
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pa, pc, pd, pq
 from figflow.tables.columns import Column
-from figflow.tables.rows import in_order
+from figflow.tables.order import in_order
 
 # The columns of a job that its other rows can be chosen, grouped and labelled by.
 _NOT_INHERITED = ("lane", "source", "line")

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np, pd
 from figflow.tables import events, totals
-from figflow.tables.headers import find_column
-from figflow.tables.rows import in_order, matching
+from figflow.tables.columns import Column
+from figflow.tables.headers import find_column, parse_header
+from figflow.tables.order import in_order, ranking
+from figflow.tables.result import Span
 from figflow.tables.run import Run
 from figflow.tables.values import same
+from figflow.tables.where import Where
 
 if TYPE_CHECKING:
-    from figflow.spec.figures import Window
+    from figflow.spec.figures import Selecting, Window
+    from figflow.spec.resolved import RunFolder
 
+_WRITTEN = ("rows", "trials")  # tables whose text is in an order that someone chose
 _PLAIN_TABLES = ("rows", "trials", "jobs", "layers", "ranks", "memory")
 
 
@@ -33,11 +39,10 @@ class Selection:
         window: Window | None = None,
         zero: str = "run",
     ) -> None:
-        self.where, self._window, self._zero = where or {}, window, zero
+        self.where, self._window, self._zero = Where(where or {}), window, zero
         labelled = [name for name in self.where if any(name in run.labels for run in runs)]
-        self.runs = [
-            run for run in runs if all(self.keeps(name, run.labels.get(name)) for name in labelled)
-        ]
+        self.runs = [r for r in runs if self.where.fits(dict.fromkeys(labelled) | r.labels)]
+        self._written: dict[str, list[Any]] = {}
         self._checked: set[str] = set()
         self._distinct: dict[tuple[str, str], list[Any]] = {}
 
@@ -47,8 +52,11 @@ class Selection:
         narrow._checked = {*self._checked, column}
         return narrow
 
-    def keeps(self, column: str, value: Any) -> bool:
-        return column not in self.where or any(same(value, v) for v in self.where[column])
+    def widened(self, where: Where) -> Selection:
+        """The same runs under less of `where`."""
+        wide = copy.copy(self)
+        wide.where = where
+        return wide
 
     def has(self, table: str) -> bool:
         return all(table in run.tables for run in self.runs)
@@ -106,22 +114,38 @@ class Selection:
         self.require(table, **{option: found})
         return found
 
-    def order(self, column: str, values: Any) -> list[Any]:
-        """Distinct values as `where` lists them, or else in natural order."""
-        return in_order(values, self.where.get(column, ()))
+    def record(self, name: str) -> Column:
+        stated = (run for run in self.runs if name in run.index["columns"])
+        return next(stated, self.runs[0]).column(name)
+
+    def ranking(self, *columns: str) -> Callable[[Sequence[Any]], Any]:
+        """A sort key for values of these columns: as `where` lists them, or as the table does."""
+        for name in set(columns) - self._written.keys():
+            tables = [(run, table) for run in self.runs for table in _WRITTEN]
+            found = (value for each in tables for value in totals.stored_values(*each, name))
+            self._written[name] = list(dict.fromkeys(found))
+        ranks = [ranking(self.where.get(name, ()), self._written[name]) for name in columns]
+        return lambda values: [rank(value) for rank, value in zip(ranks, values, strict=True)]
+
+    def order(self, column: str, values: Iterable[Any]) -> list[Any]:
+        rank = self.ranking(column)
+        return in_order(values, lambda value: rank([value]))
 
     def values(self, column: str, table: str) -> list[Any]:
         """The values of a column among the chosen rows."""
+        found: Any
         if all(column in run.labels for run in self.runs):
             self.check(table)
-            return self.order(column, [run.labels[column] for run in self.runs])
-        self.require(table, facet=column)
-        if table == "memory":
-            key = column, repr(self.where)
-            if key not in self._distinct:
+            found = [run.labels[column] for run in self.runs]
+        elif table == "memory":
+            self.require(table, facet=column)
+            if (key := (column, repr(self.where))) not in self._distinct:
                 self._distinct[key] = events.distinct(self, column)
-            return self.order(column, self._distinct[key])
-        return self.order(column, self.table(table)[column])
+            found = self._distinct[key]
+        else:
+            self.require(table, facet=column)
+            found = self.table(table)[column]
+        return [value for value in self.order(column, found) if value is not None]
 
     def check(self, table: str) -> None:
         """Refuse a `where` that names a column or a value which is nowhere in the data."""
@@ -153,12 +177,10 @@ class Selection:
             extra = [name for name in run.job_columns if name not in frame]
             frame = frame.assign(**{name: frame["job"].map(jobs[name]) for name in extra})
         frame = frame.assign(**run.labels)
-        for name, wanted in self.where.items():
-            if name in frame:
-                frame = frame[matching(frame[name], wanted)]
-            elif name in self.columns(table) and not self.keeps(name, None):
-                frame = frame.iloc[:0]  # other runs have the column, so here it is empty
-        return frame.reset_index(drop=True)
+        # Where other runs have a column, here it is empty.
+        lacking = self.where.only(self.columns(table)).without(frame) if self.where else ()
+        kept = self.where.mask(frame) & self.where.fits(dict.fromkeys(lacking))
+        return frame if kept.all() else frame[kept].reset_index(drop=True)
 
     def table(self, name: str) -> pd.DataFrame:
         """The chosen rows of every run, cut to the window. Spans are clipped to it."""
@@ -205,14 +227,10 @@ class Selection:
         """The run time at which the panel's time axis reads 0."""
         return self.window(run)[0] if self._window and self._zero == "window" else 0.0
 
-    def shown(self) -> tuple[float, float]:
-        """The limits of the time axis."""
+    def span(self) -> Span:
         spans = [[t - self.zero(run) for t in self.window(run)] for run in self.runs]
-        return min(start for start, _ in spans), max(end for _, end in spans)
-
-    def time_facts(self) -> dict[str, Any]:
-        """What `Canvas.time_axis` needs in `Computed.extra`."""
-        return {"span_s": list(self.shown()), "time_unit": self.runs[0].facts.get("time_unit")}
+        starts, ends = zip(*spans, strict=True)
+        return Span(min(starts), max(ends), self.runs[0].facts.get("time_unit"))
 
     def window(self, run: Run, *, clip: bool = True) -> tuple[float, float]:
         """Its start and end in the run's time, never beyond what was recorded."""
@@ -235,9 +253,9 @@ class Selection:
 
     def _around_jobs(self, run: Run, wanted: list[Any]) -> tuple[float | None, float | None]:
         for job in wanted:
-            if not matching(run.jobs["job"], [job]).any():
+            if not Where(job=[job]).mask(run.jobs).any():
                 raise FigflowError(f"window: there is no job '{job}'. {run.describe()}")
-        jobs = run.jobs[matching(run.jobs["job"], wanted)]
+        jobs = run.jobs[Where(job=wanted).mask(run.jobs)]
         start = jobs[[c for c in ("queued_s", "started_s", "admitted_s") if c in jobs]].min(
             axis=None
         )
@@ -265,6 +283,18 @@ class Selection:
             raise FigflowError(f"window: asks for iterations {first} to {last}; there are {known}")
         steps = steps[steps["iteration"].between(first, last)]
         return float(steps["start_s"].min()), float(steps["end_s"].max())
+
+
+def select(options: Selecting, folders: list[RunFolder]) -> Selection:
+    """`where` may spell a column as its file does, as long as that changes no unit."""
+    runs = [Run.open(run.folder, run.labels) for run in folders]
+    known = {name for run in runs for table in run.tables for name in run.own_columns(table)}
+    exact = known | {name for run in runs for name in run.labels}
+    where = {}
+    for name, values in options.where.items():
+        own = parse_header(name).name
+        where[own if own in known and name not in exact else name] = values
+    return Selection(runs, where, options.window, options.zero)
 
 
 def _held(run: Run, column: str) -> list[Any]:

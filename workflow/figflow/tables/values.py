@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
+
+from figflow.lazy import np, pd
 
 WHOLE = "all"  # the one series of a panel that has no `by`
 
@@ -31,3 +34,17 @@ def same(one: object, other: object) -> bool:
 def key_of(values: Sequence[object]) -> str:
     """A series' name in the CSV and in `series`, `numbers` and `tables`."""
     return "/".join("unknown" if value is None else str(value) for value in values) or WHOLE
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def scalar(value: Any) -> Any:
+    """A cell as a JSON value; a whole float as an integer, so that job 5.0 is job 5."""
+    if value is None or pd.isna(value):
+        return None
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)
+    return value if isinstance(value, str | int | float) else str(value)

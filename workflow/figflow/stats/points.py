@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import copy
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
-from figflow.tables.rows import matching, scalar
+from figflow.tables.columns import Column
+from figflow.tables.values import scalar
 from figflow.trials.grid import MAX_POINTS, MODEL_SETTINGS
 
 if TYPE_CHECKING:
@@ -20,18 +19,9 @@ BASELINE, OK = "baseline", "ok"
 BUDGET = ("kind", "ratio", "budget_bytes")
 _COUNTERS = ("rep", "repeat", "repetition", "input")
 _REPEATS = (*_COUNTERS, "seed", "run", "trial", "iteration", "step")
-_OUTCOMES: tuple[str, ...] = (
-    "status",
-    "message",
-    "recomputed_blocks",
-    "throughput",
-    "line",
-    "file",
-    "timestamp",
-)
-_OUTCOMES += ("peak_bytes", "time_s", "time_ms", "forward_ms", "backward_ms", "optimizer_ms")
-_OUTCOMES += ("operators_ms", "recompute_ms", "overhead_ms")
-_MEASURE = re.compile(r".*_(s|ms|us|bytes|percent|w|std)")
+_OUTCOMES: tuple[str, ...] = ("status", "message", "recomputed_blocks", "throughput", "line")
+_OUTCOMES += ("file", "timestamp", "peak_bytes", "time_s", "time_ms", "forward_ms", "backward_ms")
+_OUTCOMES += ("optimizer_ms", "operators_ms", "recompute_ms", "overhead_ms")
 _GOOD = ("", "ok", "success", "succeeded", "done", "completed", "finished", "pass", "passed")
 
 
@@ -69,6 +59,10 @@ def _groups(frame: pd.DataFrame, columns: Sequence[str]) -> Any:
     return frame.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy()
 
 
+def _is_measure(name: str) -> bool:
+    return name.endswith(("_std", "_per_s")) or Column.named(name).unit is not None
+
+
 def _settings(
     frame: pd.DataFrame, known: Sequence[str], named: Sequence[str], measures: Sequence[str]
 ) -> list[str]:
@@ -80,21 +74,21 @@ def _settings(
     free = [c for c in frame if c not in (*_REPEATS, *_OUTCOMES, *measures)]
     free = [c for c in free if not c.endswith(("_low", "_high"))]
     found = [c for c in free if c in known or not pd.api.types.is_numeric_dtype(frame[c])]
-    found = [c for c in found if c in known or not _MEASURE.fullmatch(c)]
+    found = [c for c in found if c in known or not _is_measure(c)]
     found += [c for c in free if pd.api.types.is_bool_dtype(frame[c])]
     found = list(dict.fromkeys([*found, *named]))
     counters = [c for c in _REPEATS if c in frame]
     numbered = bool(counters) or any(f"{c}_low" in frame for c in measures)
     unknown = [c for c in free if c not in found]
     # A measurement also tells rows apart, but it has more values than a setting.
-    for column in sorted(unknown, key=lambda c: (bool(_MEASURE.fullmatch(c)), frame[c].nunique())):
+    for column in sorted(unknown, key=lambda c: (_is_measure(c), frame[c].nunique())):
         before, after = (_groups(frame, [*found, *counters, *more]) for more in ([], [column]))
         if after.max() == before.max():
             continue
         measured = frame[column].notna().to_numpy()
         sizes = np.bincount(_groups(frame, [*found, column]))
         blocks = (sizes[_groups(frame, [*found, column])[measured]] > 1).all()
-        if blocks or (numbered and not _MEASURE.fullmatch(column)):
+        if blocks or (numbered and not _is_measure(column)):
             found.append(column)
     return [c for c in frame if c in found]
 
@@ -136,9 +130,7 @@ def collect(
 ) -> list[Point]:
     """Every point of the chosen runs, in the file's order. `named` columns count as settings."""
     data.table(table)  # refuses a `where` that chooses nothing
-    wide = copy.copy(data)
-    wide.where = {name: values for name, values in data.where.items() if name in _REPEATS}
-    frame = wide.table(table)
+    frame = data.widened(data.where.only(_REPEATS)).table(table)
     declared = [name for run in data.runs for name in run.labels]
     settings = _settings(frame, [*BUDGET, *MODEL_SETTINGS, "device", *declared], named, measures)
     numbers = _groups(frame, settings)
@@ -153,9 +145,7 @@ def collect(
             f"{data.runs[0].name} has {numbers.max() + 1:,} combinations of {listing(settings)}, "
             f"and the limit is {MAX_POINTS:,}. Use `kind: line` or `kind: bar` for such a table."
         )
-    kept = np.ones(len(frame), bool)
-    for name, wanted in data.where.items():
-        kept &= matching(frame[name], wanted)
+    kept = data.where.mask(frame)
     counters = [name for name in _REPEATS if name in frame]
     points, doubled = [], []
     for _, rows in frame.groupby(numbers):

@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Self, cast
+from collections.abc import Iterator
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, model_validator
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _series, _usage
+from figflow.kinds.memory import drawing
 from figflow.lazy import np, pd
+from figflow.memory import usage
 from figflow.memory.levels import Curve, levels
+from figflow.page.canvas import Canvas
+from figflow.page.plot import Plot
 from figflow.spec.base import Seconds, Texts
-from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.panels import (
+    Sized,
+    Timed,
+)
+from figflow.tables import series
+from figflow.tables.columns import Column
 from figflow.tables.events import Events, Samples
+from figflow.tables.result import Result
+from figflow.tables.run import Run
+from figflow.tables.selection import Selection
 from figflow.tables.values import WHOLE, key_of
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from figflow.kinds._canvas import Canvas
-    from figflow.tables.run import Run
-    from figflow.tables.selection import Selection
 
 MAX_MARKERS = 5000
 MAX_ITERATIONS = 500
 SMOOTH_POINTS = 2**12
 
 
-class Options(Panel):
+class Options(Sized, Timed):
     """Memory in use over time. CSV: `series, time_s, bytes`.
 
     A stack adds the column `top_bytes` and the series `total`.
@@ -51,10 +56,6 @@ class Options(Panel):
     """Mark where memory ran out."""
     smooth: Annotated[Seconds, Field(gt=0)] | None = None
     """Draw the average over this much time instead. It lowers the peaks."""
-    unit: Annotated[str | None, Cosmetic] = None
-    """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
-    time_unit: Annotated[str | None, Cosmetic] = None
-    """`ms`, `s`, `min` or `h`."""
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
@@ -64,7 +65,7 @@ class Options(Panel):
 
 
 def table(data: Selection, options: Options) -> str:
-    return _usage.table(data, options.y)
+    return usage.table(data, options.y)
 
 
 def _rows(key: str, role: str, time: Any, level: Any, of: str = "") -> pd.DataFrame:
@@ -99,10 +100,10 @@ class _Summed:
             self._total.add(np.array(self._events.window[:1]), self._events.opening.sum()[None])
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        for time, series, change in self._events.blocks():
+        for time, numbers, change in self._events.blocks():
             self._begin()
             self._total.add(time, self._total.level + np.cumsum(change))
-            yield time, series, change
+            yield time, numbers, change
 
     def total(self) -> Curve:
         self._begin()
@@ -124,23 +125,22 @@ def _one_device(data: Selection, by: list[str], asked: list[str]) -> None:
             )
 
 
-def compute(data: Selection, options: Options) -> Computed:
-    data, by = _usage.divided(data, options.by, options.y)
+def compute(data: Selection, options: Options) -> Result:
+    data, by = usage.divided(data, options.by, options.y)
     if options.stacked:
         _one_device(data, by, options.by)
-    order, frames = _series.sorter(data, by), []
-    result = Computed(pd.DataFrame(), notes=_usage.assumed(data, options.y))
+    order, frames = data.ranking(*by), []
+    result = Result(by=[*map(data.record, by)], notes=usage.assumed(data, options.y))
     for run in data.runs:
-        events = _usage.events(data, run, by, options.y)
+        events = usage.events(data, run, by, options.y)
         summed = _Summed(events)
         found = levels(cast(Events, summed), order) if options.stacked else levels(events)
-        _series.check_count(len(found), by)
+        series.check_count(len(found), by)
         own = []
         for values in sorted(found, key=order):
             key, curve = key_of(values), found[values]
-            result.series[key] = columns = dict(zip(by, values, strict=True))
-            result.details[key] = _usage.details(data, run, columns)
-            result.stats[key] = _statistics(curve)
+            result.series[key] = usage.series_of(data, run, by, values)
+            result.describe(key, _statistics(curve), "B")
             if curve.least < 0:
                 result.notes.append(
                     f"'{key}' falls to {curve.least:,} bytes: its log frees memory that it never "
@@ -152,7 +152,8 @@ def compute(data: Selection, options: Options) -> Computed:
                 own.append(_rows(name, "average", curve.span, round(curve.mean), key))
         if found and options.stacked:
             total = summed.total()
-            result.stats.setdefault(WHOLE, _statistics(total))
+            if WHOLE not in result.stats:
+                result.describe(WHOLE, _statistics(total), "B")
             name = "total of all" if "total" in result.series else "total"
             rows = _curve_rows(name, "total", total, options)
             own.append(rows.assign(top_bytes=rows["bytes"]))
@@ -164,7 +165,9 @@ def compute(data: Selection, options: Options) -> Computed:
         raise data.nothing(table(data, options))
     whole = pd.concat(frames, ignore_index=True)
     result.frame = whole.astype({c: "Int64" for c in ("bytes", "top_bytes") if c in whole})
-    result.extra = data.time_facts() | {"on_host": _usage.on_host(data, options.y)}
+    result.span, result.y = data.span(), usage.memory()
+    if usage.on_host(data, options.y):
+        result.y = Column("cpu_bytes", "B", "Memory" if options.facet == "device" else "CPU memory")
     if options.markers and (whole["_role"] == "level").sum() > MAX_MARKERS:
         raise FigflowError(
             f"markers: the window holds more than {MAX_MARKERS:,} events, whose marks would be a "
@@ -200,7 +203,5 @@ def _marks(data: Selection, run: Run, by: list[str], options: Options) -> list[p
     return [rows for rows in frames if len(rows)]
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
-    from figflow.kinds import _memory_drawing
-
-    return _memory_drawing.draw(canvas, computed, options)
+def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+    return drawing.plot(canvas, result, options)

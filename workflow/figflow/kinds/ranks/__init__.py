@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from figflow.errors import FigflowError
-from figflow.kinds import Computed, _blocks
+from figflow.kinds.ranks import drawing
+from figflow.kinds.ranks.drawing import Computed, Peak
 from figflow.lazy import np, pd
 from figflow.memory import devices, ranks
-from figflow.spec.figures import Cosmetic, Panel
-from figflow.tables.rows import scalar
+from figflow.page.canvas import Canvas
+from figflow.page.model_layers import layer_series
+from figflow.page.plot import Plot
+from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import (
+    Sized,
+    Timed,
+)
+from figflow.tables.columns import Column
+from figflow.tables.result import Series, Span
 from figflow.tables.selection import Selection
-from figflow.tables.values import WHOLE
-
-if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
+from figflow.tables.values import WHOLE, scalar
 
 MAX_RANKS = 256
 MAX_BLOCKS = 10_000
 _COLUMNS = ["series", "rank", "start_s", "end_s", "busy_share", "name", "layer", "batches", "bytes"]
 
 
-class Options(Panel):
+class Options(Sized, Timed):
     """A row of work for each rank, above its memory. CSV: `series, rank, start_s, end_s,
     busy_share, name, layer, batches, bytes`, less the empty ones; a schedule has `start_steps`
     and `end_steps`."""
@@ -33,10 +39,6 @@ class Options(Panel):
     """Add each rank's memory, if the data has any, and mark the peak."""
     idle: Annotated[bool, Cosmetic] = True
     """Print each rank's idle share beside its row."""
-    unit: Annotated[str | None, Cosmetic] = None
-    """`GiB`, `GB` and so on, or `decimal`. The default is the binary unit that fits."""
-    time_unit: Annotated[str | None, Cosmetic] = None
-    """`ms`, `s`, `min` or `h`."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -74,7 +76,7 @@ def compute(data: Selection, options: Options) -> Computed:
     data.require("ranks", where=[name for name in data.where if name != "device"])
     every = _rows_by_rank(data)
     chosen = {
-        rank: every[rank] for rank in data.order("rank", [*every]) if data.keeps("rank", rank)
+        rank: every[rank] for rank in data.order("rank", [*every]) if data.where.keeps("rank", rank)
     }
     if len(chosen) > MAX_RANKS:
         raise FigflowError(
@@ -100,13 +102,10 @@ def compute(data: Selection, options: Options) -> Computed:
 
     suffix = ranks.time_suffix(data.runs[0])
     whole, each = ranks.report(chosen, period, curves, suffix, zero)
-    result = Computed(pd.DataFrame(), stats={str(rank): own for rank, own in each.items()})
-    result.stats[WHOLE] = {k: v for k, v in whole.items() if not isinstance(v, str)}
-    result.extra = {
-        "span_s": [start - zero, end - zero],
-        "time_unit": data.runs[0].facts.get("time_unit"),
-        "ranks": list(chosen),
-    }
+    span = Span(start - zero, end - zero, data.runs[0].facts.get("time_unit"))
+    result = Computed(span=span, y=Column("rank", order=tuple(chosen)))
+    for key, own in (each | {WHOLE: whole}).items():
+        result.describe(str(key), {k: v for k, v in own.items() if not isinstance(v, str)}, None)
     frames = [_work(spans, options, result)]
     if instant and data.runs[0].facts["format"] == "rank-events":
         result.notes.append(f"{instant} events have no length, and so no block")
@@ -132,8 +131,7 @@ def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFra
     if layered and options.by != "activity":
         if len(spans) <= MAX_BLOCKS:
             layers = sorted(int(layer) for layer in spans["layer"].dropna().unique())
-            result.series, result.extra["layers"] = _blocks.layer_series(layers), layers
-            result.details = {_blocks.layer_key(layer): {"layer": layer} for layer in layers}
+            result.series, result.layers = layer_series(layers), layers
             kept = spans.sort_values(["rank", "start_s"], kind="stable")
             kept = kept.assign(series=kept["activity"])
             return kept[["series", "rank", "start_s", "end_s", "name", "layer", "batches"]]
@@ -142,7 +140,8 @@ def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFra
             raise FigflowError(f"by: {problem}. Choose fewer with `window` or `where`.")
         result.notes.append(f"{problem}, so they are coloured by activity")
     frames = []
-    result.series = {name: {} for name in ranks.ACTIVITIES if (spans["activity"] == name).any()}
+    present = [name for name in ranks.ACTIVITIES if (spans["activity"] == name).any()]
+    result.series = {name: Series(name=name.capitalize()) for name in present}
     for name in result.series:
         for rank, rows in spans[spans["activity"] == name].groupby("rank"):
             start, end = ranks.union(rows)
@@ -153,12 +152,9 @@ def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFra
 
 def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[pd.DataFrame]:
     top, frames = ranks.peak(curves), []
-    result.extra["peak"] = {
-        "rank": top.rank,
-        "time": top.curve.peak_s - zero,
-        "bytes": top.curve.peak,
-        "on_host": devices.is_host(top.device),
-    }
+    result.peak = Peak(
+        top.rank, top.curve.peak_s - zero, top.curve.peak, devices.is_host(top.device)
+    )
     several = len(curves) > len({each.rank for each in curves})
     for number, each in enumerate(curves):
         time, level, _ = each.curve.columns()
@@ -170,9 +166,5 @@ def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[p
     return frames
 
 
-def draw(canvas: Canvas, computed: Computed, options: Options) -> pd.DataFrame:
-    from figflow.kinds import _rank_rows
-
-    drawn = _rank_rows.draw(canvas, computed, options)
-    suffix = computed.extra["time_unit"] or "s"
-    return drawn.rename(columns={"start_s": f"start_{suffix}", "end_s": f"end_{suffix}"})
+def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
+    return drawing.plot(canvas, result, options)

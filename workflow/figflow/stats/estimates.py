@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
+from figflow.errors import listing
 from figflow.lazy import np, pd
-
-Estimate = Literal["mean", "median", "sum", "min", "max"]
-Error = Literal["ci", "sd", "se", "range", "none"]
+from figflow.tables.long import Rows
 
 RESAMPLES = 2000
 _MOST_RESAMPLED = 1000  # values of one point; beyond it the bootstrap's distribution is known
 _BLOCK = 2000  # points resampled at once, which bounds the memory
 _SEED = 0
-
-
-def check_error(estimate: str | None, error: str | None) -> None:
-    if error not in (None, "none") and estimate not in (None, "mean", "median"):
-        raise ValueError(f"`error` needs a mean or a median, and `estimate` is {estimate}")
 
 
 def resampled(samples: Any, estimate: str, stream: int = 0) -> Any:
@@ -78,3 +72,19 @@ def summarize(points: Any, values: Any, count: int, estimate: str, error: str) -
         if size > 1 and error != "none" and estimate in ("mean", "median"):
             low[alike], high[alike] = _interval(samples, middle, estimate, error)
     return pd.DataFrame({"y": y, "low": low, "high": high, "count": sizes})
+
+
+def points(rows: Rows, estimate: str, error: str) -> pd.DataFrame:
+    """One row for each series and x: `series, x, y, low, high, count`."""
+    grouped = rows.frame.groupby(["series", "x"], observed=True)
+    numbers, places = grouped.ngroup().to_numpy(), grouped.size().index.to_frame(index=False)
+    found = summarize(numbers, rows.frame["y"].to_numpy(), len(places), estimate, error)
+    if len(places) < len(numbers):
+        others = rows.others.loc[rows.frame.index]
+        mixed = [c for c in others if others[c].groupby(numbers).nunique(dropna=False).max() > 1]
+        if mixed:
+            rows.result.notes.append(
+                f"a point pools rows that differ in {listing(mixed)}; "
+                "`by` or `where` keeps them apart"
+            )
+    return pd.concat([places, found], axis=1)

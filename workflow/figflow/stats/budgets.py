@@ -1,58 +1,38 @@
-"""What `sweep` and `breakdown` share: their options, a point's value, and keeping points apart."""
+"""The points of a budget sweep: their values, how they ended, and keeping them apart."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
-
-import figstyle
-from figflow import quantities
 from figflow.errors import FigflowError, listing, suggest
-from figflow.kinds import _estimates, _series
-from figflow.kinds._points import BASELINE, BUDGET, OK, Point
 from figflow.lazy import np
-from figflow.spec.base import Scalars, Settings
-from figflow.spec.figures import Cosmetic, Panel, Text
-from figflow.tables.values import same
+from figflow.stats import estimates
+from figflow.stats.points import BASELINE, BUDGET, OK, Point
+from figflow.tables import series
+from figflow.tables.columns import Column
+from figflow.tables.where import Where
+from figstyle.units import byte_count, format_bytes
 
 if TYPE_CHECKING:
-    from figflow.kinds._looks import SeriesLook
+    from figflow.spec.panels import Budgeted
     from figflow.tables.selection import Selection
 
 THRASHING, UNMEASURED, NO_BASELINE = "thrashing", "not measured", "no baseline"
 TIME = "time_ms"
+_LABELS = {"ratio": "Budget ratio", "budget_bytes": "Budget", "peak_bytes": "Peak memory"}
+_LABELS |= {TIME: "Step time"}
 
 
-class Footnote(Settings):
-    """A mark on some points."""
-
-    where: dict[str, Scalars] = Field(min_length=1)
-    """The points to mark. A size may have a unit, as in `budget_bytes: 4GB`."""
-    mark: Annotated[Text, Field(min_length=1, max_length=3)] = "*"
-    """What is printed beside each."""
-    text: Text | None = None
-    """Its entry in the legend. Leave it out to explain the mark in the caption."""
-
-
-class Trials(Panel):
-    thrashing: Annotated[float, Field(gt=1)] | None = None
-    """Mark points that take more than this many times their baseline's time as thrashing."""
-    footnotes: list[Footnote] = Field(default=[])
-    """Marks on chosen points."""
-    unit: Annotated[str | None, Cosmetic] = None
-    """The unit of budgets: `GB`, `GiB` and so on. The default is the one that they were set in."""
-
-
-def table(data: Selection) -> str:
+def table(data: Selection, options: Budgeted) -> str:
     return "trials" if data.has("trials") else data.main_table()
 
 
 def sample(point: Point, column: str) -> Any:
     """A point's measurements, sorted."""
-    values = _series.numbers(point.rows, column, "y").to_numpy()
+    values = series.numbers(point.rows, column, "y").to_numpy()
     return np.sort(values[np.isfinite(values)])
 
 
@@ -65,17 +45,17 @@ def has_interval(point: Point, column: str) -> bool:
 def measure(point: Point, column: str, estimate: str = "mean", error: str = "ci") -> Any:
     """A point's value, and the ends of its interval."""
     values = sample(point, column)
-    found = _estimates.summarize(np.zeros(len(values), int), values, 1, estimate, error)
+    found = estimates.summarize(np.zeros(len(values), int), values, 1, estimate, error)
     y, low, high = found.loc[0, ["y", "low", "high"]]
     if error == "ci" and has_interval(point, column):
         low, high = (
-            _series.numbers(point.rows, f"{column}_{end}", "y").iloc[0] for end in ("low", "high")
+            series.numbers(point.rows, f"{column}_{end}", "y").iloc[0] for end in ("low", "high")
         )
     return np.array([y, low, high], float)
 
 
 def statuses(
-    points: Sequence[Point], column: str, options: Trials, estimate: str, notes: list[str]
+    points: Sequence[Point], column: str, options: Budgeted, estimate: str, notes: list[str]
 ) -> list[str]:
     """How each point ended, with the cut-off applied."""
     found, unjudged, gaps = [], 0, 0
@@ -99,7 +79,7 @@ def statuses(
     return found
 
 
-def marks(data: Selection, points: Sequence[Point], options: Trials) -> dict[Point, str]:
+def marks(data: Selection, points: Sequence[Point], options: Budgeted) -> dict[Point, str]:
     """Each point's footnote marks. Give it every point, as a facet may hold none that is marked."""
     found = dict.fromkeys(points, "")
     for footnote in options.footnotes:
@@ -113,10 +93,11 @@ def marks(data: Selection, points: Sequence[Point], options: Trials) -> dict[Poi
                 )
             try:
                 sizes = column.endswith("_bytes")
-                values = [quantities.byte_count(each) if sizes else each for each in wanted]
+                values = [byte_count(each) if sizes else each for each in wanted]
             except ValueError as error:
                 raise FigflowError(f"footnotes: {name}: {error}") from None
-            marked = [p for p in marked if any(same(p.rows[column].iloc[0], v) for v in values)]
+            chosen = Where({column: values})
+            marked = [p for p in marked if chosen.keeps(column, p.rows[column].iloc[0])]
         # The points of other runs, which other facets show, cannot be seen from here.
         if not marked and not any(data.runs[0].labels.keys() & data.where.keys()):
             raise FigflowError(
@@ -145,22 +126,18 @@ def bar_places(points: Sequence[Point], x: str) -> dict[Point, Any]:
     return {point: value(point, x) for point in points} | named
 
 
-def baseline_fill(look: SeriesLook) -> dict[str, Any]:
-    """A baseline's bar is white and hatched in every figure, unless `series` gives it a colour."""
-    if "color" in look.declared:
-        return {}
-    hatch = look.hatch if "hatch" in look.declared else "/////"
-    ink = {"edgecolor": "black", "hatchcolor": "black", "linewidth": 0.5}
-    return ink | {"facecolor": "white", "hatch": hatch}
+def record(data: Selection, name: str) -> Column:
+    found = data.record(name)
+    return replace(found, label=_LABELS.get(name, found.label))
 
 
 def budget_text(point: Point) -> str:
     ratio, size = point.settings.get("ratio"), point.settings.get("budget_bytes")
     if point.is_baseline:
-        return BASELINE if size is None else f"{BASELINE} at {figstyle.format_bytes(size)}"
+        return BASELINE if size is None else f"{BASELINE} at {format_bytes(size)}"
     if ratio is not None:
         return f"ratio {ratio}"
-    return str(point.settings.get("kind")) if size is None else figstyle.format_bytes(size)
+    return str(point.settings.get("kind")) if size is None else format_bytes(size)
 
 
 def setting_text(point: Point, columns: Sequence[str]) -> str:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing
-from figflow.kinds import _series
 from figflow.lazy import np
 from figflow.memory import devices
+from figflow.tables import series
+from figflow.tables.columns import Column
 from figflow.tables.events import Events, Samples
 from figflow.tables.headers import parse_header
-from figflow.tables.rows import matching
-from figstyle.units import BYTE, SECOND
+from figflow.tables.result import Series
+from figstyle.units import SECOND, UNITS
 
 if TYPE_CHECKING:
-    from figflow.kinds._canvas import Canvas
     from figflow.tables.run import Run
     from figflow.tables.selection import Selection
 
@@ -57,8 +58,8 @@ def _clock(run: Run) -> tuple[str, float]:
 
 def _amount(data: Selection, run: Run, y: str | None) -> tuple[str, int]:
     """A plain table's column of memory, and the bytes in its unit."""
-    units = {name: parse_header(name).unit for name in run.columns("rows")} | {"bytes": BYTE}
     known = run.columns("rows")
+    units = {name: UNITS.get(run.column(name).unit or "") for name in known}
     sized = [name for name in known if (unit := units[name]) and unit.base == "bytes"]
     sized = sized or [name for name in known if "mem" in name and not units[name]]
     if y is None and len(sized) != 1:
@@ -92,13 +93,13 @@ def events(data: Selection, run: Run, by: list[str], y: str | None) -> Events | 
         return Events(data, run, "memory", by, data.window(run))
     (clock, seconds), (column, size) = _clock(run), _amount(data, run, y)
     rows = data.rows(run, "rows")
-    time = _series.numbers(rows, clock, "time") * seconds
+    time = series.numbers(rows, clock, "time") * seconds
     if time.min() > _SINCE_1970_S:
         raise FigflowError(
             f"{run.name}: '{clock}' seems to count from 1970. Make it the clock with "
             f"`columns: {{time: {clock}}}` on the dataset."
         )
-    rows = rows.assign(**{column: _series.numbers(rows, column, "y") * size, "time_s": time})
+    rows = rows.assign(**{column: series.numbers(rows, column, "y") * size, "time_s": time})
     rows = rows[np.isfinite(rows[column]) & rows["time_s"].notna()]
     if len(rows) and not run.index["extent_s"]:
         run.extend(rows["time_s"])
@@ -111,17 +112,11 @@ def on_host(data: Selection, y: str | None) -> bool:
     return known and all(map(devices.is_host, data.values("device", "memory") or [None]))
 
 
-def legend_label(canvas: Canvas, key: str, columns: dict[str, Any]) -> str:
-    """A series' label. A bare number gets its column's name, as in "Rank 0"."""
-    label = canvas.look(key).label
-    bare = len(columns) == 1 and label == key and key.isdigit()
-    return f"{canvas.literal(canvas.words(*columns))} {label}" if bare else label
+def memory(label: str = "Memory") -> Column:
+    return Column("bytes", "B", label)
 
 
-def details(data: Selection, run: Run, columns: dict[str, Any]) -> dict[str, Any]:
-    """What a `label` can say of a series: its run's columns, and those of its job."""
-    jobs = run.jobs
-    for name, wanted in (data.where | {name: [value] for name, value in columns.items()}).items():
-        if name in jobs:
-            jobs = jobs[matching(jobs[name], wanted)]
-    return run.labels | _series.constants(jobs)
+def series_of(data: Selection, run: Run, by: list[str], values: Sequence[Any]) -> Series:
+    """A `label` can name its run's columns, and those of its job."""
+    own = dict(zip(by, values, strict=True))
+    return Series(own, run.labels | series.constants(run.jobs[data.where.also(own).mask(run.jobs)]))

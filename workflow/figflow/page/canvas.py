@@ -1,0 +1,136 @@
+"""What a kind's `draw` may know of its panel: its size, and the series' looks and names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import figstyle
+from figflow.errors import FigflowError
+from figflow.lazy import mpl, np
+from figflow.page import looks, names, overrides
+from figflow.page.framing import Frame
+from figflow.page.plot import FACETS, TIME, Amounts, Categories, Plot
+from figflow.stats import curves
+from figflow.tables.columns import Column
+from figflow.tables.values import is_number, key_of
+
+if TYPE_CHECKING:
+    from figflow.spec.figures import Panel
+    from figflow.tables.result import Result
+
+_GROUP_WIDTH = 0.8
+
+
+@dataclass
+class Canvas:
+    result: Result
+    options: Panel
+    looks: looks.Looks
+    width_in: float
+    height_in: float
+    """The panel's size, with its labels and its share of the legend."""
+    page_in: tuple[float, float]
+    facets: list[Any]
+    """The results of this panel and of its other facets."""
+    ends_row: bool
+
+    @property
+    def alone(self) -> bool:
+        return np.allclose((self.width_in, self.height_in), self.page_in)
+
+    def name(self, column: str, value: Any) -> str:
+        """What the paper calls a value. All that a canvas names is escaped."""
+        return figstyle.literal(looks.called(self.looks.lookup, column, value))
+
+    def names(self, column: Column, values: Sequence[Any], unit: str | None = None) -> list[str]:
+        return [
+            figstyle.literal(text) if name == figstyle.literal(key_of([value])) else name
+            for value, text in zip(values, names.texts(column, values, unit), strict=True)
+            for name in [self.name(column.name, value)]
+        ]
+
+    def label(self, key: str) -> str:
+        """A series' name. A bare number says little, so it gets its column's name and unit."""
+        own, template = self.result.series[key], self.options.label
+        if "label" in self.looks[key].declared:
+            return figstyle.literal(self.looks[key].declared["label"])
+        if template is not None and (own.details or not own.name):
+            return figstyle.literal(names.fill(template, own.details | own.values, "label"))
+        said = []
+        for name, value in {} if own.name else own.values.items():
+            column = next((c for c in self.result.by if c.name == name), Column.named(name))
+            every = [each.values for each in self.result.series.values()]
+            others = [value] if not is_number(value) else [v[name] for v in every if name in v]
+            text = self.names(column, others)[others.index(value)]
+            if is_number(value) and not any(map(str.isalpha, text)):
+                text = f"{figstyle.literal(column.label)} {text} {column.unit or ''}".strip()
+            said.append(text)
+        return ", ".join(said) or figstyle.literal(own.name or key)
+
+    def entry(self, key: str) -> str | None:
+        """For the legend, which leaves out a lone series with no label of its own."""
+        named = self.options.label or "label" in self.looks[key].declared
+        return self.label(key) if named or len(self.result.series) > 1 else None
+
+    def fill(self, key: str) -> dict[str, Any]:
+        return self.looks[key].fill(len(self.result.series))
+
+    def categories(self, column: Column, unit: str | None = None, **more: Any) -> Categories:
+        """Sizes carry their unit on the ticks."""
+        bare = column.unit == "B" or not any(map(is_number, column.order))
+        label = figstyle.literal(column.label if bare else column.title)
+        return Categories(self.names(column, column.order, unit), label, **more)
+
+    def along(self, values: Any = None, unit: str | None = None) -> Amounts | Categories:
+        """The result's `x`. Time spans the window, in seconds or in what the model counts."""
+        x, span = self.result.x, self.result.span
+        if x.order:
+            return self.categories(x)
+        if span is None:
+            return Amounts(x, unit if x.unit == "s" else None, counts=values)
+        if span.unit and unit:
+            raise FigflowError(f"time_unit: this data's time is in {span.unit}, not in seconds")
+        time = Column("time", None, f"Time ({span.unit})") if span.unit else Column.named("time_s")
+        limits = (span.start, span.end) if span.start < span.end else (None, None)
+        return Amounts(time, unit, limits=limits, share=TIME)
+
+    def values(self, unit: str | None, **more: Any) -> Amounts:
+        """The result's `y`, with what it is relative to."""
+        y, more = self.result.y, {"share": FACETS} | more
+        if not self.result.baseline:
+            return Amounts(y, unit, **more)
+        base = [
+            looks.called(self.looks.lookup, name, names.texts(Column.named(name), [value])[0])
+            for name, value in self.result.baseline.items()
+        ]
+        named = "Relative" if y.label == "Value" else f"{y.label} relative"
+        return Amounts(replace(y, label=f"{named} to {', '.join(base)}"), **more)
+
+    def dodge(self, frame: Any) -> tuple[Any, float]:
+        """The centre of each row's bar within its `_place`, and the bars' width."""
+        keys, places = list(self.result.series), frame["_place"].to_numpy(float)
+        if not frame.drop_duplicates(["series", "_place"])["_place"].duplicated().any():
+            return places, _GROUP_WIDTH * 0.85
+        slots = frame["series"].map({key: n for n, key in enumerate(keys)}).to_numpy(float)
+        width = _GROUP_WIDTH / len(keys)
+        return places + (slots - (len(keys) - 1) / 2) * width, width
+
+    def reduce(self, x: Any, ys: list[Any], span: tuple[float, float]) -> Any:
+        """The indices of a curve's points that make a difference at this panel's printed size."""
+        limits = overrides.place(self.options.axes.get("xlim"), self.result.x.unit)
+        if isinstance(limits, list) and len(limits) == 2:
+            ends = [own if end is None else end for end, own in zip(limits, span, strict=True)]
+            span = min(ends), max(ends)
+        if self.options.axes.get("xscale") == "log" and (x > 0).any():
+            least = x[x > 0].min()
+            x, span = np.log(np.maximum(x, least / 2)), tuple(np.log(np.maximum(span, least)))
+        return curves.reduce(x, ys, span, curves.columns(self.width_in))
+
+    def view(self, plot: Plot) -> Any:
+        """The transform from data to shares of the panel that this plot would end up with."""
+        frame = Frame(mpl.figure.Figure().add_subplot(), plot, self.options.axes)
+        frame.draw(self.width_in, self.height_in)
+        frame.override()
+        return frame.ax.transScale + frame.ax.transLimits

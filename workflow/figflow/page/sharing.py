@@ -1,0 +1,79 @@
+"""What neighbouring panels have in common: limits, and labels that one of them says for all."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from figflow.page.plot import FACETS, TIME
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from figflow.page.framing import Frame
+    from figflow.tables.result import Sliced
+
+
+def _group(frame: Frame, side: str, panel: Sliced, column: int, share: str) -> Any:
+    """Axes with an equal group have common limits. None has its own."""
+    scale: Any = frame.scales[side]
+    key, asked = getattr(scale, "share", None), share in ("both", side)
+    if key not in (None, TIME, FACETS):
+        return key if asked or share == "auto" else None
+    if asked:
+        return "all"
+    if share != "auto" or key is None or (key == FACETS and not (panel.facet and side == "y")):
+        return None
+    return (key, scale.column.title, panel.number if panel.facet else (column, *scale.limits))
+
+
+def limits(framed: list[list[Frame]], panels: list[Sliced], share: str, across: int) -> None:
+    groups: dict[Any, list[Any]] = {}
+    for number, (frames, panel) in enumerate(zip(framed, panels, strict=True)):
+        for frame, side in ((frame, side) for frame in frames for side in "xy"):
+            group = _group(frame, side, panel, number % across, share)
+            if group is not None and getattr(frame.ax, f"{side}axis").get_visible():
+                groups.setdefault((side, group), []).append(frame.ax)
+    for (side, _), axes in groups.items():
+        if axes[1:]:
+            ends = [getattr(ax, f"get_{side}lim")() for ax in axes]
+            whole = min(map(min, ends)), max(map(max, ends))
+            for ax in axes[1:]:
+                getattr(ax, f"share{side}")(axes[0])
+            getattr(axes[0], f"set_{side}lim")(whole if ends[0][0] < ends[0][1] else whole[::-1])
+
+
+def silence(axis: Any) -> None:
+    axis.set_tick_params(which="both", label1On=False)
+    axis.label.set_visible(False)
+
+
+def labels(figure: Figure, framed: list[list[Frame]], across: int) -> None:
+    """Leave tick labels and axis labels only where a neighbour does not repeat them."""
+    single = {n: frames[0].ax for n, frames in enumerate(framed) if len(frames) == 1}
+    for side in "xy":
+        axes = {n: getattr(ax, f"{side}axis") for n, ax in single.items()}
+        texts = {n: axis.get_label_text() for n, axis in axes.items()}
+        for n, axis in axes.items():
+            other = n + across if side == "x" else n - 1 if n % across else -1
+            if other not in single:
+                continue
+            if getattr(single[n], f"get_shared_{side}_axes")().joined(single[n], single[other]):
+                silence(axis)
+            elif texts[n] == texts[other] and _unitless(axis):
+                axis.label.set_visible(False)
+        grid = across > 1 and len(single) == len(framed) > across
+        if (
+            grid
+            and len(set(texts.values())) == 1
+            and texts[0]
+            and all(map(_unitless, axes.values()))
+        ):
+            getattr(figure, f"sup{side}label")(texts[0])
+            for axis in axes.values():
+                axis.label.set_visible(False)
+    figure.align_ylabels(list(single.values()))
+
+
+def _unitless(axis: Any) -> bool:
+    """False for an axis that picks its own unit, which therefore needs its own label."""
+    return not type(axis.get_major_formatter()).__module__.startswith("figstyle")

@@ -1,0 +1,104 @@
+"""What a kind computes. The drawing, the CSV and the numbers all come from it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from figflow.files import atomic
+from figflow.lazy import pd
+from figflow.tables.columns import Column
+
+COUNTS = ("count", "failed")
+_INDEX = "panels.json"
+
+
+@dataclass
+class Series:
+    values: dict[str, Any] = field(default_factory=dict)
+    """The column values that make it one."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Its other columns that have one value, for `label` to use."""
+    name: str | None = None
+    """What the legend calls a series that the kind itself makes."""
+
+
+@dataclass
+class Span:
+    """The limits of a time axis."""
+
+    start: float
+    end: float
+    unit: str | None = None
+    """What a model counts in place of seconds."""
+
+
+@dataclass(kw_only=True)
+class Result:
+    """A kind that needs more for its drawing adds fields in a subclass, its `Computed`."""
+
+    frame: pd.DataFrame = field(default_factory=lambda: pd.DataFrame())
+    """The numbers to plot, and so the CSV. Columns that start with `_` stay out of the CSV."""
+    x: Column = field(default_factory=lambda: Column(""))
+    """What runs along the panel. It has an `order` if it holds categories."""
+    y: Column = field(default_factory=lambda: Column(""))
+    by: list[Column] = field(default_factory=list)
+    span: Span | None = None
+    baseline: dict[str, Any] | None = None
+    """What `y` was divided by."""
+    pointed: bool = False
+    """Whether `frame` has a `y` for each `series` and `x`, which a number can name."""
+    series: dict[str, Series] = field(default_factory=dict)
+    """Each series that needs a look, in legend order."""
+    stats: dict[str, dict[str, int | float]] = field(default_factory=dict)
+    """Each series' statistics, from the full data."""
+    units: dict[str, str | None] = field(default_factory=dict)
+    """The unit of each statistic."""
+    notes: list[str] = field(default_factory=list)
+
+    def describe(self, key: str, stats: Mapping[str, Any], unit: str | None) -> None:
+        """Add statistics that are in `unit`, but for counts and those whose names say otherwise."""
+        self.stats[key] = self.stats.get(key, {}) | dict(stats)
+        for name in stats.keys() - self.units.keys():
+            self.units[name] = None if name in COUNTS else Column.named(name).unit or unit
+
+
+@dataclass
+class Sliced:
+    """One panel of a figure, as the slice stage stores it."""
+
+    name: str
+    number: int
+    """Its place among the panels in paper.yaml. Facets share one."""
+    facet: dict[str, Any]
+    columns: dict[str, Any]
+    """Those that have one value in it, for `title` to use."""
+    provenance: list[dict[str, Any]]
+    result: Result
+
+
+def store(panels: list[Sliced], folder: Path) -> None:
+    for place, panel in enumerate(panels):
+        panel.result.frame.to_parquet(folder / f"{place}.parquet", index=False)
+    empty: Any = None
+    index = [asdict(replace(each, result=replace(each.result, frame=empty))) for each in panels]
+    atomic.write_json(folder / _INDEX, index)
+
+
+def load(folder: Path | str, kind: Callable[[int], type[Result]] | None = None) -> list[Sliced]:
+    """`kind` gives the class of each panel's result. Without it, frames are left on disk."""
+    panels = []
+    for place, each in enumerate(json.loads(Path(folder, _INDEX).read_bytes())):
+        each["result"]["frame"] = frame(folder, place) if kind else pd.DataFrame()
+        result = msgspec.convert(each["result"], kind(each["number"]) if kind else Result)
+        panels.append(Sliced(**each | {"result": result}))
+    return panels
+
+
+def frame(folder: Path | str, place: int) -> pd.DataFrame:
+    return pd.read_parquet(Path(folder, f"{place}.parquet"))

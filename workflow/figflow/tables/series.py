@@ -1,0 +1,87 @@
+"""Dividing a table into series."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from figflow.errors import FigflowError
+from figflow.lazy import np, pd
+from figflow.tables.result import Series
+from figflow.tables.values import key_of, scalar
+
+if TYPE_CHECKING:
+    from figflow.tables.selection import Selection
+
+MAX_SERIES = 2000
+MAX_CATEGORIES = 500
+
+
+def places(data: Selection, column: str, values: pd.Series) -> tuple[Any, list[Any]]:
+    """Each row's place among the distinct values, and those values in order."""
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    order = data.order(column, distinct)
+    place = {value: n for n, value in enumerate(order)}
+    return np.array([place[scalar(value)] for value in distinct], np.int32)[codes], order
+
+
+def split(
+    data: Selection, frame: pd.DataFrame, by: Sequence[str]
+) -> tuple[pd.Categorical, dict[str, Series]]:
+    """Each row's series, and the series in order."""
+    numbers, groups = np.zeros(len(frame), np.int64), [()]
+    for column in by:
+        check_count(frame[column].nunique(), by)
+        codes, order = places(data, column, frame[column])
+        numbers, used = pd.factorize(numbers * len(order) + codes, sort=True)
+        check_count(len(used), by)
+        groups = [(*groups[n // len(order)], order[n % len(order)]) for n in used]
+    found: dict[str, Series] = {}
+    for number, values in enumerate(groups):
+        if (key := key_of(values)) in found:
+            raise FigflowError(f"by: two different series would both be called '{key}'")
+        details = constants(frame[numbers == number] if by else frame)
+        found[key] = Series(dict(zip(by, values, strict=True)), details)
+    return pd.Categorical.from_codes(numbers, list(found)), found
+
+
+def check_count(count: int, by: Sequence[str]) -> None:
+    if count > MAX_SERIES:
+        raise FigflowError(
+            f"by: {', '.join(by)} gives {count:,} series, and the limit is {MAX_SERIES:,}. "
+            "Choose some with `where`."
+        )
+
+
+def check_categories(count: int, option: str, column: str) -> None:
+    if count > MAX_CATEGORIES:
+        raise FigflowError(
+            f"{option}: '{column}' has {count:,} values, and the limit is {MAX_CATEGORIES}. "
+            "Choose some with `where`, or use `kind: line`."
+        )
+
+
+def constants(rows: pd.DataFrame) -> dict[str, Any]:
+    """The columns that have one value in all these rows, which a `label` can therefore use."""
+    steady = [name for name in rows if rows[name].head(64).nunique(dropna=False) == 1]
+    return {c: scalar(rows[c].iloc[0]) for c in steady if rows[c].nunique(dropna=False) == 1}
+
+
+def groupings(rows: pd.DataFrame) -> list[str]:
+    """The text columns that divide these rows into a few groups, as a system's name does."""
+    texts = [name for name in rows if pd.api.types.is_string_dtype(rows[name].dtype)]
+    return [name for name in texts if 1 < rows[name].nunique() <= min(12, len(rows) / 2)]
+
+
+def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
+    """A column that must be numeric."""
+    values = frame[column]
+    if not pd.api.types.is_numeric_dtype(values):
+        bad = values[pd.to_numeric(values, errors="coerce").isna() & values.notna()]
+        if len(bad):
+            few = len(bad) < int(values.count())
+            raise FigflowError(
+                f"{option}: '{column}' should hold numbers, but holds {bad.iloc[0]!r}"
+                + (". If that means no value, list it under the dataset's `missing`." * few)
+            )
+    return pd.to_numeric(values).astype(float)
