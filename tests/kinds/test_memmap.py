@@ -100,7 +100,7 @@ def test_a_server_log_has_jobs_for_owners_and_frees_only_what_it_used(tmp_path):
         found = mapped(Selection([run]))
         chosen = mapped(Selection([run], {"job": [other]}), at="end")
     used = found.frame[found.frame["used"]]
-    assert found.stats["all"]["used"] == level.max() and not found.extra["bounded"]
+    assert found.stats["all"]["used"] == level.max() and not found.bounded
     assert spans(used) == sorted(zip(held["ptr"], held["size"], strict=True))
     assert list(used["series"]) == list(held.sort_values("ptr")["sess"])
     assert_no_overlap(found.frame)

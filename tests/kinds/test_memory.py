@@ -11,6 +11,8 @@ from allocation_logs import counters, level_at, made_up, mean_between, short_run
 from figflow.errors import FigflowError
 from figflow.kinds import memory
 from figflow.page import composing
+from figflow.spec.resolved import DrawSettings
+from figflow.tables.result import Sliced
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
 from places import DATA
@@ -95,12 +97,12 @@ def test_a_dense_stack_is_small_and_keeps_each_columns_extremes(tmp_path, count)
     change = level - pd.Series(level).groupby(job).shift(fill_value=0).to_numpy()
     time = np.sort(np.append([0, 1024], rng.integers(0, 1024_000, rows - 2) / 1000 + 0.0005))
     data = made_up(tmp_path, [{"time": time, "change_bytes": change, "job": job}])
-    written = {"kind": "memory", "data": "made-up", "by": "job", "stacked": True}
-    computed = memory.compute(data, memory.Options.model_validate(written))
-    panel = {"options": 0, "facet": {}, "columns": {}, "provenance": [], "computed": computed}
-    page = {"panels": [written], "across": 1, "width_in": 3.25, "height_in": 2}
+    options = memory.Options(kind="memory", data="made-up", by="job", stacked=True)
+    panel = Sliced("memory", 0, {}, {}, [], memory.compute(data, options))
+    page = DrawSettings(figstyle.get_venue("mlsys"), False, [], 3.25, 2, None, legend="none")
     with figstyle.context():
-        figure, _ = composing.compose(page | {"share": "auto", "legend": "none"}, [panel], {}.get)
+        drawing = composing.Drawing(options, memory.draw)
+        figure, _ = composing.compose(page, [drawing], [panel], {}.get)
         figstyle.save(figure, tmp_path / "stack.pdf")
     assert (tmp_path / "stack.pdf").stat().st_size < 500_000
     assert not check_pdf(tmp_path / "stack.pdf", "mlsys")

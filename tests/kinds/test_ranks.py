@@ -10,6 +10,7 @@ import pytest
 from figflow.api.opening import opened
 from figflow.errors import FigflowError
 from figflow.memory import ranks
+from figflow.tables import result
 from figure_checks import findings
 from papers import Paper
 from places import DATA, PUBLIC, TRUTH, needs_public
@@ -32,8 +33,7 @@ figures:
 
 def stats(paper, name):
     paper.build(name)
-    panels = json.loads((paper / f"build/slice/{name}/panels.json").read_text())["panels"]
-    return [panel["computed"]["stats"] for panel in panels]
+    return [panel.result.stats for panel in result.load(paper / f"build/slice/{name}")]
 
 
 def trace(kernels, rank=None, memory=()):
