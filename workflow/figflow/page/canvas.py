@@ -14,6 +14,7 @@ from figflow.page.framing import Frame
 from figflow.page.plot import FACETS, TIME, Amounts, Categories, Plot
 from figflow.stats import curves
 from figflow.tables.columns import Column
+from figflow.tables.series import called
 from figflow.tables.values import is_number, key_of
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Canvas:
 
     def name(self, column: str, value: Any) -> str:
         """What the paper calls a value. All that a canvas names is escaped."""
-        return figstyle.literal(looks.called(self.looks.lookup, column, value))
+        return figstyle.literal(called(self.looks.lookup, column, value))
 
     def names(self, column: Column, values: Sequence[Any], unit: str | None = None) -> list[str]:
         return [
@@ -102,7 +103,7 @@ class Canvas:
         if not self.result.baseline:
             return Amounts(y, unit, **more)
         base = [
-            looks.called(self.looks.lookup, name, names.texts(Column.named(name), [value])[0])
+            called(self.looks.lookup, name, names.texts(Column.named(name), [value])[0])
             for name, value in self.result.baseline.items()
         ]
         named = "Relative" if y.label == "Value" else f"{y.label} relative"

@@ -20,6 +20,7 @@ from figflow.page.plot import Plot
 from figflow.spec.figures import Panel
 from figflow.spec.resolved import DrawSettings
 from figflow.tables.result import Sliced
+from figflow.tables.series import called
 
 _GOLDEN_RATIO = 1.618
 _LEAST_ROW_IN = 0.5
@@ -102,7 +103,7 @@ def _frames(figure: Figure, cell: Any, plot: Plot, canvas: Canvas) -> list[Frame
 
 
 def _title(frame: Frame, panel: Sliced, template: str | None, lookup: Callable[[str], Any]) -> None:
-    text = ", ".join(looks.called(lookup, *item) for item in panel.facet.items())
+    text = ", ".join(called(lookup, *item) for item in panel.facet.items())
     if text := text if template is None else names.fill(template, panel.columns, "title"):
         frame.ax.set_title(figstyle.literal(text))
 

@@ -11,7 +11,7 @@ from figflow.errors import FigflowError
 from figflow.lazy import mpl
 from figflow.marks.mark import Style, ink_on
 from figflow.tables.result import Series
-from figflow.tables.values import key_of
+from figflow.tables.series import declared
 
 _APART_IN_GREY = 5  # the default cycle's first colours differ in lightness alone
 
@@ -43,17 +43,6 @@ class SeriesLook:
         ink = {"edgecolor": "black", "hatchcolor": "black", "linewidth": 0.5, "facecolor": "white"}
         own = ink | {"hatch": self.declared.get("hatch", "/////")}
         return self.fill(among) | ({} if "color" in self.declared else own)
-
-
-def declared(lookup: Callable[[str], Any], key: str, values: dict[str, Any]) -> dict[str, Any]:
-    """A series' entry in `series`."""
-    qualified = [f"{name}={key}" for name in values] if len(values) == 1 else []
-    return next(filter(None, map(lookup, [*qualified, key])), {})
-
-
-def called(lookup: Callable[[str], Any], column: str, value: Any) -> str:
-    """What the paper calls one value of a column. Not escaped."""
-    return str(declared(lookup, key := key_of([value]), {column: value}).get("label", key))
 
 
 class Looks:

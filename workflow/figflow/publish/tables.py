@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from figflow.page import looks
 from figflow.publish import latex, statistics, values
 from figflow.publish.statistics import Entry
 from figflow.spec.publishing import Table
+from figflow.tables.series import called, declared
 
 EACH = "each"
 Lookup = Callable[[str], Any]
@@ -61,8 +61,8 @@ def label(row: str, entries: list[Entry], lookup: Lookup) -> str:
     """What `series` in paper.yaml calls a row."""
 
     def name(key: str, columns: dict[str, Any]) -> str:
-        parts = [looks.called(lookup, *item) for item in columns.items() if item[1] is not None]
-        return looks.declared(lookup, key, columns).get("label") or ", ".join(parts) or key
+        parts = [called(lookup, *item) for item in columns.items() if item[1] is not None]
+        return declared(lookup, key, columns).get("label") or ", ".join(parts) or key
 
     entry = statistics.called(entries, row)[0]
     panel, series = name(entry.panel, entry.facet), name(entry.series, entry.columns)

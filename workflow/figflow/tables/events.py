@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pd, pq
-from figflow.tables.run import seconds
-from figflow.tables.totals import open_sums, stored_values
+from figflow.tables.run import Run, seconds
+from figflow.tables.totals import open_sums
 from figflow.tables.values import scalar
-
-if TYPE_CHECKING:
-    from figflow.tables.run import Run
-    from figflow.tables.selection import Selection
+from figflow.tables.where import Where
 
 Key = tuple[Any, ...]
 
 
-def distinct(selection: Selection, column: str, table: str = "memory") -> list[Any]:
-    """The values of a column among the rows that `where` keeps."""
-    found = []
-    for run in selection.runs:
-        stored = [v for v in stored_values(run, table, column) if selection.where.keeps(column, v)]
-        if column in run.own_columns(table) and (
-            len(stored) < 2 or set(selection.where) <= {column, *run.labels}
-        ):
-            found += stored
-        else:
-            events = Events(selection, run, table, [column], (np.inf, np.inf))
-            list(events.blocks())
-            found += [key[0] for key in events.keys]
-    return found
+class Choice(Protocol):
+    where: Where
+
+    def columns(self, table: str) -> list[str]: ...
 
 
 def _codes(column: pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
@@ -57,7 +44,7 @@ class Events:
     """One run's chosen events inside a window, in order of time, as (time, series, change)."""
 
     def __init__(
-        self, selection: Selection, run: Run, table: str, by: list[str], window: tuple[float, float]
+        self, selection: Choice, run: Run, table: str, by: list[str], window: tuple[float, float]
     ) -> None:
         self._selection, self._run, self._table, self._by = selection, run, table, by
         self.window = window

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np, pd
-from figflow.tables import events, totals
+from figflow.tables import totals
 from figflow.tables.columns import Column
+from figflow.tables.events import Events
 from figflow.tables.headers import find_column, parse_header
 from figflow.tables.order import in_order, ranking
 from figflow.tables.result import Span
@@ -140,12 +141,24 @@ class Selection:
         elif table == "memory":
             self.require(table, facet=column)
             if (key := (column, repr(self.where))) not in self._distinct:
-                self._distinct[key] = events.distinct(self, column)
+                self._distinct[key] = self._among_events(column)
             found = self._distinct[key]
         else:
             self.require(table, facet=column)
             found = self.table(table)[column]
         return [value for value in self.order(column, found) if value is not None]
+
+    def _among_events(self, column: str) -> list[Any]:
+        found = []
+        for run in self.runs:
+            stored = totals.stored_values(run, "memory", column)
+            stored = [value for value in stored if self.where.keeps(column, value)]
+            unfiltered = len(stored) < 2 or set(self.where) <= {column, *run.labels}
+            if column not in run.own_columns("memory") or not unfiltered:
+                list((seen := Events(self, run, "memory", [column], (np.inf, np.inf))).blocks())
+                stored = [key[0] for key in seen.keys]
+            found += stored
+        return found
 
     def check(self, table: str) -> None:
         """Refuse a `where` that names a column or a value which is nowhere in the data."""

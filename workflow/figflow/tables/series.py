@@ -1,8 +1,8 @@
-"""Dividing a table into series."""
+"""Dividing a table into series, and what the paper calls them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
@@ -43,6 +43,17 @@ def split(
         details = constants(frame[numbers == number] if by else frame)
         found[key] = Series(dict(zip(by, values, strict=True)), details)
     return pd.Categorical.from_codes(numbers, list(found)), found
+
+
+def declared(lookup: Callable[[str], Any], key: str, values: dict[str, Any]) -> dict[str, Any]:
+    """A series' entry in `series`."""
+    qualified = [f"{name}={key}" for name in values] if len(values) == 1 else []
+    return next(filter(None, map(lookup, [*qualified, key])), {})
+
+
+def called(lookup: Callable[[str], Any], column: str, value: Any) -> str:
+    """What the paper calls one value of a column. Not escaped."""
+    return str(declared(lookup, key := key_of([value]), {column: value}).get("label", key))
 
 
 def check_count(count: int, by: Sequence[str]) -> None:

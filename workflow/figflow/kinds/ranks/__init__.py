@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from figflow.errors import FigflowError
 from figflow.kinds.ranks import drawing
 from figflow.kinds.ranks.drawing import Computed, Peak
 from figflow.lazy import np, pd
 from figflow.memory import devices, ranks
-from figflow.page.canvas import Canvas
 from figflow.page.model_layers import layer_series
-from figflow.page.plot import Plot
-from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Sized,
-    Timed,
-)
 from figflow.tables.columns import Column
 from figflow.tables.result import Series, Span
 from figflow.tables.selection import Selection
@@ -27,7 +20,7 @@ MAX_BLOCKS = 10_000
 _COLUMNS = ["series", "rank", "start_s", "end_s", "busy_share", "name", "layer", "batches", "bytes"]
 
 
-class Options(Sized, Timed):
+class Options(drawing.Shown):
     """A row of work for each rank, above its memory. CSV: `series, rank, start_s, end_s,
     busy_share, name, layer, batches, bytes`, less the empty ones; a schedule has `start_steps`
     and `end_steps`."""
@@ -37,8 +30,6 @@ class Options(Sized, Timed):
     its microbatches."""
     memory: bool = True
     """Add each rank's memory, if the data has any, and mark the peak."""
-    idle: Annotated[bool, Cosmetic] = True
-    """Print each rank's idle share beside its row."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -166,5 +157,4 @@ def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[p
     return frames
 
 
-def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
-    return drawing.plot(canvas, result, options)
+draw = drawing.plot

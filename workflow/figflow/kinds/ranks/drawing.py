@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import figstyle
 from figflow.lazy import np, pd
@@ -18,11 +18,10 @@ from figflow.page.canvas import Canvas
 from figflow.page.model_layers import batch_label, layer_colors
 from figflow.page.names import size
 from figflow.page.plot import Amounts, Categories, Plot
+from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import Sized, Timed
 from figflow.stats import curves
 from figflow.tables.result import Result, Span
-
-if TYPE_CHECKING:
-    from figflow.kinds.ranks import Options
 
 _MOST_SHAPES = 2**14  # in all the rows of a panel, which keeps its PDF small
 _MOST_LABELS = 1000
@@ -32,6 +31,11 @@ _LEAST_ROW_IN = 0.135  # of work, for a line of text and for its memory row's tw
 # The bottom and top of each activity, as shares of a row.
 _LANES = {"compute": (0.36, 0.94), "communication": (0.08, 0.3)}
 _PEAK: dict[str, Any] = {"marker": "v", "color": "#b2182b", "ms": 4, "mew": 0, "linestyle": ""}
+
+
+class Shown(Sized, Timed):
+    idle: Annotated[bool, Cosmetic] = True
+    """Print each rank's idle share beside its row."""
 
 
 @dataclass
@@ -51,7 +55,7 @@ class Computed(Result):
     peak: Peak | None = None
 
 
-def plot(canvas: Canvas, result: Computed, options: Options) -> Plot:
+def plot(canvas: Canvas, result: Computed, options: Shown) -> Plot:
     frame, order, time = result.frame, result.y.order, result.span.unit or "s"
     is_work = frame["series"].isin(ranks.ACTIVITIES)
     holders = [rank for rank in order if rank in set(frame["rank"][~is_work])]
@@ -90,7 +94,7 @@ def _beside(side: int, y: Any, texts: list[str]) -> Words:
     return Words({"x": side, "y": y, "text": texts}, style, shares="xy", shift_pt=(6 * side - 3, 0))
 
 
-def _row_names(canvas: Canvas, result: Computed, options: Options, row_in: float) -> Iterator[Mark]:
+def _row_names(canvas: Canvas, result: Computed, options: Shown, row_in: float) -> Iterator[Mark]:
     stride = next(2**n for n in range(99) if 2**n * row_in * 72 >= ticks.size_pt())
     order, count = result.y.order[::stride], len(result.y.order)
     y = 1 - (np.arange(0, count, stride) + 0.5) / count
@@ -183,7 +187,7 @@ def _blocks(
     return marks, work
 
 
-def _memory(canvas: Canvas, result: Computed, rows: pd.DataFrame, x: Any, options: Options) -> Plot:
+def _memory(canvas: Canvas, result: Computed, rows: pd.DataFrame, x: Any, options: Shown) -> Plot:
     peak, span, marks, drawn = result.peak, (result.span.start, result.span.end), list[Mark](), []
     assert peak
     alone, count = rows["rank"].nunique() == 1, result.frame["_curve"].nunique()
