@@ -16,10 +16,11 @@ from figflow.plan.digests import Digests, of_value
 
 @cache
 def version(library: str) -> str | None:
-    try:
-        return importlib.metadata.version(library)
-    except importlib.metadata.PackageNotFoundError:
-        return None
+    """`importlib.metadata.version` parses all of a README first, which every build would feel."""
+    for found in importlib.metadata.distributions(name=library):
+        line = re.search(r"(?m)^Version: (\S+)", found.read_text("METADATA") or "")
+        return line[1] if line else found.version
+    return None
 
 
 def imports(source: str | bytes) -> list[str]:
@@ -75,16 +76,21 @@ class Code:
             todo = [name for name in modules if not name.endswith(".*")]
             for package in (name[:-1] for name in modules if name.endswith(".*")):
                 todo += [name for name in self._files if name.startswith(package)]
-            seen: dict[str, str | None] = {}
-            while todo:
-                name = todo.pop()
-                # figflow/__init__.py only forwards the notebook API.
-                if name in seen or name in ("", "figflow"):
-                    continue
-                todo.append(name.rpartition(".")[0])
-                if path := self._files.get(name):
-                    seen[name] = digest = self._digests.file(path)
-                    key = f"{self._digests.file(__file__)}{digest}"  # new rules find imports anew
-                    todo += self._digests.derived(name, key, partial(own_imports, path))
-            self._closures[modules] = of_value(sorted(seen.items()))
+            seen = {"", "figflow"}  # figflow/__init__.py only forwards the notebook API
+            while todo := list(set(todo) - seen):
+                seen.update(todo)
+                todo = [each for name in todo for each in self._uses(name)]
+            files = sorted((seen - {"figflow"}) & self._files.keys())
+            self._closures[modules] = of_value(
+                [(n, self._digests.file(self._files[n])) for n in files]
+            )
         return self._closures[modules]
+
+    def _uses(self, name: str) -> list[str]:
+        if (path := self._files.get(name)) is None:
+            return [name.rpartition(".")[0]]
+        key = f"{self._digests.file(__file__)}{self._digests.file(path)}"  # new rules parse anew
+        return [
+            name.rpartition(".")[0],
+            *self._digests.derived(name, key, partial(own_imports, path)),
+        ]

@@ -27,7 +27,7 @@ _TITLES = {
     "Recorded": "Dataset of a trial",
     "Modelled": "Modelled dataset",
 }
-# What spec/resolve.py validates the loosely typed keys with.
+# What plan/resolve.py validates the loosely typed keys with.
 _REALLY = {
     ("Paper", "venue"): "text or CustomVenue",
     ("Paper", "series"): "mapping of Series",

@@ -1,4 +1,4 @@
-"""paper.yaml as a JSON Schema. It puts the models together as spec/resolve.py applies them."""
+"""paper.yaml as a JSON Schema. It puts the models together as plan/resolve.py applies them."""
 
 from __future__ import annotations
 
