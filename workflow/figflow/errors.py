@@ -1,7 +1,5 @@
 """The one error that users see: a message with no traceback."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from contextlib import suppress

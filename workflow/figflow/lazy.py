@@ -4,8 +4,6 @@ Kinds declare their options next to their code, and paper.yaml is validated whil
 read. Taking these names from here keeps that step, and each job that does not need them, fast.
 """
 
-from __future__ import annotations
-
 import importlib
 import sys
 from typing import TYPE_CHECKING, Any

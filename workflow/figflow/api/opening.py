@@ -1,7 +1,5 @@
 """Read and align one path outside any build, for commands that look at a file."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Place every clock of a run against one of them. docs/clocks.md gives the method."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,15 +1,10 @@
 """`figflow check PDF... --venue V`."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
-
-if TYPE_CHECKING:
-    from figstyle.venues import Venue
+from figstyle.venues import VENUES, Venue, get_venue
 
 HELP = "Check PDFs from any tool against a venue's rules for figures."
 
@@ -31,7 +26,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _venue(name: str | None) -> Venue:
     from figflow.plan import settings
-    from figstyle.venues import VENUES, get_venue
 
     if name is not None:
         try:

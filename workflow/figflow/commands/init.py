@@ -1,7 +1,5 @@
 """`figflow init [DIR]`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shlex

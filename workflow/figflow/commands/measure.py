@@ -1,7 +1,5 @@
 """`figflow measure`: `snakemake trials` for chosen trials, for failed points, or anew."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

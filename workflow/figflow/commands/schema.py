@@ -1,7 +1,5 @@
 """`figflow schema`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 

@@ -1,7 +1,5 @@
 """`figflow status`."""
 
-from __future__ import annotations
-
 import argparse
 
 HELP = "Say which figures are out of date, and why."

@@ -1,7 +1,5 @@
 """JSON, with errors that name a line."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Locks that the kernel frees when their last holder ends, so a kill leaves nothing to remove."""
 
-from __future__ import annotations
-
 import os
 from contextlib import ExitStack, suppress
 from pathlib import Path

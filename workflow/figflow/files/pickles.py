@@ -1,7 +1,5 @@
 """Pickles of plain data. Nothing in one is imported or called."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import sys

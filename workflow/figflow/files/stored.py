@@ -1,7 +1,5 @@
 """JSON files that users keep, and that say which format and version they are in."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Files as UTF-8, whatever their compression and encoding, in blocks of whole lines."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import itertools

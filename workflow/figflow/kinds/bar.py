@@ -1,7 +1,5 @@
 """Grouped or stacked bars from any table."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import Field

@@ -1,7 +1,5 @@
 """The spread of a column, as boxes and whiskers."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 from pydantic import Field

@@ -1,7 +1,5 @@
 """Where a step's time goes, for each budget."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any

@@ -1,7 +1,5 @@
 """A value for each pair of two settings, as a grid of colours."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated, Any
 

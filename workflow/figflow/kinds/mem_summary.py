@@ -1,7 +1,5 @@
 """Persistent, average and peak memory, as horizontal bars."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What each rank of a modelled schedule holds at one moment."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 

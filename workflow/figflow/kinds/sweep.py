@@ -1,7 +1,5 @@
 """A measurement against a setting, with its interval and its failures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self

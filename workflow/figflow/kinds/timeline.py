@@ -1,7 +1,5 @@
 """When jobs were queued, running and preempted."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import figstyle

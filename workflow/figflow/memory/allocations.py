@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.lazy import np, pa, pd, pq
-from figflow.tables.run import seconds
+from figflow.tables.run import Run, seconds
+from figflow.tables.selection import Selection
 from figflow.tables.values import scalar
-
-if TYPE_CHECKING:
-    from figflow.tables.run import Run
-    from figflow.tables.selection import Selection
 
 PLACES = ("source", "rank", "device")  # the columns that say whose address space it is
 NOWHERE = -1  # the address of bytes that a recording counts but does not place

@@ -1,12 +1,8 @@
 """Memory of different devices is never added together."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from figflow.tables.selection import Selection
+from figflow.tables.selection import Selection
 
 
 def is_host(device: object) -> bool:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.lazy import pd
+from figflow.tables.run import Run
 from figflow.trials.checkpoints import place
-
-if TYPE_CHECKING:
-    from figflow.tables.run import Run
 
 _WRAPPERS = re.compile(r"(?<![^.])_(?:fsdp_wrapped_module|fpw_module|checkpoint_wrapped_module)\.")
 _BLOCK = re.compile(r"(?:[^.]*\.)*?\d+(?![^.])")

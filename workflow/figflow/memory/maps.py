@@ -1,18 +1,13 @@
 """Where a run's memory maps come from: the maps that it holds, or a replay."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.lazy import np
 from figflow.memory import devices
 from figflow.memory.chunks import COLUMNS, Map, in_order
 from figflow.memory.replay import Replay
-
-if TYPE_CHECKING:
-    from figflow.tables.selection import Selection
+from figflow.tables.selection import Selection
 
 
 class Stored:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.memory.allocations import NOWHERE, PLACES, Allocations
 from figflow.memory.chunks import COLUMNS, Map, in_order, tile, union
+from figflow.tables.selection import Selection
 from figflow.tables.values import key_of
-
-if TYPE_CHECKING:
-    from figflow.tables.selection import Selection
 
 ALIGNMENT = 512  # bytes; CUDA allocators round a request up to this at most
 MOST_HELD = 1_000_000

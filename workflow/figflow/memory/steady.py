@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from figflow.lazy import np
-
-if TYPE_CHECKING:
-    from figflow.tables.events import Events, Key, Samples
+from figflow.tables.events import Events, Key, Samples
 
 STEADY = (0.5, 0.9)  # shares of the time from the first peak to the last event
 LATE = 0.1  # a peak is near the end when less than this share of the events follow it

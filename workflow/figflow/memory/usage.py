@@ -1,9 +1,7 @@
 """The events that the memory kinds read, and the series that they fall into."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np
@@ -13,11 +11,9 @@ from figflow.tables.columns import Column
 from figflow.tables.events import Events, Samples
 from figflow.tables.headers import parse_header
 from figflow.tables.result import Series
+from figflow.tables.run import Run
+from figflow.tables.selection import Selection
 from figstyle.units import SECOND, UNITS
-
-if TYPE_CHECKING:
-    from figflow.tables.run import Run
-    from figflow.tables.selection import Selection
 
 _CLOCKS = ("time", "t", "timestamp", "ts", "elapsed", "elapsed_time", "wall_time", "seconds")
 _SINCE_1970_S = 10**9

@@ -1,7 +1,5 @@
 """Which of figflow's own files, and which libraries, a stage's result depends on."""
 
-from __future__ import annotations
-
 import ast
 import importlib.metadata
 import importlib.util

@@ -1,7 +1,5 @@
 """Digests of files, cached so that an unchanged file of any size costs one stat."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

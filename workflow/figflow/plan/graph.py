@@ -1,7 +1,5 @@
 """The jobs of a paper: ingest, align, slice and draw, and those that follow the figures."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

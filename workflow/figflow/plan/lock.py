@@ -1,7 +1,5 @@
 """Builds in one folder take turns, or each would replace the other's files under it."""
 
-from __future__ import annotations
-
 import os
 import sys
 from contextlib import ExitStack, suppress

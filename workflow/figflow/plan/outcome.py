@@ -1,7 +1,5 @@
 """What a build leaves in the output folder, and its summary."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 from contextlib import suppress

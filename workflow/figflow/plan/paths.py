@@ -1,7 +1,5 @@
 """Paths with `*`, `**` and `{placeholder}`, matched against the disk."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -3,8 +3,6 @@
 Options stay as the user wrote them, and each job validates its own share again.
 """
 
-from __future__ import annotations
-
 from pathlib import PurePath
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The runs of a dataset: which files make up each, and its columns from the path."""
 
-from __future__ import annotations
-
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """paper.yaml, validated once for each edit."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import msgspec

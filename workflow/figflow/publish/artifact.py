@@ -1,7 +1,5 @@
 """One archive from which an evaluator rebuilds and verifies every figure."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import io

@@ -1,7 +1,5 @@
 """How far apart two sets of results are."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math

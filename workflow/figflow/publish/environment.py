@@ -1,7 +1,5 @@
 """What an evaluator installs: figflow as a wheel, and the versions of all that it needs."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import io

@@ -1,7 +1,5 @@
 """Recorded results: `expected/results.json`, and each figure's CSV, compressed, beside it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import lzma

@@ -1,7 +1,5 @@
 """One HTML page, with no script and no outside file, that shows every figure as it will print."""
 
-from __future__ import annotations
-
 import base64
 import io
 from contextlib import closing

@@ -1,7 +1,5 @@
 """An artifact's README."""
 
-from __future__ import annotations
-
 import math
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Text that LaTeX prints as it was typed."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

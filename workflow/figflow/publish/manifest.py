@@ -1,7 +1,5 @@
 """An artifact's `manifest.json`: what it holds, and where each figure came from."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Where a built figure came from: its files, its hardware and its clocks."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from pathlib import Path

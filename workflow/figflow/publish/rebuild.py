@@ -1,7 +1,5 @@
 """Build a paper from its raw data in a scratch folder, with nothing from an earlier build."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """A freshly measured take of a trial, against the one that was shipped."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections import defaultdict

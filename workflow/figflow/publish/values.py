@@ -1,7 +1,5 @@
 """The values of `numbers` and of a table's cells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Judge rebuilt results against the recorded ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """docs/settings.md: a table of keys for each model."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """paper.yaml as a JSON Schema. It puts the models together as plan/resolve.py applies them."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """All that figflow uses of Snakemake and its manual does not promise. See test_internals.py."""
 
-from __future__ import annotations
-
 import logging
 import re
 import threading

@@ -1,7 +1,5 @@
 """What the rules need around a Snakemake run: the plan, the command of a job, and a summary."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import shlex

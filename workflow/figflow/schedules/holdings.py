@@ -1,17 +1,13 @@
 """What a rank holds in memory, and from when to when."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from figflow.schedules.programs import Batches, Program
-    from figflow.schedules.timing import TimedOperation
-    from figflow.spec.schedules import Schedule
+from figflow.schedules.programs import Batches, Program
+from figflow.schedules.timing import TimedOperation
+from figflow.spec.schedules import Schedule
 
 DEFAULT_BYTES = 2**30
 

@@ -1,12 +1,8 @@
 """Each strategy as the list of operations that each rank runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from figflow.spec.schedules import Schedule
+from figflow.spec.schedules import Schedule
 
 COLLECTIVES = ("allgather", "allreduce", "scatterreduce")
 _SHARDED = ("weight-sharded", "fully-sharded", "pipeline-sharded")

@@ -1,16 +1,11 @@
 """Run the ranks' programs: each operation starts as soon as its rank and its input are ready."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from figflow.schedules.programs import COLLECTIVES, Batches, Operation, Program
-
-if TYPE_CHECKING:
-    from figflow.spec.schedules import Steps
+from figflow.spec.schedules import Steps
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Python's audit events, which show each file that Python code opens, lists or changes."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

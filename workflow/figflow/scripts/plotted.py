@@ -1,7 +1,5 @@
 """The numbers that a script's figure plots, read back from its artists."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Keep a script's figure in the paper's look: the script says what is shown, and the sheets how."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import warnings

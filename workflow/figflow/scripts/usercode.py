@@ -1,7 +1,5 @@
 """Users' own Python: scripts, and functions that paper.yaml names as `file.py:function`."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

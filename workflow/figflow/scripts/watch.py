@@ -1,7 +1,5 @@
 """Find out which files a user's script, tweak or reader really reads."""
 
-from __future__ import annotations
-
 import importlib.util
 import json
 import os

@@ -1,7 +1,5 @@
 """What all settings models share."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The `datasets` of paper.yaml: which files, and how their clocks relate."""
 
-from __future__ import annotations
-
 import re
 import zoneinfo
 from typing import Annotated, Literal, Self

@@ -1,7 +1,5 @@
 """YAML text to plain values, keeping the line of every key."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from pathlib import Path

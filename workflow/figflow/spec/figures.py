@@ -1,7 +1,5 @@
 """The `figures` and `series` of paper.yaml."""
 
-from __future__ import annotations
-
 import re
 import string
 from typing import Annotated, Any, Literal, Self

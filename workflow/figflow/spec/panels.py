@@ -1,7 +1,5 @@
 """Options that several kinds share."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator

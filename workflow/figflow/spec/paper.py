@@ -1,7 +1,5 @@
 """The top level of paper.yaml."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field

@@ -1,7 +1,5 @@
 """Everything that is wrong with a paper.yaml, gathered so that one run reports it all."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

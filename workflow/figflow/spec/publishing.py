@@ -1,7 +1,5 @@
 """The `numbers`, `tables` and `claims` of paper.yaml, and what else follows the figures."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Annotated, Self

@@ -1,7 +1,5 @@
 """How a file is read. A change to one of these keys parses the file again."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Literal, Self
 

@@ -1,7 +1,5 @@
 """A modelled training schedule, as a dataset of paper.yaml."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator

@@ -1,7 +1,5 @@
 """What `snakemake` can be asked to build."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from pathlib import PurePath
 

@@ -1,7 +1,5 @@
 """Put the sources of one run on one time axis."""
 
-from __future__ import annotations
-
 from figflow.clocks.alignment import align, describe_clocks
 from figflow.spec.resolved import AlignSettings
 from figflow.stages.task import Task, say

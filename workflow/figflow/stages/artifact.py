@@ -1,7 +1,5 @@
 """Pack the artifact."""
 
-from __future__ import annotations
-
 from figflow.files import atomic
 from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan

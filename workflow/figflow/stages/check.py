@@ -1,7 +1,5 @@
 """Check the paper's finished PDFs against its venue."""
 
-from __future__ import annotations
-
 from figflow.errors import FigflowError, listing
 from figflow.plan.graph import Plan
 from figflow.publish import findings

@@ -16,15 +16,13 @@ from figflow.files import atomic
 from figflow.page import composing
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
-from figflow.stages.task import say
+from figflow.stages.task import Task, say
 from figflow.tables import result, spreadsheet
 from figstyle.checks import check_figure
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-    from figflow.stages.task import Task
 
 
 def styled(settings: DrawSettings) -> ExitStack:

@@ -1,7 +1,5 @@
 """Write the gallery."""
 
-from __future__ import annotations
-
 from figflow.files import atomic
 from figflow.plan.graph import Plan
 from figflow.publish import DIST, gallery

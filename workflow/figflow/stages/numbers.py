@@ -1,7 +1,5 @@
 """Write `numbers` as LaTeX macros."""
 
-from __future__ import annotations
-
 from functools import cache
 
 from figflow.files import atomic

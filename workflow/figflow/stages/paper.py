@@ -1,7 +1,5 @@
 """Typeset the paper with latexmk."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,22 +1,17 @@
 """Choose a figure's rows and window, and compute the numbers that it plots."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow import kinds
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
 from figflow.spec.resolved import SliceSettings
-from figflow.stages.task import say
+from figflow.stages.task import Task, say
 from figflow.tables import result
 from figflow.tables.result import Sliced
 from figflow.tables.selection import NoData, Selection, select
-
-if TYPE_CHECKING:
-    from figflow.stages.task import Task
 
 MAX_FACETS = 64
 

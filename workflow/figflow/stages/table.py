@@ -1,7 +1,5 @@
 """Write an entry of `tables` as LaTeX."""
 
-from __future__ import annotations
-
 from functools import cache, partial
 
 from figflow.files import atomic

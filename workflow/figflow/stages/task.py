@@ -1,7 +1,5 @@
 """One job as its own process sees it: a stamp in, a receipt out."""
 
-from __future__ import annotations
-
 import errno
 import gc
 import importlib

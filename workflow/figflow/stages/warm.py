@@ -5,8 +5,6 @@ while Snakemake plans, and then forks for each job. Snakemake's own job only han
 and its output streams, and waits. Without that process, as on a cluster, it does the work itself.
 """
 
-from __future__ import annotations
-
 import os
 import socket
 import sys

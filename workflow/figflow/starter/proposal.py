@@ -1,7 +1,5 @@
 """A first paper.yaml. Each figure in it has been built once; the rest is commented out."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,7 +1,5 @@
 """Find the data and the plotting scripts in the current folder, from the start of each file."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import deque

@@ -1,7 +1,5 @@
 """Units in headers and cells, and the column names that carry them."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

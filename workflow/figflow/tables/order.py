@@ -1,7 +1,5 @@
 """The one order of series, categories and facets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 

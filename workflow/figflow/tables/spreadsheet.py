@@ -1,7 +1,5 @@
 """The CSV beside each figure."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from figflow.lazy import np, pa, pc, pq
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from figflow.tables.run import Run
+from figflow.tables.run import Run
 
 _SUMMED_BY = ("device", "job", "rank")
 _FEW_BLOCKS = 4

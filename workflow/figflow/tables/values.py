@@ -1,7 +1,5 @@
 """Comparing, ordering and naming the values that tell runs and series apart."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

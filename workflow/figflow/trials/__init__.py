@@ -1,7 +1,5 @@
 """Measurements: what to run (`grid`), how (`runner`, `worker`) and what is kept (`store`)."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 __all__ = ["trace_layers"]

@@ -1,7 +1,5 @@
 """One try at a point: start its workload or its command, and say how that ended."""
 
-from __future__ import annotations
-
 import csv
 import json
 import math

@@ -1,7 +1,5 @@
 """Where to put activation checkpoints in a chain of layers."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, insort
 from itertools import accumulate, pairwise
 

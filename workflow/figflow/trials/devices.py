@@ -1,7 +1,5 @@
 """The machine's GPUs, and locks that give a point some of them to itself."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re

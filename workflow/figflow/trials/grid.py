@@ -1,7 +1,5 @@
 """A trial's points: one for each combination of its grid's values."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import json

@@ -1,7 +1,5 @@
 """The job trace that a sharing trial replays."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math

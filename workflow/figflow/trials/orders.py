@@ -1,7 +1,5 @@
 """Which points `snakemake trials` has to measure, and the order file that each job is given."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

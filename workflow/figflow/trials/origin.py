@@ -1,7 +1,5 @@
 """What a result came from, and whether that has changed since."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import re

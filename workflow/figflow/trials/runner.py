@@ -4,8 +4,6 @@ The result is put together under build/ and renamed into data/, which fails rath
 anything. Snakemake knows only the receipt, so it has no recording to delete.
 """
 
-from __future__ import annotations
-
 import errno
 import json
 import os

@@ -1,7 +1,5 @@
 """The index of baseline logs that DTR's simulator takes."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -4,8 +4,6 @@ A take is one measurement of a whole trial. A failed point that is tried again g
 `POINT.retryN` beside its first, and the last one counts. Paths are relative to the paper's folder.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from functools import cache

@@ -4,8 +4,6 @@ The supervisor is a process of its own, in its own session. It sees its standard
 the runner dies, even by SIGKILL, and it holds the runner's locks until the last child is gone.
 """
 
-from __future__ import annotations
-
 import ctypes
 import json
 import os
