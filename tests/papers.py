@@ -4,12 +4,13 @@ import contextlib
 import os
 import shutil
 import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
 import pandas as pd
 
+import forks
+import prebuilt
 from figflow.plan.graph import Plan
 from figflow.stages import draw
 from figflow.stages.task import Task
@@ -57,7 +58,10 @@ class Paper:
             needed = {each for job in jobs for each in plan.jobs[job].chain()}
             stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
             for job in stale:
-                Task(job.stamp_path).run()
+                if job.stage == "ingest" and prebuilt.are_recordings(job.files):
+                    prebuilt.ingest(job)
+                else:
+                    Task(job.stamp_path).run()
             return stale
 
     def build(self, *names):
@@ -79,10 +83,13 @@ class Paper:
                 figure.draw_without_rendering()
                 return figure
 
-    def command(self, module, *arguments, ok=True, env=None, **options):
-        """Run `snakemake` or `figflow`, and return what it printed."""
+    def command(self, module, *arguments, ok=True, env=None, python=None, **options):
+        """Run `snakemake` or `figflow`, and return what it printed.
+
+        Give `python=sys.executable` where the start of a process is the subject: see forks.py.
+        """
         done = subprocess.run(
-            [sys.executable, "-P", "-m", module, *arguments],
+            [python or forks.python(), "-P", "-m", module, *arguments],
             cwd=self.folder,
             env=os.environ | (env or {}),
             stdout=subprocess.PIPE,

@@ -8,5 +8,6 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "data"
 TRUTH = ROOT / "tests" / "truth"
 PUBLIC = ROOT.parent / "shared" / "public"
+STORE = "FIGFLOW_TEST_STORE"  # the variable that names prebuilt.py's folder
 
 needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="other people's files are absent")

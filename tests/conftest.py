@@ -1,0 +1,26 @@
+"""What makes a run of the tests cheap."""
+
+import compileall
+import gc
+import os
+import tempfile
+
+from places import ROOT, STORE
+
+# Idle threads spin, and the tests already run side by side. This must precede numpy and torch.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
+def pytest_configure(config):
+    gc.set_threshold(50_000)
+    if not hasattr(config, "workerinput"):
+        store = tempfile.TemporaryDirectory(prefix="figflow-tests-")
+        config.add_cleanup(store.cleanup)
+        os.environ[STORE] = store.name
+        # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile them anew.
+        for package in ("workflow/figflow", "figstyle"):
+            compileall.compile_dir(ROOT / package, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects live to the end, and need not be searched for garbage
