@@ -9,6 +9,8 @@ from places import ROOT, STORE
 
 # Idle threads spin, and the tests already run side by side. This must precede numpy and torch.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+# Each is one long test. Started last, it would leave the other processes idle.
+LONGEST = ("test_example.py", "test_cpu_example.py")
 
 
 def pytest_configure(config):
@@ -24,3 +26,11 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()  # the libraries' objects live to the end, and need not be searched for garbage
+
+
+def pytest_collection_modifyitems(items):
+    """Under `--dist worksteal`, two processes begin at the start and in the middle."""
+    for name, place in zip(LONGEST, (0, len(items) // 2), strict=True):
+        for item in [item for item in items if item.path.name == name]:
+            items.remove(item)
+            items.insert(place, item)

@@ -11,7 +11,6 @@ import pandas as pd
 
 import forks
 import prebuilt
-from figflow.plan.graph import Plan
 from figflow.stages import draw
 from figflow.stages.task import Task
 from places import DATA, ROOT
@@ -45,7 +44,7 @@ class Paper:
 
     def plan(self):
         with contextlib.chdir(self.folder):
-            plan = Plan()
+            plan = prebuilt.plan()
             for job in plan.jobs.values():
                 _ = job.reasons
             return plan
@@ -53,7 +52,7 @@ class Paper:
     def run(self, *jobs):
         """Run the stale ones among these (stage, name) jobs and what they need, in this process."""
         with contextlib.chdir(self.folder):
-            plan = Plan()
+            plan = prebuilt.plan()
             plan.write_stamps()
             needed = {each for job in jobs for each in plan.jobs[job].chain()}
             stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
@@ -63,6 +62,15 @@ class Paper:
                 else:
                     Task(job.stamp_path).run()
             return stale
+
+    def ingest(self):
+        """Fill build/ with the figures' ingest, for a test whose subject comes later."""
+        with contextlib.chdir(self.folder):
+            plan = prebuilt.plan()
+            plan.write_stamps()
+            for job in plan.jobs.values():
+                if job.stage == "ingest" and job.reasons:
+                    prebuilt.ingest(job)
 
     def build(self, *names):
         """Build these figures, or all of them, in this process. Errors are raised."""
@@ -76,7 +84,7 @@ class Paper:
         """The matplotlib figure, for looking at its artists."""
         self.build(name)
         with contextlib.chdir(self.folder):
-            job = Plan().figures[name]
+            job = prebuilt.plan().figures[name]
             task = Task(job.stamp_path)
             with draw.styled(job.settings):
                 figure, _ = draw.make(job.settings, next(iter(task.needs), None), task.lookup)

@@ -1,16 +1,37 @@
-"""One ingest of each recording for a whole run of the tests, whichever process asks first.
+"""Work that a run of the tests does once: a recording's ingest, and the digests of figflow's code.
 
-A job's key covers its files, settings and code, but not a monkeypatch. To have a recording read
-again, use `ingested`, or copy it into the paper.
+An ingest is kept under its job's key, which covers files, settings and code, but no monkeypatch. To
+have a recording read again, use `ingested`, or copy it into the paper.
 """
 
+import contextlib
 import fcntl
 import os
 import shutil
+import tempfile
 from pathlib import Path
+from unittest import mock
 
+from figflow.plan.code import Code
+from figflow.plan.graph import Plan
 from figflow.stages.task import Task
+from figflow.tables.run import Run
 from places import DATA, PUBLIC, STORE
+
+_code_digests = {}
+
+
+def plan():
+    """The current folder's plan, without a new search of figflow's code for each paper."""
+    search = Code.digest
+
+    def digest(code, *modules):
+        if modules not in _code_digests:
+            _code_digests[modules] = search(code, *modules)
+        return _code_digests[modules]
+
+    with mock.patch.object(Code, "digest", digest):
+        return Plan()
 
 
 def are_recordings(files):
@@ -32,3 +53,17 @@ def ingest(job):
         else:
             Task(job.stamp_path).run()
             shutil.copytree(job.folder, kept.with_suffix(".partial")).rename(kept)
+
+
+@contextlib.contextmanager
+def recording(name):
+    """The aligned run in data/NAME. Inside the block, the current folder is a scratch paper."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("data").symlink_to(DATA)
+        Path("paper.yaml").write_text(f"datasets: {{it: data/{name}}}")
+        own = plan()
+        ((_, align),) = own.runs("it", {})
+        own.write_stamps()
+        ingest(*align.needs)
+        Task(align.stamp_path).run()
+        yield Run.open(align.folder, {})

@@ -40,6 +40,7 @@ def test_the_example_paper(tmp_path):
     paper = Paper(tmp_path, (ROOT / "paper.yaml").read_text())
     for name in ("data", "expected", "workflow/scripts", "workflow/paper"):
         shutil.copytree(ROOT / name, paper / name)
+    paper.ingest()  # `verify`, below, reads the raw files again
     assert f"figures: {len(NAMES)} drawn" in paper.snakemake("figures")
     tables = {
         name: pd.read_csv(paper / f"figures/{name}.csv", dtype={"series": str}) for name in NAMES

@@ -47,7 +47,9 @@ def test_a_dataset_is_never_stale_and_a_build_reuses_its_work(paper):
 
 
 def test_memory_levels_are_carried_into_a_window(tmp_path):
-    Paper(tmp_path, "datasets:\n  srtf: $DATA/sharing/srtf\n")
+    settings = "datasets: {srtf: data/sharing/srtf}\nfigures: {f: {kind: memory, data: srtf}}"
+    (tmp_path / "data").symlink_to(DATA)
+    Paper(tmp_path, settings).ingest()
     jobs = {"job": [5, 11, 12, 14]}
     whole = figflow.dataset("srtf", where=jobs, folder=tmp_path)["memory"]
     data = figflow.dataset("srtf", where=jobs, window=[8.6, 9], folder=tmp_path)

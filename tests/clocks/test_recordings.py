@@ -5,18 +5,18 @@ import json
 import numpy as np
 import pytest
 
-from figflow.api.opening import opened
+import prebuilt
 from figflow.commands.inspect import summary
 from figflow.memory import levels as levels_module
 from figflow.tables.events import Events
 from figflow.tables.selection import Selection
-from places import DATA, TRUTH
+from places import TRUTH
 
 
-@pytest.fixture(scope="module", params=["fifo", "srtf", "fair", "pack"])
+@pytest.fixture(params=["fifo", "srtf", "fair", "pack"])
 def recording(request):
     truth = json.loads((TRUTH / "sharing" / f"{request.param}.json").read_text())
-    with opened(DATA / "sharing" / request.param) as run:
+    with prebuilt.recording(f"sharing/{request.param}") as run:
         yield run, truth
 
 

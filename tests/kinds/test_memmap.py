@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+import prebuilt
 from allocation_logs import counters, made_up, short_run, snapshot
 from figflow.api.opening import opened
 from figflow.errors import FigflowError
@@ -181,7 +182,7 @@ def test_a_snapshot_without_history_gives_its_segments():
 
 def test_the_pack_runs_replayed_peak_is_the_allocators():
     truth = json.loads((TRUTH / "sharing/pack.json").read_text())
-    with opened(DATA / "sharing/pack") as run:
+    with prebuilt.recording("sharing/pack") as run:
         found = mapped(Selection([run]), by="model")
     assert found.stats["all"]["used"] == truth["peak_bytes"]
     assert {"resnet18_512", "resnet50_160"} <= set(found.series)
