@@ -39,22 +39,15 @@ __all__ = [
     "venues",
 ]
 
-_EXPORTS = {
-    "cycles": ("Look",),
-    "legends": ("legend_above",),
-    "saving": ("save",),
-    "style": ("context", "cycled", "literal", "looks", "subplots", "use"),
-    "unit_axes": ("byte_axis", "time_axis"),
-    "units": ("format_bytes", "format_seconds"),
-    "venues": ("VENUES", "Venue", "get_venue"),
-}
+# Where the names come from, those without matplotlib first.
+_MODULES = ("venues", "units", "cycles", "style", "legends", "unit_axes", "saving")
 
 if not TYPE_CHECKING:  # a type checker must still see a misspelt name
 
     def __getattr__(name: str) -> object:
-        for module, names in _EXPORTS.items():
-            if name in names:
-                return getattr(import_module(f"figstyle.{module}"), name)
+        for part in _MODULES if name in __all__ else ():
+            if hasattr(module := import_module(f"figstyle.{part}"), name):
+                return getattr(module, name)
         raise AttributeError(f"module 'figstyle' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

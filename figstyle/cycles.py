@@ -26,9 +26,9 @@ class Look:
     hatch: str | None
 
 
-def repeated(columns: Columns, at_least: int = 1) -> dict[str, list[Any]]:
+def repeated(columns: Columns) -> dict[str, list[Any]]:
     """Repeat the shorter columns until all have the same length."""
-    length = max(at_least, *map(len, columns.values()))
+    length = max(1, *map(len, columns.values()))
     return {
         name: [values[i % len(values)] for i in range(length)]
         for name, values in sorted(columns.items())

@@ -81,11 +81,13 @@ def _clocks(name: str, source: AlignSource, found: dict[str, Any]) -> dict[str, 
     return made
 
 
+def _of_table(candidates: list[Log], table: str) -> list[Log]:
+    return [log for log in candidates if log.part["table"] == table]
+
+
 def _pairable(source: str, candidates: list[Log]) -> list[Log]:
     for table in ("rows", "events", "marks", "memory"):
-        if found := [
-            log for log in candidates if (log.part["table"], log.column) == (table, "time")
-        ]:
+        if found := [log for log in _of_table(candidates, table) if log.column == "time"]:
             return found
     raise FigflowError(f"align: source '{source}' has no `time` column. Name one with `columns`.")
 
@@ -93,15 +95,10 @@ def _pairable(source: str, candidates: list[Log]) -> list[Log]:
 def _built_in_evidence(own: dict[str, Clock], causes: list[Any]) -> list[Evidence]:
     """A reader lists as `causes` the [clock, event] pairs that follow one another in each job."""
     evidence = []
+    events = {name: _of_table(clock.logs, "events") for name, clock in own.items()}
     for sides in causes:
         if all(clock in own for clock, _ in sides):
-            first, second = (
-                (
-                    [log for log in own[clock].logs if log.part["table"] == "events"],
-                    {"event": event},
-                )
-                for clock, event in sides
-            )
+            first, second = ((events[clock], {"event": event}) for clock, event in sides)
             if paired := logs.pair(first, second, ["job"], strict=False):
                 evidence.append(Evidence(*paired, slack_ns=1000))  # Salus prints microseconds
     return evidence

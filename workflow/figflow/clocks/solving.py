@@ -185,10 +185,8 @@ class Alignment:
         )
 
     def _from_settings(self, clock: Clock) -> Placement:
-        reference, remedy = (
-            self.reference,
-            "Give it a `timezone` or an `offset`, or pair events with `align`.",
-        )
+        reference = self.reference
+        remedy = "Give it a `timezone` or an `offset`, or pair events with `align`."
         if clock.offset_s is not None or (clock.absolute and reference.absolute):
             place = Placement(0, 0.0, None, "as declared")
         elif (clock.dial == "counter") != (reference.dial == "counter"):

@@ -50,9 +50,8 @@ def summary(run: Run) -> dict[str, Any]:
         curves = levels(Events(data, run, "memory", by, data.window(run)))
         on_host = all(map(devices.is_host, data.values("device", "memory")))
         if curves:
-            facts["peak_cpu_bytes" if on_host else "peak_bytes"] = max(
-                c.peak for c in curves.values()
-            )
+            key = "peak_cpu_bytes" if on_host else "peak_bytes"
+            facts[key] = max(curve.peak for curve in curves.values())
     elif "layers" in run.tables and run.facts.get("provenance", {}).get("kind") != "cpu":
         facts["peak_bytes"] = int(run.table("layers")["allocated_bytes"].max())
     for clock in run.index["clocks"][1:2]:

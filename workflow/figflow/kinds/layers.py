@@ -203,23 +203,13 @@ def _draw_curve(
 def _peaks(frame: pd.DataFrame, colors: dict[str, Any], crowded: bool) -> list[Mark]:
     """Named in a key, since those of similar runs coincide; inside, unless the top is taken."""
     peaks, marks = frame.loc[frame.groupby("series", sort=False)["bytes"].idxmax()], list[Mark]()
-    for peak, marker in zip(
-        peaks.nlargest(MOST_PEAKS, "bytes").sort_index().itertuples(), "v^<>", strict=False
-    ):
-        style = {
-            "color": colors[peak.series],
-            "mfc": "white",
-            "ms": 4,
-            "linestyle": "",
-            "zorder": 5,
-        }
-        at, label = (
-            {"x": peak.step + 0.5, "y": peak.bytes},
-            figstyle.literal(f"Peak: {peak.module}"),
-        )
-        marks.append(
-            Line(at, style | {"marker": marker}, label, role="note" if crowded else "inside")
-        )
+    highest = peaks.nlargest(MOST_PEAKS, "bytes").sort_index()
+    hollow: Style = {"mfc": "white", "ms": 4, "linestyle": "", "zorder": 5}
+    for peak, marker in zip(highest.itertuples(), "v^<>", strict=False):
+        at = {"x": peak.step + 0.5, "y": peak.bytes}
+        style = hollow | {"color": colors[peak.series], "marker": marker}
+        label = figstyle.literal(f"Peak: {peak.module}")
+        marks.append(Line(at, style, label, role="note" if crowded else "inside"))
     return marks
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, model_validator
@@ -96,26 +97,25 @@ class _Summed:
     """Passes events on, and keeps the curve of their total."""
 
     def __init__(self, events: Events | Samples) -> None:
-        self._events, self._total = events, Curve(events.window, events.window, 0)
-        self._begun = False
+        self._events = events
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._events, name)
 
-    def _begin(self) -> None:
-        if not self._begun:
-            self._begun = True
-            self._total.add(np.array(self._events.window[:1]), self._events.opening.sum()[None])
+    @cached_property
+    def _total(self) -> Curve:
+        """Begun at its first use, by when the opening levels are known."""
+        curve = Curve(self.window, self.window, int(self.opening.sum()))
+        curve.hold(self.window[0])
+        return curve
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for time, numbers, change in self._events.blocks():
-            self._begin()
             self._total.add(time, self._total.level + np.cumsum(change))
             yield time, numbers, change
 
     def total(self) -> Curve:
-        self._begin()
-        self._total.add(np.array(self._events.window[1:]), np.array([self._total.level]))
+        self._total.hold(self.window[1])
         return self._total
 
 
@@ -254,9 +254,8 @@ def _stack(
     if as_image and (canvas.width_in - _MARGIN_IN) * _IMAGE_DPI < 1.5 * count:
         outlines = stacks.outlines(layers, total, edges[::2])  # so that each peak gets a whole dot
     for number, (rows, outline) in enumerate(zip(layers, outlines, strict=True)):
-        style = canvas.fill(key := rows["series"].iloc[0]) | {
-            "zorder": 1 - 0.4 * number / len(layers)
-        }
+        key = rows["series"].iloc[0]
+        style = canvas.fill(key) | {"zorder": 1 - 0.4 * number / len(layers)}
         style |= {"rasterized": as_image, "antialiased": not as_image}
         if as_image and len(layers) > len(figstyle.looks()):
             style["hatch"] = ""  # looks repeat by now, and hatches would double the image's size

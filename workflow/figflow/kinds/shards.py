@@ -112,12 +112,8 @@ def _parts(row: Any, microbatches: int) -> list[tuple[float, float]]:
 
 def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     layers, order, items = list(result.x.order), result.y.order, result.items
-    colors, font_pt, pitch, half = (
-        layer_colors(canvas, layers),
-        ticks.size_pt(),
-        len(layers) * 1.1,
-        0.42,
-    )
+    colors, font_pt = layer_colors(canvas, layers), ticks.size_pt()
+    pitch, half = len(layers) * 1.1, 0.42
     centre = {(i, n): a * pitch + b for a, i in enumerate(items) for b, n in enumerate(layers)}
     x, y = (grid.ravel() for grid in np.meshgrid([*centre.values()], range(len(order))))
     boxes = {"x": x - half, "x2": x + half, "y": y + _BOX[0], "y2": y + _BOX[1]}
@@ -146,10 +142,8 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     rows = range(0, len(order), next(2**n for n in range(99) if 2**n * down >= font_pt * 1.1))
     bare: Any = {"fitted": False, "line": False}
     along = Categories([str(layer) for _, layer in named], f"Layer, at step {result.at:g}", **bare)
-    along.places, along.limits = (
-        [centre[each] for each in named],
-        (-0.6, max(centre.values()) + 0.6),
-    )
+    along.places = [centre[each] for each in named]
+    along.limits = -0.6, max(centre.values()) + 0.6
     along.heads = [(centre[i, layers[0]] + (len(layers) - 1) / 2, _ITEMS[i]) for i in items]
     side = Categories([canvas.name("rank", order[n]) for n in rows], "Rank", **bare)
     side.places, side.limits = [n + sum(_BOX) / 2 for n in rows], (len(order), 0)

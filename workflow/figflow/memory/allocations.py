@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from figflow.lazy import np, pa, pd, pq
+from figflow.tables.events import coded
 from figflow.tables.run import Run, seconds
 from figflow.tables.selection import Selection
 from figflow.tables.values import scalar
@@ -27,12 +28,8 @@ class Allocations:
         """Codes, and the values that they stand for."""
         if name not in rows.column_names:
             return np.zeros(len(rows), np.int64), [part["of"] or None if name == "source" else None]
-        column = rows[name]
-        if not pa.types.is_dictionary(column.type):
-            column = column.dictionary_encode()
-        array = column.unify_dictionaries().combine_chunks()
-        values = [*map(scalar, array.dictionary.to_pylist()), None]
-        return array.indices.cast(pa.int64()).fill_null(len(values) - 1).to_numpy(), values
+        codes, values = coded(rows[name])
+        return codes, [*map(scalar, values)]
 
     def _space(self, place: tuple[Any, ...]) -> int:
         where = self._data.where.only(self._run.own_columns(self._table))

@@ -45,6 +45,10 @@ class Curve:
                 block[:] = [column[keep] for column in block]
             self._thinned = len(self._blocks)
 
+    def hold(self, time: float, top: int | None = None) -> None:
+        """Add a point at the present level."""
+        self.add(np.array([time]), np.array([self.level]), None if top is None else np.array([top]))
+
     def columns(self) -> list[np.ndarray]:
         return [np.concatenate(column) for column in zip(*self._blocks, strict=True)]
 
@@ -70,9 +74,8 @@ def levels(events: Events | Samples, stack: Callable[[Key], Any] | None = None) 
         events.for_stack()
 
     def ordered() -> list[int]:
-        return [
-            events.keys[key] for key in (sorted(events.keys, key=stack) if stack else events.keys)
-        ]
+        keys = sorted(events.keys, key=stack) if stack else events.keys
+        return [events.keys[key] for key in keys]
 
     def open_new() -> None:
         top = 0
@@ -80,12 +83,9 @@ def levels(events: Events | Samples, stack: Callable[[Key], Any] | None = None) 
             top += (level := int(events.opening[number]))
             if number not in made:
                 first, last = (start, end) if stack else events.spans.get(number, (start, end))
-                made[number] = curve = Curve(
-                    (start, end), (max(start, first), min(end, last)), level
-                )
-                curve.add(
-                    np.array(curve.span[:1]), np.array([level]), np.array([top]) if stack else None
-                )
+                span = max(start, first), min(end, last)
+                made[number] = Curve((start, end), span, level)
+                made[number].hold(span[0], top if stack else None)
 
     for time, series, change in events.blocks():
         open_new()
@@ -104,8 +104,7 @@ def levels(events: Events | Samples, stack: Callable[[Key], Any] | None = None) 
         curve = made[number]
         top += curve.level
         if curve.span[0] <= curve.span[1] and (curve.peak or curve.least):
-            last = np.array([max(curve.span[1], curve.last_s)])
-            curve.add(last, np.array([curve.level]), np.array([top]) if stack else None)
+            curve.hold(max(curve.span[1], curve.last_s), top if stack else None)
             found[keys[number]] = curve
     return found
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
 from figflow.lazy import np
-from figflow.memory import devices
+from figflow.memory import chunks, devices
 from figflow.memory.levels import Curve, levels
 from figflow.tables.events import Events
 from figflow.tables.run import Run
@@ -56,12 +56,8 @@ def together(runs: list[Run]) -> list[Run]:
 
 def union(spans: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The starts and ends of the stretches that any span covers. Streams overlap."""
-    spans = spans[spans["end_s"] > spans["start_s"]].sort_values("start_s")
-    start, end = spans["start_s"].to_numpy(), np.maximum.accumulate(spans["end_s"].to_numpy())
-    if not len(start):
-        return start, end
-    gap = start[1:] > end[:-1]
-    return start[np.r_[True, gap]], end[np.r_[gap, True]]
+    spans = spans[spans["end_s"] > spans["start_s"]]
+    return chunks.union(spans["start_s"].to_numpy(), spans["end_s"].to_numpy())
 
 
 def covered(start: np.ndarray, end: np.ndarray, edges: Any) -> np.ndarray:

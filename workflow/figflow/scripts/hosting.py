@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, redire
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 import msgspec
@@ -26,15 +26,13 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from figflow.errors import FigflowError, listing, suggest
+from figflow.lazy import pd
 from figflow.scripts import datasets, plotted, restyle, usercode
 from figflow.scripts.auditing import replaced
 from figflow.spec.figures import Selecting
 from figflow.spec.resolved import DrawSettings, SliceSettings
 from figflow.tables.selection import select
 from figstyle import saving
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class _Reached(BaseException):

@@ -48,11 +48,8 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
             "columns, and declare the `timezone` if daylight saving ended during the run."
         )
     run.store("jobs", jobs, folder)
-    if (
-        not turns
-        and jobs[["started_s", "finished_s"]].isna().all(axis=None)
-        and "duration_s" in jobs
-    ):
+    never_ran = not turns and jobs[["started_s", "finished_s"]].isna().all(axis=None)
+    if never_ran and "duration_s" in jobs:
         run.facts.setdefault("absent", {})["spans"] = (
             "It lists submissions, with no start or finish. Add `simulate: fifo` to the dataset "
             "for a modelled schedule."
@@ -119,14 +116,9 @@ def _iterations(events: pd.DataFrame) -> pd.DataFrame:
             rows[job].append((begun.pop((job, scalar(step))), time))
         elif event == "iteration_logged":
             logged[job].append((time - length, time))
-    return pd.DataFrame(
-        [
-            (job, n, *span)
-            for job, own in (logged | rows).items()
-            for n, span in enumerate(sorted(own))
-        ],
-        columns=["job", "iteration", "start_s", "end_s"],
-    )
+    spans = logged | rows
+    numbered = [(job, n, *span) for job in spans for n, span in enumerate(sorted(spans[job]))]
+    return pd.DataFrame(numbered, columns=["job", "iteration", "start_s", "end_s"])
 
 
 def _turns(jobs: pd.DataFrame, events: pd.DataFrame, iterations: pd.DataFrame) -> Turns:

@@ -21,7 +21,8 @@ class Choice(Protocol):
     def columns(self, table: str) -> list[str]: ...
 
 
-def _codes(column: pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
+def coded(column: pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
+    """Codes, and the values that they stand for."""
     array = column.unify_dictionaries().combine_chunks()
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode()
@@ -30,13 +31,13 @@ def _codes(column: pa.ChunkedArray) -> tuple[np.ndarray, list[Any]]:
     return indices.to_numpy(), values
 
 
-def _first_block(part: dict[str, Any], columns: list[str], coded: list[str]) -> pa.Table:
-    file = pq.ParquetFile(part["path"], read_dictionary=coded)
+def _first_block(part: dict[str, Any], columns: list[str], names: list[str]) -> pa.Table:
+    file = pq.ParquetFile(part["path"], read_dictionary=names)
     return file.read_row_group(0, list(dict.fromkeys(columns)))
 
 
 def _is_level(part: dict[str, Any]) -> np.ndarray:
-    codes, names = _codes(_first_block(part, ["event"], ["event"])[0])
+    codes, names = coded(_first_block(part, ["event"], ["event"])[0])
     return np.array([name == "level" for name in names])[codes]
 
 
@@ -75,7 +76,7 @@ class Events:
         """Each row's series, or -1. Python sees each combination of values once, and no row."""
         combined, values = np.zeros(len(rows), np.int64), []
         for name in names:
-            codes, held = _codes(rows[name])
+            codes, held = coded(rows[name])
             combined = combined * len(held) + codes
             values.append(held)
         shape = [len(held) for held in values]
@@ -106,9 +107,8 @@ class Events:
             file = pq.ParquetFile(part["path"], read_dictionary=names)
             sums, past = open_sums(part, names), []
             for group in range(file.num_row_groups if part["rows"] else 0):
-                stats = (
-                    file.metadata.row_group(group).column(part["columns"].index("time")).statistics
-                )
+                place = part["columns"].index("time")
+                stats = file.metadata.row_group(group).column(place).statistics
                 first, last = seconds(part, stats.min), seconds(part, stats.max)
                 if sums and last < self.window[0]:
                     past.append(group)

@@ -40,11 +40,9 @@ def stored_values(run: Run, table: str, column: str) -> list[Any]:
         if column == "source" and part["of"]:
             values[part["of"]] = None
         elif column in part["columns"]:
-            file = open_sums(part, [column]) or pq.ParquetFile(
-                part["path"], read_dictionary=[column]
-            )
+            file = open_sums(part, [column])
+            file = file or pq.ParquetFile(part["path"], read_dictionary=[column])
             for group in range(file.num_row_groups):
-                values |= dict.fromkeys(
-                    pc.unique(file.read_row_group(group, [column])[0]).to_pylist()
-                )
+                stored = file.read_row_group(group, [column])[0]
+                values |= dict.fromkeys(pc.unique(stored).to_pylist())
     return [value for value in values if value is not None]

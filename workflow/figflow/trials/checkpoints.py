@@ -16,11 +16,9 @@ def place(sizes: list[int], count: int) -> list[int]:
     count = min(count, len(sizes) - 1)
     if count <= 0:
         return []
-    low, high = max(sizes), sum(sizes)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if len(_cuts(sizes, middle)) <= count else (middle + 1, high)
-    cuts, before = _cuts(sizes, low), [0, *accumulate(sizes)]
+    limits = range(max(sizes), sum(sizes) + 1)
+    least = limits[bisect_left(limits, True, key=lambda most: len(_cuts(sizes, most)) <= count)]
+    cuts, before = _cuts(sizes, least), [0, *accumulate(sizes)]
     while len(cuts) < count:  # the spare ones halve the largest segments that can still be cut
         spans = [(a, b) for a, b in pairwise([0, *cuts, len(sizes)]) if b - a > 1]
         a, b = max(spans, key=lambda span: before[span[1]] - before[span[0]])
