@@ -56,6 +56,7 @@ def _start(modules):
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             cwd=folder,
+            start_new_session=True,  # it must outlive a Ctrl-C, to end the commands
             # A process with threads must not fork.
             env=os.environ | {"JE_ARROW_MALLOC_CONF": "background_thread:false"},
         )
