@@ -69,7 +69,8 @@ def check_pages(paper):
         size, wanted = [float(side) / 72 for side in page.mediabox[2:]], SIZES.get(name, ())
         assert size[: len(wanted)] == pytest.approx(wanted, abs=1e-5)
         assert pdf.stat().st_size < 500_000
-        assert hashlib.sha256(pdf.read_bytes()).hexdigest() == recorded[name]["pdf"], name
+        table = pdf.with_suffix(".csv").read_bytes()
+        assert hashlib.sha256(table).hexdigest() == recorded[name]["csv"], name
 
 
 def check_windows(tables):

@@ -15,9 +15,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.plot import FACETS, Amounts, Plot, shares
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Sized,
-)
+from figflow.spec.panels import Sized
 from figflow.tables import series
 from figflow.tables.events import Events
 from figflow.tables.result import Result

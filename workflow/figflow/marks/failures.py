@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import figstyle
-from figflow.lazy import np
+from figflow.lazy import np, pd
 from figflow.marks.fills import Blocks
 from figflow.marks.lines import Line
 from figflow.marks.mark import Mark, Style, note
 from figflow.marks.text import Words, in_place
+from figflow.spec.panels import Footnote
 from figflow.stats.budgets import NO_BASELINE, THRASHING, UNMEASURED
 from figflow.stats.points import OK
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from figflow.spec.panels import Footnote
 
 _MARKERS = {"oom": "x", "timeout": "1", "error": "+", THRASHING: "2", NO_BASELINE: "3"}
 _MARKERS |= {UNMEASURED: "_"}

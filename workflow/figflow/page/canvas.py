@@ -1,10 +1,8 @@
 """What a kind's `draw` may know of its panel: its size, and the series' looks and names."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import figstyle
 from figflow.errors import FigflowError
@@ -12,14 +10,12 @@ from figflow.lazy import mpl, np
 from figflow.page import looks, names, overrides
 from figflow.page.framing import Frame
 from figflow.page.plot import FACETS, TIME, Amounts, Categories, Plot
+from figflow.spec.figures import Panel
 from figflow.stats import curves
 from figflow.tables.columns import Column
+from figflow.tables.result import Result
 from figflow.tables.series import called
 from figflow.tables.values import is_number, key_of
-
-if TYPE_CHECKING:
-    from figflow.spec.figures import Panel
-    from figflow.tables.result import Result
 
 _GROUP_WIDTH = 0.8
 

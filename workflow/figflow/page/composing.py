@@ -1,7 +1,5 @@
 """Lay a figure's panels out on its page. The page owns limits, sharing and the legend."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable

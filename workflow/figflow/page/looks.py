@@ -1,7 +1,5 @@
 """Each series' look, from `series` in paper.yaml and the style's cycle."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,15 +1,11 @@
 """What the kinds that draw a model's layers as blocks share: colours and microbatch labels."""
 
-from __future__ import annotations
-
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.lazy import mpl
+from figflow.page.canvas import Canvas
 from figflow.tables.result import Series
-
-if TYPE_CHECKING:
-    from figflow.page.canvas import Canvas
 
 MOST_COLORS = 8
 

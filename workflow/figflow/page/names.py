@@ -1,7 +1,5 @@
 """Values as a reader would write them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Names along an axis."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The checks of a paper's own figures, with their waivers, and how findings are reported."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from functools import partial

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError, suggest
 from figflow.lazy import pa, pd
@@ -13,9 +13,7 @@ from figflow.readers.table.roles import JOBS, TRIALS, add_planned, add_table, as
 from figflow.readers.table.sources import RawTable, from_table
 from figflow.scripts import usercode
 from figflow.spec.reading import Reading
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 FORMAT = "custom"
 

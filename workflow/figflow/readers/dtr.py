@@ -8,16 +8,14 @@ import math
 import re
 import statistics
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.files.json_text import expecting, load, whole_number
 from figflow.lazy import pa
 from figflow.readers import NO, SURE
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "dtr"
 MAX_POINTS = 100_000

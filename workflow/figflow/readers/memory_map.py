@@ -1,18 +1,13 @@
 """A text file of memory map strings, one map to a line."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow import readers
 from figflow.files.streams import lines
 from figflow.memory import map_strings
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "memory-map"
 _START = re.compile(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.tidying import tidy
@@ -14,10 +13,8 @@ from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.readers.table.naming import plan_columns
 from figflow.readers.table.roles import add_planned, assign_time
 from figflow.readers.table.sources import from_table
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "pattern"
 

@@ -6,17 +6,15 @@ import math
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.files.json_text import expecting, load, whole_number
 from figflow.files.streams import head_of, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "profiler"
 

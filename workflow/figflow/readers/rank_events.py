@@ -1,10 +1,7 @@
 """Events of a modelled training schedule, with the fields that LLM-Training-Puzzles logs."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, suggest
 from figflow.lazy import pa, pc
@@ -13,10 +10,8 @@ from figflow.readers import NO, SURE
 from figflow.readers.table.convert import read_whole
 from figflow.readers.table.naming import Role
 from figflow.readers.table.sources import open_table
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "rank-events"
 

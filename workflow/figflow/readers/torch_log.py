@@ -1,21 +1,16 @@
 """The text log of a patched PyTorch allocator: `MILLISECONDS BYTES_IN_USE CHANGE` on each line."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import lines, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "torch-log"
 

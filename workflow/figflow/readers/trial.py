@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow import readers
 from figflow.errors import FigflowError
 from figflow.files.streams import head_of, read_bytes
 from figflow.lazy import pa, pd
 from figflow.readers import NO, SURE
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 from figflow.trials import store
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
 
 FORMAT = "trial"
 

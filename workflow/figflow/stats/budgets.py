@@ -1,24 +1,20 @@
 """The points of a budget sweep: their values, how they ended, and keeping them apart."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np
+from figflow.spec.panels import Budgeted
 from figflow.stats import estimates
 from figflow.stats.points import BASELINE, BUDGET, OK, Point
 from figflow.tables import series
 from figflow.tables.columns import Column
+from figflow.tables.selection import Selection
 from figflow.tables.where import Where
 from figstyle.units import byte_count, format_bytes
-
-if TYPE_CHECKING:
-    from figflow.spec.panels import Budgeted
-    from figflow.tables.selection import Selection
 
 THRASHING, UNMEASURED, NO_BASELINE = "thrashing", "not measured", "no baseline"
 TIME = "time_ms"

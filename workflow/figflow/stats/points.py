@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
 from figflow.tables.columns import Column
+from figflow.tables.selection import Selection
 from figflow.tables.values import scalar
 from figflow.trials.grid import MAX_POINTS, MODEL_SETTINGS
-
-if TYPE_CHECKING:
-    from figflow.tables.selection import Selection
 
 BASELINE, OK = "baseline", "ok"
 BUDGET = ("kind", "ratio", "budget_bytes")

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow import readers
 from figflow.errors import FigflowError, listing, place
@@ -18,10 +18,8 @@ from figflow.readers.salus import client, server
 from figflow.readers.salus.client import Event
 from figflow.readers.salus.folder import logs_in, role_in
 from figflow.readers.salus.server import Parsed
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "salus"
 THREADS = min(os.cpu_count() or 1, 4)

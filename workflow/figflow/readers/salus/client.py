@@ -1,18 +1,14 @@
 """The client's side of a Salus run: its log of submissions, and each job's own log."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import lines
 from figflow.readers.salus.server import STAMP, nanoseconds
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 JOB_NAME = re.compile(
     r"(?P<config>.+)\.(?P<executor>[^.]+)\.(?P<iterations>\d{1,15})iter\.(?P<number>\d{1,15})"

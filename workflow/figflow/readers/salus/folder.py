@@ -1,7 +1,5 @@
 """Which file of a Salus run folder is which log."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,10 +1,7 @@
 """Any table: CSV, TSV, JSON, JSON Lines or Parquet."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.files.streams import plain_name
@@ -13,10 +10,8 @@ from figflow.readers import GENERIC, NO
 from figflow.readers.table.layout import find_layout, is_value, sample
 from figflow.readers.table.roles import add_table
 from figflow.readers.table.sources import open_table
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "table"
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.dates import cast_iso, clock_seconds, parse_moment
+from figflow.readers.table.naming import ColumnPlan
 from figflow.readers.table.numerals import (
     cast_plain,
     flags,
@@ -16,13 +16,10 @@ from figflow.readers.table.numerals import (
     to_numbers,
     valid_with,
 )
+from figflow.readers.table.sources import RawTable
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 from figstyle.units import SECOND, base_of
-
-if TYPE_CHECKING:
-    from figflow.readers.table.naming import ColumnPlan
-    from figflow.readers.table.sources import RawTable
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
 
 _DAY_S = 86400
 

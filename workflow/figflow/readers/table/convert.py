@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.cells import Context
 from figflow.readers.table.inference import Inference
 from figflow.readers.table.naming import ColumnPlan, Role, assign_roles, match_roles, plan_columns
+from figflow.readers.table.sources import RawTable
+from figflow.spec.reading import Reading
 from figflow.tables.columns import Column
 from figflow.tables.headers import parse_header
-
-if TYPE_CHECKING:
-    from figflow.readers.table.sources import RawTable
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 _OTHER_UNIT = re.compile(r"[(\[].+[)\]]$|/(s|sec)$")
 

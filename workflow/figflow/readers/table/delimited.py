@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import MAX_LINE_BYTES, Block
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.layout import RULE, Layout, is_value
 from figflow.readers.table.lines import tidy_blocks
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pc
@@ -21,11 +20,9 @@ from figflow.readers.table.cells import (
     MisfitError,
     Numbers,
 )
+from figflow.readers.table.naming import ColumnPlan
 from figflow.readers.table.numerals import cast_plain, flags, nanoseconds, rescale
 from figstyle.units import BYTE, SECOND, Unit, base_of, unit_named
-
-if TYPE_CHECKING:
-    from figflow.readers.table.naming import ColumnPlan
 
 TIME_NAMES = ("time", "timestamp", "date")
 _ERRORS = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]

@@ -1,23 +1,18 @@
 """Where a text table's header is, and what separates its cells."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import MAX_LINE_BYTES
 from figflow.files.tidying import tidy
+from figflow.spec.reading import Reading
 from figflow.tables.headers import snake_case
 from figstyle.units import unit_named
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
 
 MAX_COLUMNS = 10_000
 SAMPLE_LINES = 500

@@ -1,16 +1,11 @@
 """A text file's lines, as tables and patterns read them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.files.streams import Block, blocks
 from figflow.files.tidying import tidy
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 
 def tidy_blocks(path: Path, out: Sink) -> Iterator[Block]:

@@ -1,18 +1,14 @@
 """What each column of a table is called, and what it must hold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from figflow.errors import FigflowError, suggest
+from figflow.readers.table.sources import RawTable
+from figflow.spec.reading import Reading
 from figflow.tables.headers import parse_header, snake_case
 from figstyle.units import Unit, base_of, unit_named
-
-if TYPE_CHECKING:
-    from figflow.readers.table.sources import RawTable
-    from figflow.spec.reading import Reading
 
 # A "key" is an integer if all are, and otherwise text.
 Need = Literal["any", "text", "key", "integer", "number", "instant"]

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
@@ -15,9 +15,7 @@ from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
 from figflow.readers.table.layout import MAX_COLUMNS
 from figflow.readers.table.lines import numbered, tidy_blocks
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 # Numbers stay as written, so that they are typed exactly as those of a CSV are.
 _DECODER = json.JSONDecoder(

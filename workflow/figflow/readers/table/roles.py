@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pc
@@ -11,11 +10,9 @@ from figflow.readers.table.convert import convert
 from figflow.readers.table.inference import TIME_NAMES
 from figflow.readers.table.naming import ColumnPlan, Role, assign_roles, match_roles, plan_columns
 from figflow.readers.table.numerals import flags
-
-if TYPE_CHECKING:
-    from figflow.readers.table.sources import RawTable
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.readers.table.sources import RawTable
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 JOB_TIMES = ("queued", "started", "finished")
 JOBS = {

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import head_of, plain_name, read_bytes
@@ -17,10 +16,8 @@ from figflow.readers.table.delimited import Batch, delimited_batches
 from figflow.readers.table.layout import find_layout
 from figflow.readers.table.lines import tidy_blocks
 from figflow.readers.table.records import is_json_lines, json_document, json_lines
+from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
 
 BATCH_ROWS = 2**17
 
