@@ -1,5 +1,7 @@
 """The text log of a patched PyTorch allocator: `MILLISECONDS BYTES_IN_USE CHANGE` on each line."""
 
+from __future__ import annotations
+
 import re
 from array import array
 from itertools import pairwise
