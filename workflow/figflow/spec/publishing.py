@@ -8,13 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 
 from figflow.errors import suggest
 from figflow.spec.base import Scalar, Settings, Texts
+from figflow.spec.checks import CHECKS
 from figflow.spec.document import Key
 from figflow.spec.figures import Text
 from figflow.spec.paper import Paper
 from figflow.spec.problems import Problems
 from figflow.spec.resolved import Quoted, ResolvedClaim, ResolvedFigure
 from figstyle import units
-from figstyle.checks import CHECKS
 from figstyle.venues import Venue
 
 Figures = dict[str, ResolvedFigure]

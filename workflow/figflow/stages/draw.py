@@ -18,6 +18,7 @@ from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
 from figflow.stages.task import Task, say
 from figflow.tables import result, spreadsheet
+from figflow.tables.account import DoubtWarning
 from figstyle.checks import check_figure
 
 if TYPE_CHECKING:
@@ -82,10 +83,14 @@ def run(task: Task) -> None:
         warnings.simplefilter("always", UserWarning)
         figure, table = make(settings, next(iter(task.needs), None), task.lookup, task.watch)
         size = save(figure, settings, pdf)
-        drawn = {"size_in": size, "findings": [asdict(found) for found in check_figure(figure)]}
-    atomic.write_json(task.folder / "drawn.json", drawn)
+        findings = [asdict(found) for found in check_figure(figure)]
+    doubts = dict.fromkeys(w.message.args[0] for w in caught if isinstance(w.message, DoubtWarning))
+    findings += [asdict(each) | {"level": "warning"} for each in doubts]
+    atomic.write_json(task.folder / "drawn.json", {"size_in": size, "findings": findings})
     spreadsheet.write(table, csv)
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
+    for each in doubts:
+        say(f"warning: figures.{task.name}: {each.problem}. {each.remedy}")
+    for message in dict.fromkeys(str(w.message) for w in caught if w.category is not DoubtWarning):
         say(f"note: figures.{task.name}: {message}")
     for name, declared in task.near_misses():
         say(f"note: figures.{task.name}: `series` has '{declared}', but the data calls it '{name}'")

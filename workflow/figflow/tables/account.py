@@ -1,0 +1,52 @@
+"""What became of a panel's rows, and the doubts about its numbers."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that could make a number wrong or misleading: a lasting warning of `check`."""
+
+    check: str
+    """One of `spec.checks.DOUBTS`."""
+    problem: str
+    remedy: str
+    """What to write, in backticks."""
+    where: str = ""
+
+
+class DoubtWarning(UserWarning):
+    """Carries a `Doubt` out of the drawing."""
+
+
+def doubt(check: str, problem: str, remedy: str) -> None:
+    """While a figure is drawn. `compute` uses `Result.doubt`."""
+    warnings.warn(DoubtWarning(Doubt(check, problem, remedy)), stacklevel=1)
+
+
+@dataclass
+class Account:
+    """`read` is `used` and all of `dropped`."""
+
+    table: str = ""
+    files: list[str] = field(default_factory=list)
+    read: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Rows, by the reason."""
+    converted: list[str] = field(default_factory=list)
+    pooled: list[str] = field(default_factory=list)
+    """The columns that differ among the rows of one point or curve."""
+    runs: tuple[int, int] | None = None
+    """The fewest and the most independent runs behind a point."""
+    method: list[str] = field(default_factory=list)
+
+    @property
+    def used(self) -> int:
+        return self.read - sum(self.dropped.values())
+
+    def drop(self, reason: str, count: int) -> None:
+        if count:
+            self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
