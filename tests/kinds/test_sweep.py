@@ -103,7 +103,7 @@ def test_throughput_bars(tmp_path, capsys):
     assert legend(figure) == ["8 GiB", "12 GiB", "Baseline"]
     assert ticks(ax.xaxis) == ["32", "64", "128", "192"]
     assert ax.get_ylim()[0] == 0
-    assert "left out the baselines of points that are not shown" in printed(capsys)
+    assert "baselines of points that are not shown" in explained(paper)["panels"][0]["dropped"]
     assert faults(paper, figure) == []
 
 

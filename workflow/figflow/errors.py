@@ -1,6 +1,8 @@
 """The one error that users see: a message with no traceback."""
 
+import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
@@ -48,3 +50,19 @@ def suggest(word: object, choices: Iterable[object]) -> str:
     lowered = {name.lower(): name for name in names}
     near = difflib.get_close_matches(str(word).lower(), lowered, n=1)
     return f"Did you mean '{lowered[near[0]]}'?" if near else f"Choose from: {listing(names)}."
+
+
+def setting(key: str, value: object) -> str:
+    """Advice on what to write in paper.yaml, in backticks, quoted where YAML needs it."""
+
+    def flow(each: object) -> str:
+        if isinstance(each, dict):
+            return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in each.items()) + "}"
+        if isinstance(each, list):
+            return flow(each[0]) if len(each) == 1 else f"[{', '.join(map(flow, each))}]"
+        bare = isinstance(each, str) and re.fullmatch(
+            r"(?i)(?!(true|false|null)$)[a-z_][\w ()./-]*", each
+        )
+        return str(each) if bare else json.dumps(each, ensure_ascii=False)
+
+    return f"`{key}: {flow(value)}`"

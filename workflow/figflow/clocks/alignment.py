@@ -49,7 +49,8 @@ def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
             named = settings.name in str(error).partition(":")[0]
             raise FigflowError(error if named else f"{settings.name}: {error}") from None
         _apply(alignment, index, folder)
-        index["notes"] += [f"{settings.name}: {note}" for note in alignment.notes]
+        for problem, remedy in alignment.doubts.items():
+            Run(index).doubt("unaligned-clocks", problem, remedy)
     for number, part in enumerate(index["parts"]):
         if part["table"] == "memory" and part["rows"]:
             totals.store_sums(part, folder / f"sums.{number}.parquet")

@@ -60,7 +60,7 @@ class Alignment:
     steps: dict[str, list[Step]]
     max_drift: float
     placed: dict[str, Placement] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)  # each with its remedy
 
     def __post_init__(self) -> None:
         logs = [log for clock in self.clocks.values() for log in clock.logs]
@@ -144,10 +144,10 @@ class Alignment:
                 self._check_declared(clock, fit.offset_s + rough / SECOND)
                 method = "time zone, refined by cause and effect"
         if fit.uncertainty_s is None and method.endswith("and effect"):
-            self.notes.append(
+            self.doubts[
                 f"the {clock.name} clock's offset is bounded on one side only, so its quickest "
                 "pair of events is taken to be simultaneous"
-            )
+            ] = "Pair events in the other direction too with `align`, or state its `offset`."
         known = [value for value in inherited if value is not None]
         uncertainty = None
         if fit.uncertainty_s is not None and len(known) == len(inherited):
@@ -202,10 +202,8 @@ class Alignment:
                     f"Give the {reference.name} clock a `timezone`, or pair events with `align`."
                 )
             how = "times with no zone are taken as UTC" if zoned else "they are taken to agree"
-            self.notes.append(
-                f"nothing ties the {clock.name} clock to the {reference.name} clock, so {how}. "
-                f"{remedy}"
-            )
+            untied = f"nothing ties the {clock.name} clock to the {reference.name} clock, so {how}"
+            self.doubts[untied] = remedy
         (first, last), (start, end) = self._span(clock), self._span(reference)
         gap = max(first - end, start - last)
         if gap > MAX_SKEW:

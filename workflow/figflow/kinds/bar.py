@@ -1,12 +1,12 @@
 """Grouped or stacked bars from any table."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from figflow.lazy import np
 from figflow.marks.fills import Bars
-from figflow.marks.lines import Whiskers, unit_line
+from figflow.marks.lines import Rule, Whiskers, unit_line
 from figflow.marks.mark import Mark
 from figflow.marks.text import in_place
 from figflow.page.canvas import Canvas
@@ -35,8 +35,10 @@ class Options(Estimated):
     estimate: Estimate = "mean"
     """What stands for the rows of one bar."""
     error: Error | None = None
-    """The whisker on a mean or median: `ci` (95%), `sd`, `se`, `range` or `none`. The default is
-    `ci`, and `none` when stacked."""
+    """The whisker on a mean or median: `ci` (95%), `sd`, `se`, `range`, `iqr` or `none`. The
+    default is `ci`, and `none` when stacked."""
+    summary: Literal["geomean", "mean"] | None = None
+    """Add a last group with this average of the others. In the CSV its `x` is this word."""
     stacked: bool = False
     """Put the series on top of one another."""
     horizontal: Annotated[bool, Cosmetic] = False
@@ -50,18 +52,23 @@ def table(data: Selection, options: Options) -> str:
 def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, options.y, options.by)
     result = rows.result
-    long.categorical_x(data, rows)
+    long.categorical_x(rows)
     error = options.error or ("none" if options.stacked else "ci")
-    frame = estimates.points(rows, options.estimate, error)
-    ends = ["y", "low", "high"]
-    frame = baselines.normalize(frame, result, options.normalize, ends, stacked=options.stacked)
+    if options.bounds:
+        frame = estimates.bounded(rows, options.bounds)
+    else:
+        frame = estimates.points(rows, options.estimate, error, options.per)
+    frame = baselines.relative(frame, result, options, stacked=options.stacked)
+    samples.describe(frame, result)
+    if options.summary:
+        frame = baselines.summarized(frame, result, options.summary)
     if options.stacked:  # negative values stack downwards
         heights = frame["y"].fillna(0)
         stacks = [frame["x"], heights < 0]
         frame["bottom"] = heights.groupby(stacks).cumsum().groupby(stacks).shift(fill_value=0)
-    samples.describe(frame, result)
     if len(result.series) == 1:  # then the bars are what a paper compares
-        whole = {} if options.normalize else dict(list(rows.frame.groupby("x")["y"]))
+        derived = result.baseline or options.per or options.estimate == "count"
+        whole = {} if derived else dict(list(rows.frame.groupby("x")["y"]))
         for place, y in zip(frame["x"], frame["y"], strict=True):
             key = key_of([result.x.order[place]])
             if key not in result.stats:
@@ -82,5 +89,13 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         layers.append(Whiskers(rows, over=style["facecolor"]))
     gaps = np.setdiff1d(frame["x"], frame["x"][frame["y"].notna()])
     layers.append(in_place(gaps, ["n/a"] * len(gaps), flipped=flipped))
+    if options.axes.get("xscale" if flipped else "yscale") == "log":
+        hidden = frame[frame["y"] + bottom <= 0]
+        layers.append(in_place(hidden["x"], [f"{y:.3g}" for y in hidden["y"]], flipped=flipped))
+    along = canvas.categories(result.x)
+    if options.summary:
+        name, last = along.names[-1], len(along.names) - 1
+        along.names = [*along.names[:-1], name.capitalize() if name == options.summary else name]
+        layers.append(Rule({"x": last - 0.5}, {"color": "0.6", "linewidth": 0.5}))
     layers += [unit_line()] * bool(result.baseline)
-    return Plot(layers, canvas.along(), canvas.values(options.unit), flipped=flipped)
+    return Plot(layers, along, canvas.values(options.unit), flipped=flipped)

@@ -16,7 +16,7 @@ from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
     Normalized,
 )
-from figflow.stats import baselines, estimates, samples
+from figflow.stats import baselines, repeats, samples
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -57,11 +57,13 @@ def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, options.y, options.by)
     result = rows.result
     if options.x:
-        long.categorical_x(data, rows)
-    rows.others = rows.others[[]]  # a box is there to pool rows that differ
-    medians = estimates.points(rows, "median", "none").assign(scale=1.0)
-    scales = baselines.normalize(medians, result, options.normalize, ["scale"])["scale"]
+        long.categorical_x(rows)
+    long.finite(rows)
+    long.doubt_missing(rows)
+    repeats.check_samples(rows, "a box", doubts=False)  # it is there to pool rows that differ
     groups = rows.frame.groupby(["series", "x"], observed=True)["y"]
+    medians = groups.median().reset_index().assign(scale=1.0)
+    scales = baselines.normalize(medians, result, options.normalize, ["scale"])["scale"]
     made, thinned, whole = [], 0, dict[str, list[Any]]()
     for ((key, place), sample), scale in zip(groups, scales, strict=True):
         values = (sample * scale).dropna().sort_values().to_numpy()

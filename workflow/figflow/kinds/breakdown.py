@@ -108,8 +108,8 @@ def compute(data: Selection, options: Options) -> Computed:
         raise FigflowError(f"x: {data.runs[0].name} has no budgets; name the column for the bars")
     result = Computed(y=budgets.record(data, total))
     measures = [total, *(column for columns in parts.values() for column in columns)]
-    every = trials.collect(data, name, [*by, *([x] if x else [])], measures, result.notes)
-    points = trials.shown(every, [point for point in every if point.chosen], result.notes)
+    every = trials.collect(data, name, [*by, *([x] if x else [])], measures, result)
+    points = trials.shown(every, [point for point in every if point.chosen], result)
     series.check_categories(len(points), "x", x or "budget")
     if not x:
         capped = [point.settings for point in points if not point.is_baseline]
@@ -121,10 +121,10 @@ def compute(data: Selection, options: Options) -> Computed:
     def place(point: Point) -> Any:
         return (*(budgets.value(point, column) for column in by), stands[point])
 
-    by += [c for c in budgets.apart(points, place, x, result.notes) if c not in by]
+    by += [c for c in budgets.apart(points, place, x, result) if c not in by]
     rank = data.ranking(*by, x)
     points.sort(key=lambda point: rank(place(point)))
-    ended = budgets.statuses(points, total, options, "mean", result.notes)
+    ended = budgets.statuses(points, total, options, "mean", result)
     marks, rows = budgets.marks(data, every, options), []
     for number, (point, status) in enumerate(zip(points, ended, strict=True)):
         *group, value = place(point)
@@ -133,9 +133,11 @@ def compute(data: Selection, options: Options) -> Computed:
             whole, heights = budgets.measure(point, total), _heights(point, total, parts)
             rest = whole[0] - sum(heights.values())
             if rest < -_TOLERANCE * whole[0]:
-                result.notes.append(
+                result.doubt(
+                    "parts-exceed-total",
                     f"the parts of {point} add up to {whole[0] - rest:.4g}, more than its "
-                    f"{total} of {whole[0]:.4g}"
+                    f"{total} of {whole[0]:.4g}",
+                    "Name parts that do not overlap with `parts`, or another total with `y`.",
                 )
             heights[BASELINE if point.is_baseline and not heights else REST] = max(rest, 0.0)
             result.describe(
@@ -145,6 +147,7 @@ def compute(data: Selection, options: Options) -> Computed:
         for part, height in (heights if status == OK else {None: np.nan}).items():
             rows.append((part, *named, height, *whole, status, number, marks[point]))
         result.bars.append((group, value))
+        data.trace(point.rows, key_of([*group, value]))
     columns = ["series", "group", "x", "y", "total", "low", "high", "status", "_bar", "_mark"]
     result.frame = pd.DataFrame(rows, columns=columns)
     # Parts that this facet lacks stay listed, so that each has one colour in every figure.

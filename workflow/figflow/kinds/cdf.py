@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.marks.lines import Line
 from figflow.marks.mark import Mark
@@ -12,8 +12,8 @@ from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Plot, shares
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic, Panel
-from figflow.stats import samples
-from figflow.tables import series
+from figflow.stats import repeats, samples
+from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 
@@ -34,35 +34,19 @@ def table(data: Selection, options: Options) -> str:
 
 
 def compute(data: Selection, options: Options) -> Result:
-    name = table(data, options)
-    column = data.column(name, options.x, "x")
-    by = [data.column(name, each, "by") for each in options.by] or data.run_columns()
-    result, frame = Result(x=data.record(column), by=[*map(data.record, by)]), data.table(name)
-    keys, result.series = series.split(data, frame, by)
-    frames, pooled = [], dict[str, None]()
-    for key, rows in frame.groupby(keys, observed=True):
-        if name != "jobs":
-            pooled |= dict.fromkeys(series.groupings(rows))
-        sample = series.numbers(rows, column, "x").to_numpy()
-        levels, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
-        whose = f" of '{key}'" if by else ""
-        if not len(levels):
-            why = data.runs[0].facts.get("absent", {}).get("spans", "")
-            raise FigflowError(f"x: no row{whose} has a value of '{column}'. {why}".strip())
-        if missing := len(sample) - counts.sum():
-            result.notes.append(
-                f"{missing} of the {len(sample)} rows{whose} have no {column}, and are left out"
-            )
-        frames.append(
-            pd.DataFrame(
-                {"series": key, "value": levels, "fraction": counts.cumsum() / counts.sum()}
-            )
-        )
+    rows = long.select(data, None, [options.x], options.by, "x", devices=False)
+    result, frames = rows.result, []
+    result.x = result.y
+    repeats.check_samples(rows, "a curve", doubts=table(data, options) != "jobs")
+    long.doubt_missing(rows)
+    for key, sample in rows.frame.groupby("series", observed=True)["y"]:
+        levels, counts = np.unique(sample.dropna(), return_counts=True)
+        if not (drawn := np.isfinite(levels)).any():
+            raise FigflowError(f"x: no row of '{key}' has a value of '{result.x.name}'")
+        # An infinite value, such as a time-out, keeps the curve from reaching 1.
+        curve = {"series": key, "value": levels, "fraction": counts.cumsum() / counts.sum()}
+        frames.append(pd.DataFrame(curve)[drawn])
         result.describe(key, samples.statistics(sample), result.x.unit)
-    if pooled:
-        result.notes.append(
-            f"a curve pools rows that differ in {listing(pooled)}; `by` or `where` keeps them apart"
-        )
     result.frame = pd.concat(frames, ignore_index=True)
     return result
 
@@ -73,6 +57,8 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     for key, rows in frame.groupby("series", sort=False):
         drawn.append(rows := rows.iloc[canvas.reduce(rows["value"].to_numpy(), [], span)])
         steps = {"x": np.r_[rows["value"].iloc[0], rows["value"]], "y": np.r_[0, rows["fraction"]]}
+        if steps["y"][-1] < 1:
+            steps = {"x": np.r_[steps["x"], most], "y": np.r_[steps["y"], steps["y"][-1]]}
         style = canvas.looks[key].pen() | {"drawstyle": "steps-post"}
         layers.append(Line(steps, style, canvas.entry(key)))
     from_zero = options.axes.get("xscale", "linear") == "linear" and 0 <= least < most / 2

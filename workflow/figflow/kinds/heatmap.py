@@ -9,7 +9,7 @@ from figflow.lazy import np
 from figflow.marks.fills import Cells
 from figflow.page import ticks
 from figflow.page.canvas import Canvas
-from figflow.page.names import size
+from figflow.page.names import factor, size
 from figflow.page.plot import Plot
 from figflow.spec.base import Scalar
 from figflow.spec.figures import Cosmetic, Panel
@@ -56,7 +56,7 @@ def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, [options.value], [side], "value")
     result = rows.result
     series.check_categories(len(result.series), "y", side)
-    long.categorical_x(data, rows)
+    long.categorical_x(rows)
     frame = estimates.points(rows, options.estimate, "none")
     frame = baselines.normalize(frame, result, options.normalize, ["y"])
     samples.describe(frame, result)
@@ -68,13 +68,12 @@ def compute(data: Selection, options: Options) -> Result:
 
 
 def _unit(top: float, column: Column, unit: str | None) -> tuple[str | None, float]:
-    """The unit that cells and colour bar are both in, and its size."""
+    """The unit that cells and colour bar are both in, and what a value is multiplied by for it."""
     if column.unit == "B":
         unit = size(top, unit).split()[1]
     elif column.unit == "s":
         unit = unit or units.format_seconds(top).split()[1]
-    shown, own = units.unit_called(unit or ""), units.UNITS.get(column.unit or "")
-    return unit, shown.convert(1, own) if shown and own else 1.0
+    return unit, factor(column, unit)
 
 
 def _cell_texts(grid: Any) -> Any:
@@ -103,9 +102,12 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     ) / grid.shape
     values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
     low, high = np.nanmin(values), np.nanmax(values)
-    cells, (unit, scale) = {"value": grid}, _unit(max(-low, high), result.y, options.unit)
+    cells, (unit, scale) = (
+        {"value": grid},
+        _unit(max(-low, high), result.y, canvas.values(options.unit).shown),
+    )
     if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * font_pt):
-        texts = _cell_texts(grid / scale)
+        texts = _cell_texts(grid * scale)
         if options.annotate or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
             cells["text"] = texts
     bar = canvas.values(unit) if canvas.ends_row or result is canvas.facets[-1] else None

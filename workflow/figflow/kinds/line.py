@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from pydantic import Field
 
+from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.marks.fills import interval
-from figflow.marks.lines import Line, unit_line
-from figflow.marks.mark import Mark
+from figflow.marks.lines import Line, Whiskers, unit_line
+from figflow.marks.mark import Mark, paler
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Plot
-from figflow.spec.base import Texts
+from figflow.spec.base import Seconds, Texts
+from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
     Error,
     Estimate,
     Estimated,
     Timed,
 )
-from figflow.stats import baselines, estimates, samples
-from figflow.tables import long
+from figflow.stats import baselines, curves, estimates, progress, repeats, samples
+from figflow.tables import long, series
 from figflow.tables.result import Result, Span
 from figflow.tables.selection import Selection
 
@@ -28,7 +32,8 @@ MOST_RESAMPLED = 20_000  # points; the bootstrap takes about a second for these
 
 
 class Options(Estimated, Timed):
-    """Lines through a table's rows. CSV: `series, x, y, low, high`."""
+    """Lines through a table's rows. CSV: `series, x, y, low, high`, and `count` where rows
+    are pooled."""
 
     x: str = "time"
     """The column along the bottom. `time` shares its axis with memory and timeline panels."""
@@ -37,7 +42,17 @@ class Options(Estimated, Timed):
     estimate: Estimate | None = None
     """What stands for rows with the same `x`. The default is `mean`; over time, every row."""
     error: Error | None = None
-    """The band around a mean or median: `ci` (95%, the default), `sd`, `se`, `range` or `none`."""
+    """The band around a mean or median: `ci` (95%, the default), `sd`, `se`, `range`, `iqr` or
+    `none`."""
+    along: str | None = None
+    """A point for each value of this column, joined in its order. `x` is then a mean too."""
+    smooth: Annotated[Seconds, Field(gt=0)] | None = None
+    """Draw the average over this much of `x`, with the curve itself faint behind it. The CSV has
+    that as `raw`."""
+    gaps: bool | None = None
+    """`true` breaks the line at rows that have no value, and `false` joins their neighbours."""
+    whiskers: Annotated[bool, Cosmetic] = False
+    """Draw the intervals as whiskers in place of a band."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -54,31 +69,89 @@ def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     return frame, int(np.count_nonzero((codes[1:] == codes[:-1]) & (x[1:] == x[:-1])))
 
 
+def _pooled(rows: long.Rows, options: Options, repeated: int) -> pd.DataFrame:
+    estimate, error = options.estimate or "mean", options.error or "ci"
+    runs, numeric = estimates.prepare(rows, estimate, options.per), not rows.result.x.order
+    if numeric and not options.per:
+        progress.restarts(rows, options.estimate)
+    if estimate == "last":
+        estimates.latest(rows)
+    rows.trace()
+    if numeric and estimate not in ("sum", "count") and not options.along:
+        progress.common_grid(rows, list(runs))
+    if options.error is None and min(repeated, len(rows.frame) - repeated) > MOST_RESAMPLED:
+        error = "range"
+        rows.result.notes.append("with so many points, the band is their range; `error` changes it")
+    frame = estimates.estimated(rows, estimate, error, options.per)
+    progress.check_even(rows, frame, runs)
+    return frame
+
+
+def _points(rows: long.Rows, options: Options) -> pd.DataFrame:
+    if options.bounds:
+        return estimates.bounded(rows, options.bounds).drop(columns="count")
+    frame, repeated = _in_order(rows.frame)
+    asked = options.estimate or options.error or options.per or options.normalize or options.speedup
+    apart = [name for name in repeats.run_columns(rows) if name not in rows.named]
+    several = any(rows.column(name).nunique() > 1 for name in apart)
+    stepped = not rows.result.span and frame is not rows.frame
+    if (
+        several
+        or stepped
+        or options.estimate == "count"
+        or (repeated and (asked or not rows.result.span))
+    ):
+        frame = _pooled(rows, options, repeated)
+        return frame if (frame["count"] > 1).any() else frame.drop(columns="count")
+    if repeated:  # over time, a line goes through every row
+        repeats.check_pooled(rows, rows.frame["series"].cat.codes.to_numpy(), "one line")
+    long.finite(rows)
+    rows.trace()
+    rows.result.account.runs = 1, 1
+    return frame[~np.isinf(frame["y"])].assign(low=np.nan, high=np.nan)
+
+
+def _without_gaps(frame: pd.DataFrame, rows: long.Rows, gaps: bool | None) -> pd.DataFrame:
+    if gaps or not (empty := frame["y"].isna()).any():
+        return frame
+    # A column that is mostly empty was logged less often than the others.
+    bridged = empty & (empty.groupby(frame["series"], observed=True).transform("mean") < 0.5)
+    if gaps is None:
+        remedy = "Write `gaps: true` to break the line there, or `gaps: false` to join it."
+        long.missing(rows.result, int(bridged.sum()), len(frame), rows.named[0], remedy)
+    return frame[~empty]
+
+
 def compute(data: Selection, options: Options) -> Result:
-    rows = long.select(data, options.x, options.y, options.by)
+    rows = long.select(data, options.along or options.x, options.y, options.by)
     result, kind = rows.result, rows.frame["x"].dtype
     named = pd.api.types.is_string_dtype(kind) or pd.api.types.is_bool_dtype(kind)
     if named:
-        long.categorical_x(data, rows)
+        long.categorical_x(rows)
     else:
-        long.numeric_x(data, rows)
-    frame, repeats = _in_order(rows.frame.dropna(subset="y"))
-    if repeats and (not result.span or options.estimate or options.error or options.normalize):
-        error = options.error or "ci"
-        if options.error is None and min(repeats, len(frame) - repeats) > MOST_RESAMPLED:
-            error = "range"
-            result.notes.append("with so many points, the band is their range; `error` changes it")
-        rows.frame = frame
-        frame = estimates.points(rows, options.estimate or "mean", error).drop(columns="count")
-    else:
-        frame = frame.assign(low=np.nan, high=np.nan)
-        mixed = [c for c in (*data.run_columns(), "device", "rank") if c in rows.others]
-        if repeats and (mixed := [c for c in mixed if rows.others[c].nunique() > 1]):
-            result.notes.append(f"one line joins rows of every {mixed[0]}; add it to `by`")
-    frame = baselines.normalize(frame, result, options.normalize, ["y", "low", "high"])
+        long.numeric_x(rows)
+    if options.along:
+        rows.named.append(x := data.column(table(data, options), options.x, "x"))
+        across = series.numbers(rows.column(x).to_frame(), x, "x").where(rows.frame["y"].notna())
+        across = across.groupby([rows.frame["series"], rows.frame["x"]], observed=True).mean()
+    frame = _without_gaps(_points(rows, options), rows, options.gaps)
+    frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
-    result.frame = long.name_x(frame, result.x) if named else frame
-    result.pointed = True
+    if options.smooth:
+        if named or options.along:
+            raise FigflowError("smooth: it needs an `x` of numbers, and no `along`")
+        parts = [own for _, own in frame.groupby("series", observed=True)]
+        means = [
+            curves.smoothed(own["x"].to_numpy(), own["y"].to_numpy(), options.smooth)
+            for own in parts
+        ]
+        frame = frame.assign(y=np.concatenate(means), raw=frame["y"])
+        result.account.method.append(f"the line is the average over {options.smooth:g} of x")
+    places = pd.MultiIndex.from_frame(frame[["series", "x"]]) if options.along else None
+    result.frame, result.pointed = long.name_x(frame, result.x) if named else frame, True
+    if options.along:
+        result.frame = result.frame.assign(along=result.frame["x"], x=across[places].to_numpy())
+        result.x, result.span = data.record(x), None
     return result
 
 
@@ -90,15 +163,26 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         band = ["low", "high"] if rows["low"].notna().any() else []
         dense, look = len(rows) > MOST_DASHED, canvas.looks[key]
         marked = len(rows) <= MOST_MARKERS or "marker" in look.declared
-        values = [rows[name].to_numpy() for name in ("y", *band)]
-        rows = rows.iloc[canvas.reduce(rows[along].to_numpy(float), values, (span.start, span.end))]
+        if not options.along:
+            values = [rows[name].to_numpy() for name in ("y", *band, *["raw"] * ("raw" in rows))]
+            values += [rows["y"].isna().to_numpy()] * bool(options.gaps)
+            rows = rows.iloc[
+                canvas.reduce(rows[along].to_numpy(float), values, (span.start, span.end))
+            ]
         drawn.append(rows)
         rows = rows.assign(x=rows[along], **{end: rows[end].fillna(rows["y"]) for end in band})
         style = look.pen(dense=dense) | {"marker": look.marker if marked else ""}
         style |= {"linewidth": 0.7} if dense else {}
         style |= {"markevery": 0.1} if marked and len(rows) > MOST_MARKERS else {}
-        layers.append(Line(rows.dropna(subset="y"), style, canvas.entry(key)))
-        layers += [interval(rows, look.color)] * bool(band)
+        if options.smooth:
+            faint = {"color": paler(look.color, 0.7), "linewidth": 0.5, "zorder": 1.8}
+            layers.append(Line(rows.assign(y=rows["raw"]), faint))
+            style |= {"linewidth": 1, "marker": ""}
+        layers.append(
+            Line(rows if options.gaps else rows.dropna(subset="y"), style, canvas.entry(key))
+        )
+        spread = Whiskers(rows, {"ecolor": look.color, "capsize": 1.2})
+        layers += [spread if options.whiskers else interval(rows, look.color)] * bool(band)
     layers += [unit_line()] * bool(result.baseline)
     from_zero = result.y.unit in ("B", "%") and frame["y"].min() >= 0
     y = canvas.values(options.unit, limits=(0 if from_zero else None, None))

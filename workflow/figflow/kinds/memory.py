@@ -138,7 +138,7 @@ def compute(data: Selection, options: Options) -> Result:
     if options.stacked:
         _one_device(data, by, options.by)
     order, frames = data.ranking(*by), []
-    result = Result(by=[*map(data.record, by)], notes=usage.assumed(data, options.y))
+    result = Result(by=[*map(data.record, by)], doubts=usage.assumed(data, options.y))
     for run in data.runs:
         events = usage.events(data, run, by, options.y)
         summed = _Summed(events)
@@ -150,9 +150,11 @@ def compute(data: Selection, options: Options) -> Result:
             result.series[key] = usage.series_of(data, run, by, values)
             result.describe(key, _statistics(curve), "B")
             if curve.least < 0:
-                result.notes.append(
+                result.doubt(
+                    "negative-memory",
                     f"'{key}' falls to {curve.least:,} bytes: its log frees memory that it never "
-                    "saw allocated, so every level is too low. Did logging start late?"
+                    "saw allocated, so every level is too low",
+                    "Record again, and start logging before the first allocation.",
                 )
             own.append(_curve_rows(key, "level", curve, options))
             if options.average and not options.stacked:

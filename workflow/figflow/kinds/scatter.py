@@ -39,7 +39,10 @@ def table(data: Selection, options: Options) -> str:
 def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, [options.y], options.by)
     result = rows.result
-    long.numeric_x(data, rows)
+    long.numeric_x(rows)
+    long.finite(rows)
+    long.missing(result, int(rows.frame["y"].isna().sum()), len(rows.frame), rows.named[0])
+    rows.trace()
     result.frame = rows.frame.dropna(subset="y")
     samples.describe(result.frame, result)
     return result

@@ -26,8 +26,9 @@ from figflow.stats import budgets, estimates, samples
 from figflow.stats import points as trials
 from figflow.stats.budgets import NO_BASELINE, THRASHING, TIME
 from figflow.stats.points import BASELINE, BUDGET, OK, Point
-from figflow.tables import series
+from figflow.tables import long, series
 from figflow.tables.columns import Column
+from figflow.tables.ledger import WHERE
 from figflow.tables.result import Result, Series
 from figflow.tables.selection import Selection
 from figflow.tables.values import is_number, key_of
@@ -116,7 +117,7 @@ def _divide(
         parent = key_of(list(values.values()))
         values = {k: "Baseline" if v == BASELINE else v for k, v in values.items()}
         named = bool(set(by) & set(BUDGET))
-        more = budgets.apart(members, places.get, x, result.notes, budget_named=named)
+        more = budgets.apart(members, places.get, x, result, budget_named=named)
         if more and len(parents) > 1 and not bars:
             result.series[parent] = Series(values)
         for part in grouped(members, more):
@@ -130,7 +131,6 @@ def _divide(
                 result.parents[key] = parent
             keys |= dict.fromkeys(part, key)
     series.check_count(len(result.series), by)
-    result.notes[:] = dict.fromkeys(result.notes)
     return keys
 
 
@@ -154,7 +154,7 @@ def compute(data: Selection, options: Options) -> Computed:
         result.y, result.baseline = Column(y, None, label), {"kind": BASELINE}
     elif y == "throughput" and (derived or dtr):
         result.y = Column(y, None, "Throughput (samples/s)")
-    every = trials.collect(data, name, [x, *by], [column], result.notes)
+    every = trials.collect(data, name, [x, *by], [column], result)
     if (relative or options.thrashing) and not any(point.is_baseline for point in every):
         raise FigflowError(
             f"{data.runs[0].name} has no row whose `kind` is `baseline` to compare with. For a "
@@ -164,9 +164,10 @@ def compute(data: Selection, options: Options) -> Computed:
     points = [p for p in chosen if p.settings[x] is not None or p.is_baseline]
     if all(point.settings[x] is None for point in chosen) and not (points and options.bars):
         raise FigflowError(f"x: none of the chosen rows has a value of '{x}'")
-    if len(points) < len(chosen):
-        result.notes.append(f"{len(chosen) - len(points)} points have no {x}, and are left out")
-    points = trials.shown(every, points, result.notes)
+    if unplaced := sum(len(p.rows) for p in chosen) - sum(len(p.rows) for p in points):
+        long.missing(result, unplaced, sum(len(point.rows) for point in chosen), x)
+        result.account.drop(f"no {x}", unplaced)
+    points = trials.shown(every, points, result)
     stands = budgets.bar_places(points, x) if options.bars else {p: p.settings[x] for p in points}
     keys, places = _divide(data, stands, x, by, options.bars, result), list(stands.values())
     marks = budgets.marks(data, every, options)
@@ -175,7 +176,7 @@ def compute(data: Selection, options: Options) -> Computed:
     if options.bars or not numeric:
         series.check_categories(len(order), "x", x)
         result.x = replace(result.x, order=tuple(place for place in order if place is not None))
-    ended = budgets.statuses(points, column, options, options.estimate, result.notes)
+    ended = budgets.statuses(points, column, options, options.estimate, result)
     summarized = any(budgets.has_interval(point, column) for point in points)
     if summarized and (options.estimate != "mean" or options.error not in ("ci", "none")):
         raise FigflowError(
@@ -183,6 +184,10 @@ def compute(data: Selection, options: Options) -> Computed:
             "remove `estimate` and `error`"
         )
     rows = []
+    if relative:  # these count, although `where` does not choose them
+        bases = {base for point in points for base in point.baselines if not base.chosen}
+        result.account.drop(WHERE, -sum(len(base.rows) for base in bases))
+        result.account.method.append("each point is divided by its own baseline")
     for point, place, status in zip(points, places, ended, strict=True):
         found = np.full(3, np.nan)
         if status in (OK, THRASHING) and not relative:
@@ -195,6 +200,9 @@ def compute(data: Selection, options: Options) -> Computed:
                 status = NO_BASELINE
         at = order.index(place) if result.x.order and place is not None else place
         stated = point.settings[x]
+        data.trace(point.rows, keys[point], stated)
+        if relative and status in (OK, THRASHING) and point.baselines:
+            data.trace(point.baselines[0].rows, keys[point], stated)
         rows.append((keys[point], stated, *found, status, at, marks[point]))
     frame = pd.DataFrame(
         rows, columns=["series", "x", "y", "low", "high", "status", "_place", "_mark"]

@@ -52,7 +52,7 @@ def compute(data: Selection, options: Options) -> Result:
             f"{run.name} is not known as a table of jobs. Say which column is which, with "
             "`columns: {job: ..., queued: ..., started: ..., finished: ...}` on the dataset."
         )
-    spans = data.table("spans")
+    spans = every = data.table("spans")
     if options.rows == "lane":
         spans = spans[(spans["state"] == "running") & spans["lane"].notna()]
         if spans.empty:
@@ -63,6 +63,8 @@ def compute(data: Selection, options: Options) -> Result:
         by = "job" if few else "lane" if lanes else "state"
     keys, found = series.split(data, spans, [by])
     result = Result(span=data.span(), by=[data.record(by)], series=found if by != "state" else {})
+    result.account.drop("not running in a lane", len(every) - len(spans))
+    data.trace(spans, keys)
     for key, rows in spans.groupby(keys, observed=True):
         running = rows[rows["state"] == "running"] if by != "state" else rows
         lengths = samples.statistics(running["end_s"] - running["start_s"])

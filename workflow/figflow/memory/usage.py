@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError, listing, setting
 from figflow.lazy import np
 from figflow.memory import devices
 from figflow.tables import series
+from figflow.tables.account import Doubt
 from figflow.tables.columns import Column
 from figflow.tables.events import Events, Samples
 from figflow.tables.headers import parse_header
+from figflow.tables.ledger import WINDOW
 from figflow.tables.result import Series
 from figflow.tables.run import Run
 from figflow.tables.selection import Selection
@@ -74,11 +76,15 @@ def _amount(data: Selection, run: Run, y: str | None) -> tuple[str, int]:
     return column, unit.size
 
 
-def assumed(data: Selection, y: str | None) -> list[str]:
-    """Notes on what a plain table left open."""
+def assumed(data: Selection, y: str | None) -> list[Doubt]:
+    """What a plain table left open."""
     clocks = {_clock(run)[0] for run in data.runs} if table(data, y) == "rows" else set()
     return [
-        f"'{name}' was read as seconds; `units: {{{name}: ms}}` on the dataset changes that"
+        Doubt(
+            "guessed-unit",
+            f"'{name}' has no unit, and was read as seconds",
+            f"Give the dataset {setting('units', {name: 's'})}, or ms, us and so on.",
+        )
         for name in sorted(clocks)
         if parse_header(name).unit is None
     ]
@@ -96,9 +102,13 @@ def events(data: Selection, run: Run, by: list[str], y: str | None) -> Events | 
             f"`columns: {{time: {clock}}}` on the dataset."
         )
     rows = rows.assign(**{column: series.numbers(rows, column, "y") * size, "time_s": time})
-    rows = rows[np.isfinite(rows[column]) & rows["time_s"].notna()]
+    known = np.isfinite(rows[column]) & rows["time_s"].notna()
+    data.ledger.dropped["rows", run.name][f"no {clock} or {column}"] = int((~known).sum())
+    rows = rows[known]
     if len(rows) and not run.index["extent_s"]:
         run.extend(rows["time_s"])
+    outside = ~rows["time_s"].between(*data.window(run))
+    data.ledger.dropped["rows", run.name][WINDOW] = int(outside.sum())
     return Samples(rows, column, by, data.window(run))
 
 

@@ -102,8 +102,9 @@ class Canvas:
             called(self.looks.lookup, name, names.texts(Column.named(name), [value])[0])
             for name, value in self.result.baseline.items()
         ]
-        named = "Relative" if y.label == "Value" else f"{y.label} relative"
-        return Amounts(replace(y, label=f"{named} to {', '.join(base)}"), **more)
+        named = {"Value": "Relative to", "Speed-up": "Speed-up over"}.get(y.label)
+        y = replace(y, label=f"{named or y.label + ' relative to'} {', '.join(base)}")
+        return Amounts(y, unit if unit == "%" else None, **more)
 
     def dodge(self, frame: Any) -> tuple[Any, float]:
         """The centre of each row's bar within its `_place`, and the bars' width."""

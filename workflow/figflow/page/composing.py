@@ -11,7 +11,7 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 import figstyle
-from figflow.page import legend, looks, names, sharing
+from figflow.page import hidden, legend, looks, names, sharing
 from figflow.page.canvas import Canvas
 from figflow.page.framing import Frame
 from figflow.page.plot import Plot
@@ -76,6 +76,7 @@ def compose(
         _title(framed[-1][0], panel, options.title, lookup)
         table = panel.result.frame if plot.rows is None else plot.rows
         table = table[[name for name in table if not name.startswith("_")]]
+        hidden.check(framed[-1][0], table)
         tables.append(table.assign(panel=panel.name) if panels[1:] else table)
     sharing.limits(framed, panels, layout.share, across)
     for frames in framed:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import mpl, np
-from figflow.page import overrides, ticks
+from figflow.page import names, overrides, scaled, ticks
 from figflow.page.plot import Amounts, Categories, Plot
-from figstyle.units import UNITS, unit_called
+from figstyle.units import unit_called
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,15 +72,13 @@ def _label(axis: Any, scale: Amounts) -> None:
             attach(axis, shown, label=figstyle.literal(column.label), ticks=count)
         except ValueError as error:
             raise FigflowError(f"unit: {error}") from None
-    elif shown is None or (column.unit and unit_called(shown) == UNITS[column.unit]):
-        axis.set_label_text(figstyle.literal(column.title))
-    else:
-        raise FigflowError(
-            f"unit: only seconds and bytes can be shown in {shown}, and '{column.name}' is not "
-            f"known to hold them. Say what its numbers are in with `units: {{{column.name}: "
-            f"{column.unit or shown}}}` on the dataset, or name the axis with "
-            "`axes: {ylabel: ...}`."
-        )
+        return
+    factor = names.factor(column, shown)
+    if to := unit_called(shown or ""):
+        column = replace(column, unit=to.symbol)
+    axis.set_label_text(figstyle.literal(column.title))
+    if factor != 1:
+        scaled.show(axis, factor)
 
 
 def _tick(axis: Any, scale: Amounts) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from figflow.errors import FigflowError, suggest
+from figflow.errors import FigflowError, setting, suggest
 from figflow.tables.columns import Column
 from figflow.tables.values import is_number, key_of
-from figstyle.units import format_bytes
+from figstyle.units import PERCENT, UNITS, base_of, format_bytes, unit_called
+from figstyle.units import names as unit_names
 
 
 def byte_system(sizes: Iterable[Any]) -> str:
@@ -46,3 +47,21 @@ def fill(template: str, columns: dict[str, Any], option: str) -> str:
         ) from None
     except (ValueError, TypeError) as error:
         raise FigflowError(f"{option}: {template!r} cannot be filled in: {error}") from None
+
+
+def factor(column: Column, shown: str | None) -> float:
+    """What a column's numbers are multiplied by to be in the unit `shown`."""
+    own, to = UNITS.get(column.unit or ""), unit_called(shown or "")
+    if shown is None or (own is None and to == PERCENT):
+        return 100 if shown else 1
+    if own and to and own.base == to.base:
+        return own.convert(1, to)
+    if own or not to:
+        choices = f"Choose from: {unit_names(own.base if own else '') or unit_names()}."
+        raise FigflowError(f"unit: '{column.name}' cannot be shown in {shown}. {choices}")
+    example = base_of(to).symbol
+    raise FigflowError(
+        f"unit: the unit of '{column.name}' is not known, so it cannot be shown in {shown}. Give "
+        f"the dataset the unit that the file has: {setting('units', {column.name: example})} if "
+        f"its numbers are in {example}, and likewise for {unit_names(to.base)}."
+    )

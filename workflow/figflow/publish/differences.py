@@ -72,6 +72,9 @@ def of_tables(old: bytes, new: bytes) -> Difference | None:
     """The largest difference between two CSV files, cell by cell."""
     before, after = rows(old) or [[]], rows(new) or [[]]
     header = before[0]
+    if set(header) < set(after[0]):  # a later figflow's column has nothing to be compared with
+        places = [*map(after[0].index, header)]
+        after = [[row[place] for place in places] for row in after]
     if header != after[0]:
         text = f"columns: were {', '.join(header)}; are {', '.join(after[0])}"
         return Difference(math.inf, text, unlike=True)

@@ -1,7 +1,7 @@
 """The checks of a paper's own figures, with their waivers, and how findings are reported."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
+from figflow.publish import doubts
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -46,6 +47,7 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
         key = of_value([job.key, plan.digests.file(pdf), readers])
         read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"])
         found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
+        found += [asdict(each) | {"level": "warning"} for each in doubts.of_figure(plan, name)]
         checked[name] = Checked(
             pdf, convert(found, list[Finding]), plan.settings.figures[name].waive
         )

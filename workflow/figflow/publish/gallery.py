@@ -10,9 +10,8 @@ import pypdfium2
 from PIL.Image import Image
 
 from figflow.plan.graph import Plan
-from figflow.publish import findings, origins, templates, values
+from figflow.publish import explanation, findings, origins, templates, values
 from figflow.spec.publishing import Number
-from figflow.tables import result
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
 _MOST_PIXELS = 4000  # on a side
@@ -37,8 +36,6 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         dpi = min(_DPI, _MOST_PIXELS / max(width, height))
         picture = document[0].render(scale=dpi / 72).to_pil().convert("RGB")
     notes = [note for _, run in origins.runs(plan, name) for note in run.index["notes"]]
-    for sliced in job.needs:
-        notes += [note for panel in result.load(sliced.folder) for note in panel.result.notes]
     return {
         "name": name,
         "width_in": width,
@@ -53,6 +50,7 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         "hardware": origins.hardware(plan, name),
         "clocks": origins.clocks(plan, name),
         "notes": notes,
+        "account": list(explanation.lines(explanation.of_figure(plan, name), most=64)),
         "command": origins.command(name),
     }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from figstyle import units
 
 _ENDS = ("y", "low", "high")
 _MOST_SETTINGS = 500
-_OVER_ALL_POINTS = re.compile(r"mean|sum|median|p\d+")
+_OVER_ALL_POINTS = re.compile(r"mean|geomean|sum|median|p\d+")
 
 
 @dataclass(eq=False)
@@ -35,6 +35,8 @@ class Entry:
     units: dict[str, str | None]
     places: tuple[Any, ...] = ()
     """The values of `x` that the statistics are taken over, where those are settings."""
+    endless: set[str] = field(default_factory=set)
+    """The statistics that are infinite, and so have no value."""
 
     @property
     def name(self) -> str:
@@ -70,11 +72,12 @@ def load(folder: Path | str, x: Any = None) -> list[Entry]:
             measured = {key: tuple(at) for key, at in frame.groupby("series", observed=True)["x"]}
         for key, stats in found.items():
             finite = {n: v if v is None or math.isfinite(v) else None for n, v in stats.items()}
+            endless = {n for n, v in stats.items() if v is not None and math.isinf(v)}
             columns, at = own.series.get(key, Series()).values, measured.get(key, ())
-            entries.append(Entry(name, key, panel.facet, columns, finite, unit, at))
+            entries.append(Entry(name, key, panel.facet, columns, finite, unit, at, endless))
     if x is not None and not places:
         raise FigflowError("x: only a figure of lines or bars has points")
-    if x is not None and not any(_is_at(place, x) for place in places):
+    if x is not None and not any(is_at(place, x) for place in places):
         raise FigflowError(f"x: no point is at {x}. Choose from: {listing(dict.fromkeys(places))}.")
     return entries
 
@@ -99,7 +102,7 @@ def check_comparable(one: Entry, other: Entry, stat: str) -> None:
             )
 
 
-def _is_at(place: Any, x: Any) -> bool:
+def is_at(place: Any, x: Any) -> bool:
     """`x` may have a unit, as in 8GiB."""
     spellings = [x]
     for read in (units.seconds, units.byte_count):
@@ -111,7 +114,7 @@ def _is_at(place: Any, x: Any) -> bool:
 
 def _points(frame: pd.DataFrame, x: Any) -> dict[str, dict[str, float | None]]:
     columns = [name for name in _ENDS if name in frame]
-    here = frame[frame["x"].isin([at for at in frame["x"].dropna().unique() if _is_at(at, x)])]
+    here = frame[frame["x"].isin([at for at in frame["x"].dropna().unique() if is_at(at, x)])]
     found: dict[str, dict[str, float | None]] = {
         str(series): dict.fromkeys(columns) for series in frame["series"].unique()
     }
@@ -136,8 +139,8 @@ def in_panel(entries: list[Entry], panel: str | None) -> list[Entry]:
 
 def called(entries: list[Entry], name: str) -> list[Entry]:
     """The entries of the series with this name, or else of the panel."""
-    for equal, field in product((str.__eq__, _same_number), ("series", "name", "panel")):
-        if found := [entry for entry in entries if equal(getattr(entry, field), name)]:
+    for equal, key in product((str.__eq__, _same_number), ("series", "name", "panel")):
+        if found := [entry for entry in entries if equal(getattr(entry, key), name)]:
             return found
     return []
 
@@ -169,7 +172,7 @@ def having(entries: list[Entry], stat: str) -> list[Entry]:
 
 def only(entries: list[Entry]) -> Entry:
     """Guessing among several would print a wrong number."""
-    for field in ("panel", "series"):
-        if len(names := dict.fromkeys(getattr(entry, field) for entry in entries)) > 1:
-            raise FigflowError(f"say which `{field}` is meant: {listing(names)}")
+    for key in ("panel", "series"):
+        if len(names := dict.fromkeys(getattr(entry, key) for entry in entries)) > 1:
+            raise FigflowError(f"say which `{key}` is meant: {listing(names)}")
     return entries[0]

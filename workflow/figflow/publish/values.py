@@ -45,13 +45,21 @@ def evaluate(options: Value, find: Callable[[str | None, str], Entry | None]) ->
     return share * 100 if unit == "%" else share
 
 
-def of_number(options: Number, entries: list[Entry]) -> float:
+def of_number(options: Number, entries: list[Entry], used: list[Entry] | None = None) -> float:
+    """`used` is given the entries that the value comes from."""
+    used = [] if used is None else used
     entries = statistics.in_panel(entries, options.panel)
     entries = statistics.choose(entries, options.series, "series")
 
     def find(name: str | None, option: str) -> Entry:
         chosen = statistics.choose(entries, name, option)
-        return statistics.only(statistics.having(chosen, options.stat))
+        used.append(entry := statistics.only(statistics.having(chosen, options.stat)))
+        if options.stat in entry.endless:
+            raise FigflowError(
+                f"the {options.stat} of '{entry.name}' is infinite, as too many of its rows are. "
+                "Quote a lower percentile."
+            )
+        return entry
 
     value = evaluate(options, find)
     if value is None:

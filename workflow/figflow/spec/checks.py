@@ -5,8 +5,22 @@ from figstyle.checks import CHECKS as OF_PRINT
 DOUBTS = (
     # Of reading.
     "guessed-unit",
+    "unaligned-clocks",
     # Of statistics.
     "pooled-rows",
+    "repeated-values",
+    "missing-values",
+    "infinite-values",
+    "restarted-run",
+    "uneven-runs",
+    "uneven-groups",
+    "many-series",
+    "no-baseline",
+    "failed-repeats",
+    "drifting-setting",
+    "parts-exceed-total",
+    "negative-memory",
+    "ratio-of-means",
     # Of drawing.
     "hidden-data",
 )

@@ -7,15 +7,18 @@ from pydantic import Field, model_validator
 from figflow.spec.base import Scalar, Scalars, Settings, Texts
 from figflow.spec.figures import Cosmetic, Panel, Text
 
-Estimate = Literal["mean", "median", "sum", "min", "max"]
-Error = Literal["ci", "sd", "se", "range", "none"]
+Estimate = Literal[
+    "mean", "median", "geomean", "sum", "min", "max", "last", "count",
+    "p1", "p5", "p10", "p25", "p50", "p75", "p90", "p95", "p99", "p99.9",
+]  # fmt: skip
+Error = Literal["ci", "sd", "se", "range", "iqr", "none"]
 
 
 class Plain(Panel):
     by: Texts = Field(default=[])
     """A series for each value of these columns. The default is one for each run and device."""
     unit: Annotated[str | None, Cosmetic] = None
-    """The unit to show `y` in, if it holds seconds or bytes: `ms`, `GB` and so on."""
+    """The unit to show `y` in: `ms`, `GB` and so on, or `%` for a share."""
 
 
 class Normalized(Plain):
@@ -27,11 +30,28 @@ class Normalized(Plain):
 class Estimated(Normalized):
     estimate: Estimate | None = None
     error: Error | None = None
+    per: Texts = Field(default=[])
+    """Take `estimate` within each value of these columns, such as `seed`, and then their mean."""
+    bounds: Texts = Field(default=[], max_length=2)
+    """The columns that hold each row's own interval: `[LOW, HIGH]`, or one that is added and
+    subtracted."""
+    speedup: dict[str, Scalar] | str = Field(default={})
+    """As `normalize`, but the baseline is divided by each value."""
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        if self.error not in (None, "none") and self.estimate not in (None, "mean", "median"):
-            raise ValueError(f"`error` needs a mean or a median, and `estimate` is {self.estimate}")
+        central = self.per or self.estimate in (None, "mean", "median", "geomean", "last")
+        if self.error not in (None, "none") and not central:
+            raise ValueError(
+                f"`error` needs a mean or a median, and `estimate` is {self.estimate}. "
+                "With `per: seed`, it is the spread between seeds."
+            )
+        if self.speedup and self.normalize:
+            raise ValueError("choose one of `speedup` and `normalize`")
+        if self.bounds and (self.error or self.estimate or self.per):
+            raise ValueError(
+                "with `bounds` each row is a point; remove `estimate`, `error` and `per`"
+            )
         return self
 
 

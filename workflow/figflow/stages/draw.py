@@ -89,7 +89,7 @@ def run(task: Task) -> None:
     atomic.write_json(task.folder / "drawn.json", {"size_in": size, "findings": findings})
     spreadsheet.write(table, csv)
     for each in doubts:
-        say(f"warning: figures.{task.name}: {each.problem}. {each.remedy}")
+        say(f"warning: figures.{task.name}: {each}")
     for message in dict.fromkeys(str(w.message) for w in caught if w.category is not DoubtWarning):
         say(f"note: figures.{task.name}: {message}")
     for name, declared in task.near_misses():

@@ -1,7 +1,6 @@
 """Choose a figure's rows and window, and compute the numbers that it plots."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from figflow import kinds
@@ -10,6 +9,7 @@ from figflow.files import atomic
 from figflow.spec.resolved import SliceSettings
 from figflow.stages.task import Task, say
 from figflow.tables import result
+from figflow.tables.ledger import Ledger
 from figflow.tables.result import Sliced
 from figflow.tables.selection import NoData, Selection, select
 
@@ -29,7 +29,9 @@ def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> 
     return "/".join([name] * (len(written) > 1 or not facet) + [*map(str, facet.values())])
 
 
-def _panels(settings: SliceSettings, number: int, figure: str) -> Iterator[Sliced]:
+def panels(
+    settings: SliceSettings, number: int, *, tracing: bool = False
+) -> list[tuple[Sliced, Ledger]]:
     """One for each facet."""
     kind = kinds.load(settings.panels[number]["kind"])
     options = kind.Options.model_validate(settings.panels[number])
@@ -44,26 +46,34 @@ def _panels(settings: SliceSettings, number: int, figure: str) -> Iterator[Slice
             raise FigflowError(
                 f"facet: '{column}' has {len(facets)} values; it should have 1 to {MAX_FACETS}"
             )
-    empty = 0
+    empty: list[Any] = []
+    made = []
     for facet in facets:
         data = whole.narrowed(*next(iter(facet.items()))) if facet else whole
+        data.ledger = ledger = Ledger(behind=[] if tracing else None)
         try:
             found = kind.compute(data, options)
         except NoData:
-            if (empty := empty + 1) == len(facets):
+            if len(empty := [*empty, *facet.values()]) >= len(facets) or not facet:
                 raise
-            say(f"note: figures.{figure}: {listing(facet.values())} has no data to draw")
             continue
-        for note in found.notes:
-            say(f"note: figures.{figure}: {note}")
+        ledger.columns |= {*data.where} if ledger.columns else set()
+        ledger.close(found, data.runs, kind.table(data, options))
         constant = {name: values[0] for name, values in data.where.items() if len(values) == 1}
         columns = (data.runs[0].labels if len(data.runs) == 1 else {}) | constant
         name = _name(settings.panels, number, facet)
-        yield Sliced(name, number, facet, columns, _provenance(data), found)
+        made.append((Sliced(name, number, facet, columns, _provenance(data), found), ledger))
+    made[0][0].result.notes += [f"{listing(empty)} has no data to draw"] * bool(empty)
+    return made
 
 
 def run(task: Task) -> None:
     settings = task.settings(SliceSettings)
     drawn = [number for number, written in enumerate(settings.panels) if "kind" in written]
-    result.store([each for n in drawn for each in _panels(settings, n, task.name)], task.folder)
+    made = [panel for number in drawn for panel, _ in panels(settings, number)]
+    for note in dict.fromkeys(note for panel in made for note in panel.result.notes):
+        say(f"note: figures.{task.name}: {note}")
+    for doubt in dict.fromkeys(doubt for panel in made for doubt in panel.result.doubts):
+        say(f"warning: figures.{task.name}: {doubt}")
+    result.store(made, task.folder)
     atomic.write_json(task.folder / "selection.json", task.written)  # a script reads for itself

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from figflow.errors import FigflowError, listing, suggest
+from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.lazy import np, pd
+from figflow.spec.panels import Estimated
+from figflow.tables.columns import Column
 from figflow.tables.headers import find_column
 from figflow.tables.long import measure_name
 from figflow.tables.result import Result
@@ -16,7 +18,7 @@ from figflow.tables.values import same
 from figflow.tables.where import Where
 
 
-def _named(wanted: dict[str, Any] | str, labels: pd.DataFrame) -> dict[str, Any]:
+def _named(wanted: dict[str, Any] | str, labels: pd.DataFrame, key: str) -> dict[str, Any]:
     """A baseline that is given by its value alone, with the column that holds it."""
     if isinstance(wanted, dict):
         return wanted
@@ -28,10 +30,10 @@ def _named(wanted: dict[str, Any] | str, labels: pd.DataFrame) -> dict[str, Any]
     ]
     if not fitting:
         hint = suggest(wanted, [each for values in held.values() for each in values])
-        raise FigflowError(f"normalize: no series and no `x` is called '{wanted}'. {hint}")
+        raise FigflowError(f"{key}: no series and no `x` is called '{wanted}'. {hint}")
     if fitting[1:]:
         raise FigflowError(
-            f"normalize: '{wanted}' is a value of {listing(fitting)}. "
+            f"{key}: '{wanted}' is a value of {listing(fitting)}. "
             f"Say which, as in `{{{fitting[0]}: {wanted}}}`."
         )
     return {fitting[0]: wanted}
@@ -44,27 +46,30 @@ def normalize(
     columns: Sequence[str],
     *,
     stacked: bool = False,
+    key: str = "normalize",
 ) -> pd.DataFrame:
-    """Divide `columns` by the baseline's `y`. Call it while `x` still holds places."""
+    """Divide `columns` by the baseline's `y`, or for `speedup` that by them.
+
+    Call it while `x` still holds places."""
     if not wanted:
         return frame
-    x, values = result.x, {key: each.values for key, each in result.series.items()}
+    x, values = result.x, {name: each.values for name, each in result.series.items()}
     labels = pd.DataFrame.from_dict(values, "index", dtype=object)
     labels = labels.reindex(frame["series"].astype(str)).set_axis(frame.index)
     if x.name:
         labels[x.name] = frame["x"].map(dict(enumerate(x.order))) if x.order else frame["x"]
     free, result.baseline = list(labels), {}
-    for name, value in _named(wanted, labels).items():
+    for name, value in _named(wanted, labels, key).items():
         column = find_column(name, list(labels))
         if column is None:
             raise FigflowError(
-                f"normalize: '{name}' is neither `x` nor in `by`. {suggest(name, labels)}"
+                f"{key}: '{name}' is neither `x` nor in `by`. {suggest(name, labels)}"
             )
         held = labels[column].dropna().unique()
         value = measure_name(str(value)) if column == "y" and x.name != "y" else value
         if not any(same(each, value) for each in held):
             raise FigflowError(
-                f"normalize: no chosen row has {column} '{value}'. {suggest(value, held)}"
+                f"{key}: no chosen row has {column} '{value}'. {suggest(value, held)}"
             )
         result.baseline[column] = value
         free = [each for each in free if each != column and (not stacked or each == x.name)]
@@ -72,15 +77,65 @@ def normalize(
     groups = [labels[each] for each in free] or np.zeros(len(frame))
     base = base.groupby(groups, dropna=False).transform("sum", min_count=1).replace(0, np.nan)
     if (lost := (base.isna() & frame["y"].notna()).sum()) == frame["y"].notna().sum():
-        raise FigflowError(f"normalize: the baseline {wanted} is empty or zero")
+        raise FigflowError(f"{key}: the baseline {wanted} is empty or zero")
     if lost:
-        result.notes.append(
-            f"{lost:,} points have a baseline that is missing or zero, and so no value"
+        result.doubt(
+            "no-baseline",
+            f"{lost:,} points have a baseline that is missing or zero, and so no value",
+            "Leave them out with `where` or `filter`, or choose another baseline.",
         )
     bare = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", result.y.label)  # a ratio has no unit
     result.y = replace(result.y, unit=None, label=bare)
     scaled = frame.assign(**{column: frame[column] / base for column in columns})
+    if key == "speedup":
+        result.y = Column("speedup", None, "Speed-up")
+        if "low" in columns:  # an interval that reaches zero has no inverse
+            scaled.loc[scaled["low"] * scaled["high"] <= 0, ["low", "high"]] = np.nan
+        scaled = scaled.assign(
+            **{c: base / frame[c].where(scaled[c].notna()).replace(0, np.nan) for c in columns}
+        )
+    result.account.method.append(f"then {setting(key, result.baseline)}")
     if "low" in columns:  # a negative baseline turns an interval round
         ends = scaled["low"], scaled["high"]
         scaled = scaled.assign(low=np.minimum(*ends), high=np.maximum(*ends))
     return scaled
+
+
+def relative(
+    frame: pd.DataFrame, result: Result, options: Estimated, *, stacked: bool = False
+) -> pd.DataFrame:
+    """Points and their intervals, as `normalize` or `speedup` asks."""
+    key = "speedup" if options.speedup else "normalize"
+    wanted, ends = options.speedup or options.normalize, ["y", "low", "high"]
+    return normalize(frame, result, wanted, ends, stacked=stacked, key=key)
+
+
+def summarized(frame: pd.DataFrame, result: Result, summary: str) -> pd.DataFrame:
+    """One more category, with each series' mean or geomean of the others."""
+    known, order = frame.dropna(subset="y"), result.x.order
+    if summary in order:
+        raise FigflowError(f"summary: {result.x.name} already has a value '{summary}'")
+    if summary == "geomean" and (known["y"] <= 0).any():
+        raise FigflowError("summary: a geomean needs values above 0. Write `summary: mean`.")
+    covered = known.groupby("series", observed=True)["x"].agg(frozenset)
+    if covered.nunique() > 1:
+        shared = [order[n] for n in sorted(frozenset.intersection(*covered))]
+        lacking = [
+            f"'{k}' lacks {listing((order[n] for n in sorted({*known['x']} - own)), 4)}"
+            for k, own in covered.items()
+            if own != {*known["x"]}
+        ]
+        result.doubt(
+            "uneven-groups",
+            f"the {summary} of each series is over other groups: {'; '.join(lacking)}",
+            f"Compare like with like: {setting('where', {result.x.name: shared})}."
+            if shared
+            else "They have no group in common; remove `summary`.",
+        )
+    rows = [
+        {"series": key, "x": len(order), "y": result.stats[key][summary], "count": len(own)}
+        for key, own in covered.items()
+    ]
+    result.x = replace(result.x, order=(*order, summary))
+    whole = pd.concat([frame, pd.DataFrame(rows).astype({"series": frame["series"].dtype})])
+    return whole.sort_values(["series", "x"], ignore_index=True)

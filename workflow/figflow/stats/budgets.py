@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from figflow.errors import FigflowError, listing, suggest
+from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.lazy import np
 from figflow.spec.panels import Budgeted
 from figflow.stats import estimates
 from figflow.stats.points import BASELINE, BUDGET, OK, Point
-from figflow.tables import series
+from figflow.tables import long, series
 from figflow.tables.columns import Column
+from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 from figflow.tables.where import Where
 from figstyle.units import byte_count, format_bytes
@@ -51,7 +52,7 @@ def measure(point: Point, column: str, estimate: str = "mean", error: str = "ci"
 
 
 def statuses(
-    points: Sequence[Point], column: str, options: Budgeted, estimate: str, notes: list[str]
+    points: Sequence[Point], column: str, options: Budgeted, estimate: str, result: Result
 ) -> list[str]:
     """How each point ended, with the cut-off applied."""
     found, unjudged, gaps = [], 0, 0
@@ -69,9 +70,19 @@ def statuses(
                 status = THRASHING if own > options.thrashing * least else OK
         found.append(status)
     if unjudged:
-        notes.append(f"thrashing: {unjudged} points have no baseline that ran, and are not judged")
-    if gaps:
-        notes.append(f"{gaps} rows that did not fail have no {column}, and are left out")
+        result.doubt(
+            "no-baseline",
+            f"thrashing: {unjudged} points have no baseline that ran, and are not judged",
+            "Measure their baselines, or leave them out with `where`.",
+        )
+    counted = {p for p, status in zip(points, found, strict=True) if status in (OK, THRASHING)}
+    result.account.drop(
+        "in a point that failed", sum(len(p.rows) for p in points if p not in counted)
+    )
+    result.account.drop(f"no {column}", gaps)
+    long.missing(result, gaps, sum(len(point.rows) for point in points), column)
+    if runs := [len(sample(point, column)) for point in counted]:
+        result.account.runs = min(runs), max(runs)
     return found
 
 
@@ -154,7 +165,7 @@ def apart(
     points: Sequence[Point],
     place: Callable[[Point], Any],
     x: str,
-    notes: list[str],
+    result: Result,
     *,
     budget_named: bool = False,
 ) -> list[str]:
@@ -188,5 +199,9 @@ def apart(
             chosen.append(column)
     told = budget_named or x in BUDGET or set(chosen) & set(BUDGET)
     if drifting := [c for c in (free if told else free + budget) if varies(c)]:
-        notes.append(f"{listing(drifting)} changes along with {x}, within one series")
+        result.doubt(
+            "drifting-setting",
+            f"{listing(drifting)} changes along with {x}, within one series",
+            f"Keep its values apart with {setting('by', drifting)}, or choose one with `where`.",
+        )
     return chosen

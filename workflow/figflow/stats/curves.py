@@ -45,3 +45,13 @@ def reduce(
 ) -> np.ndarray:
     """The indices to draw: all of a small curve, and the `extremes` of a large one."""
     return np.arange(len(x)) if len(x) <= 2 * count else extremes(x, ys, span, count)
+
+
+def smoothed(x: np.ndarray, y: np.ndarray, width: float) -> np.ndarray:
+    """The mean of the points within half of `width`. Near an end the window narrows on both sides,
+    or a falling curve would seem to start lower and end higher than it does."""
+    known, half = ~np.isnan(y), np.minimum(width / 2, np.minimum(x - x[0], x[-1] - x)) * (1 + 1e-9)
+    first, last = np.searchsorted(x, x - half), np.searchsorted(x, x + half, "right")
+    sums, counts = (np.r_[0, np.cumsum(each)] for each in (np.where(known, y, 0), known))
+    means = (sums[last] - sums[first]) / np.maximum(counts[last] - counts[first], 1)
+    return np.where(known, means, np.nan)

@@ -9,14 +9,15 @@ from typing import Any
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
 from figflow.tables.columns import Column
+from figflow.tables.ledger import WHERE
+from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 from figflow.tables.values import scalar
 from figflow.trials.grid import MAX_POINTS, MODEL_SETTINGS
 
 BASELINE, OK = "baseline", "ok"
 BUDGET = ("kind", "ratio", "budget_bytes")
-_COUNTERS = ("rep", "repeat", "repetition", "input")
-_REPEATS = (*_COUNTERS, "seed", "run", "trial", "iteration", "step")
+_REPEATS = ("rep", "repeat", "repetition", "input", "seed", "run", "trial", "iteration", "step")
 _OUTCOMES: tuple[str, ...] = ("status", "message", "recomputed_blocks", "throughput", "line")
 _OUTCOMES += ("file", "timestamp", "peak_bytes", "time_s", "time_ms", "forward_ms", "backward_ms")
 _OUTCOMES += ("optimizer_ms", "operators_ms", "recompute_ms", "overhead_ms")
@@ -70,7 +71,7 @@ def _settings(
     repeat number or, where repeats are not numbered, if it divides a point's rows into blocks.
     """
     free = [c for c in frame if c not in (*_REPEATS, *_OUTCOMES, *measures)]
-    free = [c for c in free if not c.endswith(("_low", "_high"))]
+    free = [c for c in free if not c.endswith(("_low", "_high")) and c[0] != "_"]
     found = [c for c in free if c in known or not pd.api.types.is_numeric_dtype(frame[c])]
     found = [c for c in found if c in known or not _is_measure(c)]
     found += [c for c in free if pd.api.types.is_bool_dtype(frame[c])]
@@ -124,7 +125,7 @@ def _pair(points: list[Point]) -> None:
 
 
 def collect(
-    data: Selection, table: str, named: Sequence[str], measures: Sequence[str], notes: list[str]
+    data: Selection, table: str, named: Sequence[str], measures: Sequence[str], result: Result
 ) -> list[Point]:
     """Every point of the chosen runs, in the file's order. `named` columns count as settings."""
     data.table(table)  # refuses a `where` that chooses nothing
@@ -144,6 +145,7 @@ def collect(
             f"and the limit is {MAX_POINTS:,}. Use `kind: line` or `kind: bar` for such a table."
         )
     kept = data.where.mask(frame)
+    result.account.drop(WHERE, int((~kept).sum()))
     counters = [name for name in _REPEATS if name in frame]
     points, doubled = [], []
     for _, rows in frame.groupby(numbers):
@@ -153,34 +155,36 @@ def collect(
         status, failures = _status(rows)
         points.append(point := Point(values, rows, status, bool(chosen.any())))
         if point.chosen and 0 < failures < len(rows):
-            notes.append(
-                f"{failures} of the {len(rows)} rows of {point} failed, so it is marked {status}. "
-                "`where: {status: ok}` draws the others."
+            result.doubt(
+                "failed-repeats",
+                f"{failures} of the {len(rows)} rows of {point} failed, so it is marked {status}",
+                "`where: {status: ok}` draws the others.",
             )
         if point.chosen and counters and rows.duplicated(counters).any():
             doubled.append(point)
-    for name in (name for name in counters if name not in _COUNTERS):
-        if most := max((p.rows[name].nunique() for p in points if p.chosen), default=1) - 1:
-            notes.append(f"a point pools up to {most + 1} values of {name}, as repeats")
+    pooled = [
+        name for name in counters if any(p.rows[name].nunique() > 1 for p in points if p.chosen)
+    ]
+    result.account.pooled = pooled
     if doubled:
-        notes.append(
+        result.doubt(
+            "pooled-rows",
             f"{len(doubled)} points, such as {doubled[0]}, were measured more than once with the "
-            f"same {listing(counters)}; each pools all its rows"
+            f"same {listing(counters)}; each pools all its rows",
+            "Keep one measurement with `where` or `filter`.",
         )
     _pair(points)
     return points
 
 
-def shown(points: list[Point], drawn: list[Point], notes: list[str]) -> list[Point]:
+def shown(points: list[Point], drawn: list[Point], result: Result) -> list[Point]:
     """`drawn`, less the baselines of other experiments than the ones that it holds."""
     if all(point.is_baseline for point in drawn):
         return drawn
     used = {base for point in drawn for base in point.baselines}
     others = {base for point in points for base in point.baselines} - used
     if left := [point for point in drawn if point in others]:
-        notes.append(
-            "left out the baselines of points that are not shown: "
-            + "; ".join(map(str, left[:4]))
-            + (f" and {len(left) - 4} more" if left[4:] else "")
+        result.account.drop(
+            "baselines of points that are not shown", sum(len(p.rows) for p in left)
         )
     return [point for point in drawn if point not in others]

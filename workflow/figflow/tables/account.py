@@ -17,6 +17,9 @@ class Doubt:
     """What to write, in backticks."""
     where: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.where}{': ' * bool(self.where)}{self.problem}. {self.remedy}"
+
 
 class DoubtWarning(UserWarning):
     """Carries a `Doubt` out of the drawing."""
@@ -29,10 +32,12 @@ def doubt(check: str, problem: str, remedy: str) -> None:
 
 @dataclass
 class Account:
-    """`read` is `used` and all of `dropped`."""
+    """`read` is `used` and all of `dropped`. A row counts once for each of its `values`."""
 
     table: str = ""
     files: list[str] = field(default_factory=list)
+    values: int = 1
+    """How many columns of each row are drawn."""
     read: int = 0
     dropped: dict[str, int] = field(default_factory=dict)
     """Rows, by the reason."""

@@ -61,9 +61,11 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
             f"({listing(unfinished, 8)}). They have no JCT, and are drawn to the end of the run."
         )
     if unseen:
-        run.index["notes"].append(
-            f"{run.name}: nothing links job {listing(unseen, 8)} to the server's events, so "
-            "timelines leave it out. Is its own log missing?"
+        problem = f"nothing links job {listing(unseen, 8)} to the server's events"
+        run.doubt(
+            "skipped-rows",
+            f"{problem}, so timelines leave it out",
+            "Put its own log in the run's folder.",
         )
     if run.index["extent_s"]:
         spans = _spans(jobs[~jobs["job"].isin(unseen)], turns, run.index["extent_s"][1])

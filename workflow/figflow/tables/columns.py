@@ -23,6 +23,7 @@ class Column:
     """What an axis calls it. A unit that figflow does not convert, such as GB/s, is part of it."""
     order: tuple[Any, ...] = ()
     """For categories: its values, as they stand on an axis."""
+    per: str | None = None
 
     @classmethod
     def named(cls, name: str) -> Column:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pd, pq
+from figflow.tables.ledger import WHERE, Ledger
 from figflow.tables.run import Run, seconds
 from figflow.tables.totals import open_sums
 from figflow.tables.values import scalar
@@ -17,6 +18,7 @@ Key = tuple[Any, ...]
 
 class Choice(Protocol):
     where: Where
+    ledger: Ledger
 
     def columns(self, table: str) -> list[str]: ...
 
@@ -159,6 +161,10 @@ class Events:
         if self.window[0] < np.inf:
             self._open_levels()
         (start, end), groups = self.window, self._groups()
+        outside = "outside the window (earlier ones set its opening level)"
+        dropped = {outside: sum(part["rows"] for part in self._run.parts(self._table)), WHERE: 0}
+        if start < np.inf:
+            self._selection.ledger.dropped[self._table, self._run.name] = dropped
         held: list[np.ndarray] = [np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int64)]
         for n, (_, last, part, file, names, group) in enumerate(groups):
             timed = last >= start
@@ -169,7 +175,10 @@ class Events:
             early = series >= 0
             if timed:
                 time = seconds(part, rows["time"].to_numpy())
-                inside = early & (time >= start) & (time <= end)
+                within = (time >= start) & (time <= end)
+                inside = early & within
+                dropped[outside] -= int(np.count_nonzero(within))
+                dropped[WHERE] += int(np.count_nonzero(within) - np.count_nonzero(inside))
                 early &= time < start
                 if group == 0 and part["path"] in self._lifted:
                     inside[self._lifted[part["path"]]] = False

@@ -4,27 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError, listing, setting
 from figflow.lazy import np, pd
 from figflow.tables import columns, series
 from figflow.tables.columns import Column
 from figflow.tables.headers import parse_header
 from figflow.tables.result import Result
-
-if TYPE_CHECKING:
-    from figflow.tables.selection import Selection
+from figflow.tables.selection import Selection
 
 _MEASURE = "_measure"  # which of several `y` columns a row came from
+_MOST_FILES = 40  # as series
 
 
 @dataclass
 class Rows:
     frame: pd.DataFrame
+    """`series`, `x` and `y`, which is NaN in a row that has no value."""
     result: Result
-    others: pd.DataFrame
-    """The table's columns that could tell rows of one point apart, row for row."""
+    table: pd.DataFrame
+    """All their columns. `frame` keeps its index."""
+    named: list[str]
+    """The columns that the figure shows, or tells apart."""
+    data: Selection
+
+    def column(self, name: str) -> pd.Series:
+        whole = self.table[name]
+        return whole if whole.index.equals(self.frame.index) else whole.loc[self.frame.index]
+
+    def drop(self, unwanted: Any, reason: str) -> int:
+        """Leave rows out, and say why. Those with no value are counted already."""
+        count = int(np.count_nonzero(unwanted & self.frame["y"].notna()))
+        self.result.account.drop(reason, count)
+        self.frame = self.frame[~unwanted] if np.any(unwanted) else self.frame
+        return count
+
+    def trace(self) -> None:
+        """For `figflow explain`: these are the rows that count. `x` may still hold places."""
+        if self.data.tracing:
+            used, order = self.frame.dropna(subset="y"), dict(enumerate(self.result.x.order))
+            x = used["x"].map(order) if order else used["x"]
+            self.data.trace(self.table.loc[used.index], used["series"], x)
 
 
 def measure_name(column: str) -> str:
@@ -33,73 +54,123 @@ def measure_name(column: str) -> str:
 
 
 def select(
-    data: Selection, x: str | None, ys: Sequence[str], by: Sequence[str], y_key: str = "y"
+    data: Selection,
+    x: str | None,
+    ys: Sequence[str],
+    by: Sequence[str],
+    y_key: str = "y",
+    *,
+    devices: bool = True,
 ) -> Rows:
     """The chosen rows. With no `by`, runs and devices are kept apart."""
     name = data.table_with([*ys, *([x] if x else [])])
     x = x and data.column(name, x, "x")
     ys = list(dict.fromkeys(data.column(name, each, y_key) for each in ys))
-    frame = data.table(name)
-    by = list(dict.fromkeys(data.column(name, each, "by") for each in by))
-    if not by:
-        devices = "device" in frame and frame["device"].nunique() > 1
-        by = [c for c in dict.fromkeys([*data.run_columns(), *["device"] * devices]) if c != x]
-    if (common := columns.shared([*map(data.record, ys)])) is None:
+    records = [*map(data.record, ys)]
+    frame = data.table(name, traced=any(each.per for each in records))
+    if (common := columns.shared(records)) is None:
         raise FigflowError(
             f"y: {listing(ys)} are in different units, and cannot share an axis. "
             "Give each a panel, or state their units with `units`."
         )
-    result = Result(x=data.record(x or ""), y=common, by=[*map(data.record, by)])
+    result = Result(x=data.record(x or ""), y=common)
+    by = list(dict.fromkeys(data.column(name, each, "by") for each in by))
+    by = by or _apart(data, frame, x, devices, result)
+    result.by, named = [*map(data.record, by)], [*ys, *by, *([x] if x else [])]
     if x and (empty := frame[x].isna()).any():
         if empty.all():
             raise FigflowError(f"x: none of the chosen rows has a value of '{x}'")
-        result.notes.append(
-            f"{empty.sum():,} of the {len(frame):,} rows have no {x}, and are left out"
-        )
+        missing(result, int(empty.sum()), len(frame), x)
+        result.account.drop(f"no {x}", int(empty.sum()) * len(ys))
         frame = frame[~empty].reset_index(drop=True)
-    values = [series.numbers(frame, column, y_key).to_numpy() for column in ys]
-    for column, own in zip(ys, values, strict=True):
-        if (missing := np.count_nonzero(~np.isfinite(own))) == len(own):
-            raise FigflowError(f"{y_key}: none of the chosen rows has a value of '{column}'")
-        if missing:
-            result.notes.append(
-                f"{missing:,} of the {len(own):,} rows have no {column}, and are left out"
+    y = np.concatenate([series.numbers(frame, column, y_key).to_numpy() for column in ys])
+    for column, own in zip(ys, np.isnan(y).reshape(len(ys), -1), strict=True):
+        if own.all():
+            why = data.runs[0].facts.get("absent", {}).get("spans", "") * (name == "jobs")
+            raise FigflowError(
+                f"{y_key}: none of the chosen rows has a value of '{column}'. {why}".rstrip(". ")
             )
+        result.account.drop(f"no {column}", int(own.sum()))
     if len(ys) > 1:
         frame = pd.concat([frame.assign(**{_MEASURE: column}) for column in ys], ignore_index=True)
-        data, by = data.narrowed(_MEASURE, *ys), [*by, _MEASURE]
-    keys, result.series = series.split(data, frame, by)
+        result.account.values = len(ys)
+    ordered = data.narrowed(_MEASURE, *ys) if len(ys) > 1 else data
+    keys, result.series = series.split(ordered, frame, by + [_MEASURE] * (len(ys) > 1))
     for each in result.series.values():
         if _MEASURE in each.values:
             each.values["y"] = measure_name(each.values.pop(_MEASURE))
-    y = np.concatenate(values)
-    made = {"series": keys, "x": frame[x] if x else 0, "y": np.where(np.isfinite(y), y, np.nan)}
-    settings = ("batch_size", "ratio", "budget_bytes", "device", "rank", *data.run_columns())
-    others = [c for c in frame if c in settings or pd.api.types.is_string_dtype(frame[c].dtype)]
-    others = [c for c in others if c not in (x, *by, "status", "message", "job", "name")]
-    return Rows(pd.DataFrame(made), result, frame[others])
+    made = pd.DataFrame({"series": keys, "x": frame[x] if x else 0, "y": y})
+    rows = Rows(made, result, frame, named, data)
+    for record in (each for each in records if each.per and each.per in frame):
+        again = made[["series", "x"]].join(frame[["_file", record.per]]).duplicated()
+        again &= frame[record.per].notna() & (frame.get(_MEASURE, record.name) == record.name)
+        rows.drop(again[rows.frame.index], f"repeats of one object's {record.name}")
+    return rows
 
 
-def numeric_x(data: Selection, rows: Rows) -> None:
+def _apart(
+    data: Selection, frame: pd.DataFrame, x: str | None, devices: bool, result: Result
+) -> list[str]:
+    several = devices and "device" in frame and frame["device"].nunique() > 1
+    by = [c for c in dict.fromkeys([*data.run_columns(), *["device"] * several]) if c != x]
+    if "file" in by and x in data.run_columns():
+        problem = f"each of the {len(data.runs)} files is a series of its own"
+        remedy = f"Write {setting('by', x)} to take them as repeats, or `by: file` to keep them."
+        if len(data.runs) > _MOST_FILES:
+            raise FigflowError(f"{problem}. {remedy}")
+        result.doubt("many-series", problem, remedy)
+    return by
+
+
+def missing(result: Result, count: int, among: int, column: str, remedy: str = "") -> None:
+    """What is missing is seldom a fair sample: it is the job that never finished."""
+    if count:
+        quoted = column if column.isidentifier() else f'"{column}"'
+        result.doubt(
+            "missing-values",
+            f"{count:,} of the {among:,} rows have no {column}, and are left out",
+            remedy or f"If that is meant, write {setting('filter', f'{quoted} IS NOT NULL')}.",
+        )
+
+
+def doubt_missing(rows: Rows, remedy: str = "") -> None:
+    """Of rows whose point has others. A point with none shows that it has no value."""
+    if (empty := rows.frame["y"].isna()).any():
+        shown = empty.groupby([rows.frame["series"], rows.frame["x"]], observed=True)
+        hidden = empty & ~shown.transform("all")
+        missing(rows.result, int(hidden.sum()), len(empty), rows.named[0], remedy)
+
+
+def finite(rows: Rows) -> None:
+    """For a kind that has no place for an infinite value."""
+    name = rows.named[0]
+    if count := rows.drop(np.isinf(rows.frame["y"]), f"an infinite {name}"):
+        rows.result.doubt(
+            "infinite-values",
+            f"{count:,} rows have an infinite {name}, and are left out",
+            f"If that is meant, write {setting('filter', f'isfinite({name})')}.",
+        )
+
+
+def numeric_x(rows: Rows) -> None:
     x = rows.result.x.name
     if pd.api.types.is_datetime64_any_dtype(rows.frame["x"]):
         raise FigflowError(
             f"x: '{x}' holds dates. Make it the clock with `columns: {{time: {x}}}`, "
             "and use `x: time`."
         )
-    values = series.numbers(rows.frame["x"].to_frame(x), x, "x")
-    if endless := np.count_nonzero(np.isinf(values)):
-        rows.result.notes.append(f"{endless:,} rows have an infinite {x}, and are left out")
-    rows.frame = rows.frame.assign(x=values)[np.isfinite(values)]
-    if x == "time_s" and all(run.index["extent_s"] for run in data.runs):
-        rows.result.span = data.span()
+    rows.frame = rows.frame.assign(x=series.numbers(rows.frame["x"].to_frame(x), x, "x"))
+    if count := rows.drop(np.isinf(rows.frame["x"]), f"an infinite {x}"):
+        rows.result.notes.append(f"{count:,} rows have an infinite {x}, and are left out")
+    if x == "time_s" and all(run.index["extent_s"] for run in rows.data.runs):
+        rows.result.span = rows.data.span()
 
 
-def categorical_x(data: Selection, rows: Rows) -> None:
+def categorical_x(rows: Rows) -> None:
     """Replace `x` by its place in the column's order."""
     x = rows.result.x
     series.check_categories(rows.frame["x"].nunique(), "x", x.name)
-    places, order = series.places(data, x.name, rows.frame["x"])
+    places, order = series.places(rows.data, x.name, rows.frame["x"])
     rows.frame, rows.result.x = rows.frame.assign(x=places), replace(x, order=tuple(order))
 
 

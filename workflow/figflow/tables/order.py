@@ -1,5 +1,6 @@
 """The one order of series, categories and facets."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -7,17 +8,22 @@ from figflow.lazy import pd
 from figflow.tables.values import natural, same, scalar
 
 
-def ranking(first: Sequence[Any] = (), written: Iterable[Any] = ()) -> Callable[[Any], Any]:
+def ranking(
+    first: Sequence[Any] = (), written: Iterable[Any] = (), among: Iterable[Any] = ()
+) -> Callable[[Any], Any]:
     """A sort key: the values in `first`, then numbers ascending, then text as `written`.
 
-    Other text is in natural order, and an empty value is last.
+    Other text is in natural order, and an empty value is last. `among` the other values, `1m` may
+    turn out to be a million.
     """
     places = {value: n for n, value in enumerate(written) if isinstance(value, str)}
+
+    millions = any(re.search(r"\d[kKbB](?![A-Za-z])", str(value)) for value in among)
 
     def rank(value: Any) -> Any:
         listed = next((n for n, each in enumerate(first) if same(each, value)), len(first))
         place = places.get(value, len(places)) if isinstance(value, str) else -1
-        return value is None, listed, place, natural(value)
+        return value is None, listed, place, natural(value, millions=millions)
 
     return rank
 

@@ -12,6 +12,7 @@ import msgspec
 
 from figflow.files import atomic
 from figflow.lazy import pd
+from figflow.tables.account import Account, Doubt
 from figflow.tables.columns import Column
 
 COUNTS = ("count", "failed")
@@ -60,6 +61,14 @@ class Result:
     units: dict[str, str | None] = field(default_factory=dict)
     """The unit of each statistic."""
     notes: list[str] = field(default_factory=list)
+    """What is worth saying, but leaves the numbers right."""
+    doubts: list[Doubt] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
+    """`compute` adds what it drops and pools itself. The slice stage adds the rest."""
+
+    def doubt(self, check: str, problem: str, remedy: str) -> None:
+        if (found := Doubt(check, problem, remedy)) not in self.doubts:
+            self.doubts.append(found)
 
     def describe(self, key: str, stats: Mapping[str, Any], unit: str | None) -> None:
         """Add statistics that are in `unit`, but for counts and those whose names say otherwise."""

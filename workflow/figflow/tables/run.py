@@ -58,6 +58,11 @@ class Run:
         return Column(name, stored["unit"], stored["label"]) if stored else Column.named(name)
 
     @property
+    def converted(self) -> set[str]:
+        """The columns whose numbers are not as the file has them."""
+        return {each["column"] for each in self.index["converted"]}
+
+    @property
     def job_columns(self) -> list[str]:
         return [name for name in self.own_columns("jobs") if name not in _NOT_INHERITED]
 
@@ -69,11 +74,16 @@ class Run:
         why = self.facts.get("absent", {}).get(table) or f"It holds: {listing(self.tables)}."
         return FigflowError(f"{self.name} has no `{table}` table. {why}")
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, *, traced: bool = False) -> pd.DataFrame:
         """The whole table, with its own columns only."""
         if name not in self.tables:
             raise self.absent(name)
         frames = [self._read(part) for part in self.parts(name)]
+        if traced:  # SHIM
+            frames = [
+                f.assign(_file=p.get("source"), _line=f.index + 2)
+                for f, p in zip(frames, self.parts(name), strict=True)
+            ]
         frames = [frame for frame in frames if len(frame)] or frames[:1]
         return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
@@ -119,6 +129,11 @@ class Run:
         part = {"table": table, "path": str(path), "of": "", "instants": [], "rows": len(frame)}
         others = [each for each in self.index["parts"] if each["table"] != table]
         self.index["parts"] = [*others, part | {"columns": list(frame.columns)}]
+
+    def doubt(self, check: str, problem: str, remedy: str) -> None:
+        """As `Sink.doubt`, for what only alignment can see."""
+        found = {"check": check, "problem": problem, "remedy": remedy}
+        self.index["doubts"].append(found | {"source": self.name, "column": None})
 
     def extend(self, times: Any) -> None:
         """Make the run last at least as long as these times."""

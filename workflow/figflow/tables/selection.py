@@ -12,6 +12,7 @@ from figflow.tables import totals
 from figflow.tables.columns import Column
 from figflow.tables.events import Events
 from figflow.tables.headers import find_column, parse_header
+from figflow.tables.ledger import WHERE, WINDOW, Ledger
 from figflow.tables.order import in_order, ranking
 from figflow.tables.result import Span
 from figflow.tables.run import Run
@@ -44,13 +45,14 @@ class Selection:
         labelled = [name for name in self.where if any(name in run.labels for run in runs)]
         self.runs = [r for r in runs if self.where.fits(dict.fromkeys(labelled) | r.labels)]
         self._written: dict[str, list[Any]] = {}
+        self.ledger = Ledger()
         self._checked: set[str] = set()
         self._distinct: dict[tuple[str, str], list[Any]] = {}
 
     def narrowed(self, column: str, *values: Any) -> Selection:
         """A part of this selection, such as one facet, with `where` taken as checked."""
         narrow = Selection(self.runs, self.where | {column: list(values)}, self._window, self._zero)
-        narrow._checked = {*self._checked, column}
+        narrow._checked, narrow.ledger = {*self._checked, column}, self.ledger
         return narrow
 
     def widened(self, where: Where) -> Selection:
@@ -58,6 +60,16 @@ class Selection:
         wide = copy.copy(self)
         wide.where = where
         return wide
+
+    @property
+    def tracing(self) -> bool:
+        return self.ledger.behind is not None
+
+    def trace(self, rows: pd.DataFrame, series: Any, x: Any = None) -> None:
+        """Say which rows of `table()` stand behind a series, or behind its point at `x`."""
+        if self.ledger.behind is not None:
+            places = rows.reindex(columns=["_file", "_line"])
+            self.ledger.behind.append(places.assign(series=series, x=x))
 
     def has(self, table: str) -> bool:
         return all(table in run.tables for run in self.runs)
@@ -113,6 +125,7 @@ class Selection:
         """A column's full name: `jct` finds `jct_s`, and letter case does not matter."""
         found = find_column(name, self.columns(table)) or name
         self.require(table, **{option: found})
+        self.ledger.columns.add(found)
         return found
 
     def record(self, name: str) -> Column:
@@ -125,7 +138,10 @@ class Selection:
             tables = [(run, table) for run in self.runs for table in _WRITTEN]
             found = (value for each in tables for value in totals.stored_values(*each, name))
             self._written[name] = list(dict.fromkeys(found))
-        ranks = [ranking(self.where.get(name, ()), self._written[name]) for name in columns]
+        ranks = [
+            ranking(self.where.get(c, ()), self._written[c], [r.labels.get(c) for r in self.runs])
+            for c in columns
+        ]
         return lambda values: [rank(value) for rank, value in zip(ranks, values, strict=True)]
 
     def order(self, column: str, values: Iterable[Any]) -> list[Any]:
@@ -181,10 +197,10 @@ class Selection:
                     )
                     raise FigflowError(f"where: there is no {name} '{value}'. {hint}")
 
-    def rows(self, run: Run, table: str) -> pd.DataFrame:
+    def rows(self, run: Run, table: str, *, traced: bool = False) -> pd.DataFrame:
         """One run's chosen rows, with its jobs' and its path's columns. No window is cut."""
         self.check(table)
-        frame = run.table(table)
+        frame = run.table(table, traced=traced)
         if "job" in frame and table != "jobs" and len(run.jobs):
             jobs = run.jobs.drop_duplicates("job").set_index("job")
             extra = [name for name in run.job_columns if name not in frame]
@@ -193,12 +209,17 @@ class Selection:
         # Where other runs have a column, here it is empty.
         lacking = self.where.only(self.columns(table)).without(frame) if self.where else ()
         kept = self.where.mask(frame) & self.where.fits(dict.fromkeys(lacking))
+        self.ledger.dropped[table, run.name] = {WHERE: len(frame) - int(kept.sum())}
         return frame if kept.all() else frame[kept].reset_index(drop=True)
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, *, traced: bool = False) -> pd.DataFrame:
         """The chosen rows of every run, cut to the window. Spans are clipped to it."""
         self.filters(name)
-        frames = [self._cut(run, self.rows(run, name)) for run in self.runs]
+        frames = []
+        for run in self.runs:
+            rows = self.rows(run, name, traced=traced or self.tracing)
+            frames.append(self._cut(run, rows))
+            self.ledger.dropped[name, run.name][WINDOW] = len(rows) - len(frames[-1])
         whole = pd.concat([f for f in frames if len(f)] or frames[:1], ignore_index=True)
         if whole.empty:
             raise self.nothing(name)

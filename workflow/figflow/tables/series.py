@@ -74,14 +74,10 @@ def check_categories(count: int, option: str, column: str) -> None:
 
 def constants(rows: pd.DataFrame) -> dict[str, Any]:
     """The columns that have one value in all these rows, which a `label` can therefore use."""
-    steady = [name for name in rows if rows[name].head(64).nunique(dropna=False) == 1]
+    steady = [
+        name for name in rows if name[0] != "_" and rows[name].head(64).nunique(dropna=False) == 1
+    ]
     return {c: scalar(rows[c].iloc[0]) for c in steady if rows[c].nunique(dropna=False) == 1}
-
-
-def groupings(rows: pd.DataFrame) -> list[str]:
-    """The text columns that divide these rows into a few groups, as a system's name does."""
-    texts = [name for name in rows if pd.api.types.is_string_dtype(rows[name].dtype)]
-    return [name for name in texts if 1 < rows[name].nunique() <= min(12, len(rows) / 2)]
 
 
 def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:

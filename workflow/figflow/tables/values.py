@@ -5,16 +5,29 @@ from collections.abc import Sequence
 from typing import Any
 
 from figflow.lazy import np, pd
+from figstyle.units import base_of, unit_named
 
 WHOLE = "all"  # the one series of a panel that has no `by`
 
 
-def natural(value: object) -> list[tuple[float, str]]:
-    """A sort key under which rank2 comes before rank10, and 0.35 before 0.5."""
+_PARTS = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?:([A-Za-z]{1,3})(?![A-Za-z0-9]))?|([^0-9]+)")
+_MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "b": 1e9, "G": 1e9, "T": 1e12}
+
+
+def natural(value: object, *, millions: bool = False) -> list[tuple[float, str]]:
+    """A sort key under which rank2 comes before rank10, 30s before 1m, and 350M before 7B."""
     if isinstance(value, int | float):
         return [(value, "")]
-    parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)|([^0-9]+)", str(value))
-    return [(float(digits), "") if digits else (float("inf"), text) for digits, text in parts]
+
+    def size(suffix: str) -> float:
+        unit = None if suffix == "d" else unit_named("min" if suffix == "m" else suffix)
+        own = unit.size / base_of(unit).size if unit else 1
+        return 1e6 if suffix == "m" and millions else _MAGNITUDES.get(suffix, own)
+
+    return [
+        (float(digits) * size(suffix), suffix) if digits else (float("inf"), text)
+        for digits, suffix, text in _PARTS.findall(str(value))
+    ]
 
 
 def same(one: object, other: object) -> bool:

@@ -1,0 +1,18 @@
+import shutil
+from pathlib import Path
+
+from pytest import approx
+
+from papers import Paper
+
+
+def test_it_builds_to_the_same_values(tmp_path):
+    paper = Paper(shutil.copytree(Path(__file__).parent / "statistics-v2", tmp_path / "paper"))
+    for name, column, values in [
+        ("bar", "y", [2, 4, 8**0.5]),
+        ("bounded", "high", [5, 9]),
+        ("line", "x", [10, 20]),
+        ("smooth", "raw", [4, 8]),
+        ("whiskers", "low", [3, 7]),
+    ]:
+        assert paper.csv(name).query("series == 'ours'")[column].tolist() == approx(values), name

@@ -1,0 +1,108 @@
+"""What `figflow explain` says, as JSON values. It first redoes whatever is out of date."""
+
+from __future__ import annotations
+
+import io
+from contextlib import redirect_stderr
+from typing import Any
+
+from figflow.api.notebook import refresh
+from figflow.api.tracing import Tracer
+from figflow.errors import FigflowError, suggest
+from figflow.plan.graph import Plan
+from figflow.publish import explanation, statistics, values
+from figflow.publish.statistics import Entry
+from figflow.spec.publishing import Number, Table, Value
+
+
+def explain(name: str, panel: str | None, series: str | None, x: str | None) -> dict[str, Any]:
+    plan = Plan()
+    paper = plan.settings
+    known: dict[str, Any] = {
+        "figures": paper.figures,
+        "numbers": paper.numbers,
+        "tables": paper.tables,
+    }
+    names = {
+        spelling: (section, own)
+        for section in reversed(known)
+        for own in known[section]
+        for spelling in (f"{section}.{own}", own)
+    }
+    if (name := name.removeprefix("\\")) not in names:
+        hint = suggest(name, dict.fromkeys(own for _, own in names.values()))
+        raise FigflowError(f"paper.yaml has no figure, number or table '{name}'. {hint}")
+    section, name = names[name]
+    if section != "figures" and (series or x or panel):
+        raise FigflowError(f"--panel, --series and --x are for a figure, and '{name}' is not one")
+    figure = name if section == "figures" else known[section][name].figure
+    scripted = paper.figures[figure].draw.script
+    with redirect_stderr(io.StringIO()):  # what the jobs say is in the account
+        refresh(plan, [plan.figures[figure] if scripted else plan.jobs["slice", figure]])
+    found = explanation.of_figure(plan := Plan(), figure)
+    if section == "numbers":
+        number = Number.model_validate(paper.numbers[name].options)
+        with values.blaming(f"numbers.{name}"):
+            found = _number(plan, name, number) | found
+    elif section == "tables":
+        columns = Table.model_validate(paper.tables[name].options).columns
+        said = [f"{heading}: {_formula(column, 'the row')}" for heading, column in columns.items()]
+        found = {"table": name, "formula": "; ".join(said)} | found
+    elif series or x:
+        if scripted:
+            raise FigflowError(f"'{name}' is drawn by a script, so its points cannot be traced")
+        found["values"] = _points(plan, figure, panel, series, x)
+    shown = {each["panel"] for each in found.get("values", [])} - {""} or {panel} - {None}
+    if shown and found["panels"][1:]:
+        every = found["panels"]
+        if not (chosen := [each for each in every if each["panel"] in shown]):
+            hint = suggest(panel, [each["panel"] for each in every])
+            raise FigflowError(f"--panel: there is no panel '{panel}'. {hint}")
+        found["panels"] = chosen
+    return found
+
+
+def _formula(value: Value, series: str) -> str:
+    stat = value.stat + (f" at {value.x}" if value.x is not None else "")
+    one, other = (f"{stat} of {name}" for name in value.ratio or value.reduction or (series,) * 2)
+    text = f"{one} / {other}" if value.ratio else f"1 - {other} / {one}" if value.reduction else one
+    return text + (f", in {value.unit}" if value.unit else "")
+
+
+def _sources(plan: Plan, figure: str, used: list[Entry], stat: str, x: Any) -> list[dict[str, Any]]:
+    tracer, found = Tracer(plan, figure), []
+    every = statistics.load(plan.jobs["slice", figure].folder)
+    for entry in used:
+        value, unit = entry.stats.get(stat), entry.units.get(stat) or ""
+        what = f"{stat} of {entry.name}" + (f" at {x}" if x is not None else "")
+        said = f"{what} is " + ("not measured" if value is None else f"{value:.6g} {unit}".strip())
+        own: dict[str, Any] = {"panel": entry.panel, "series": entry.series, "value": value}
+        found.append(own | {"what": said, "files": tracer.behind(entry, x)})
+        if base := tracer.baseline(entry, every, x):
+            own = {"panel": entry.panel, "series": base[0].series, "files": tracer.behind(*base)}
+            found.append(own | {"what": f"its baseline, {base[0].name}"})
+    return found
+
+
+def _number(plan: Plan, name: str, number: Number) -> dict[str, Any]:
+    used: list[Entry] = []
+    entries = statistics.load(plan.jobs["slice", number.figure].folder, number.x)
+    value = values.of_number(number, entries, used)
+    return {
+        "number": name,
+        "value": values.shown(value, number.format),
+        "unrounded": value,
+        "formula": _formula(number, used[0].name),
+        "values": _sources(plan, number.figure, used, number.stat, number.x),
+    }
+
+
+def _points(plan: Plan, figure: str, panel: Any, series: Any, x: Any) -> list[dict[str, Any]]:
+    entries = statistics.load(plan.jobs["slice", figure].folder, x)
+    chosen = statistics.choose(statistics.in_panel(entries, panel), series, "--series")
+    stat = (
+        "y"
+        if x is not None
+        else next(s for s in ("mean", *chosen[0].stats) if s in chosen[0].stats)
+    )
+    return _sources(plan, figure, chosen, stat, x)

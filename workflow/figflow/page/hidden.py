@@ -1,0 +1,33 @@
+"""Data that an axis cannot show, or shows as something else."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from figflow.errors import setting
+from figflow.page.framing import Frame
+from figflow.page.plot import Amounts
+from figflow.tables.account import doubt
+
+
+def check(frame: Frame, table: pd.DataFrame) -> None:
+    """`table` is what the plot puts in the CSV."""
+    for side, scale in frame.scales.items():
+        own = "x" if scale is frame.plot.x else "y"
+        values = table.get(own, table.get("value") if own == "x" else None)
+        if not isinstance(scale, Amounts) or values is None or values.dtype.kind not in "iuf":
+            continue
+        name = scale.column.name
+        if getattr(frame.ax, f"get_{side}scale")() == "log" and (count := (values <= 0).sum()):
+            doubt(
+                "hidden-data",
+                f"{count:,} of the {values.count():,} points have a {name} of 0 or less, which a "
+                "logarithmic axis cannot show",
+                f"Write `axes: {{{side}scale: symlog}}`, or {setting('filter', f'{name} > 0')}.",
+            )
+        if scale.shown == "%" and not scale.column.unit and values.abs().median() > 5:
+            doubt(
+                "guessed-unit",
+                f"{name} is shown as a share times 100, but is about {values.median():.3g} itself",
+                f"If it is a percentage already, give the dataset {setting('units', {name: '%'})}.",
+            )

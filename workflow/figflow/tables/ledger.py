@@ -1,0 +1,65 @@
+"""What a selection has read and left out, and the account that this makes with the readers'."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from figflow.errors import listing
+from figflow.tables.account import Doubt
+from figflow.tables.result import Result
+from figflow.tables.run import Run
+
+WHERE, WINDOW = "not chosen by `where` or `facet`", "outside the window"
+
+
+@dataclass
+class Ledger:
+    dropped: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)
+    """By table and run: what its latest reading left out, and why."""
+    columns: set[str] = field(default_factory=set)
+    """Those that were asked for by name."""
+    behind: list[Any] | None = None
+    """While a number is being explained: frames of `series, x, _file, _line`."""
+    runs: list[tuple[dict[str, Any], list[str]]] = field(default_factory=list)
+    """Each run's labels and files."""
+
+    def close(self, result: Result, runs: list[Run], table: str) -> None:
+        """Complete the result's account, and add the readers' doubts that concern it."""
+        account, before = result.account, Counter[str]()
+        account.table, doubts = table, dict[tuple[str, str, str], list[str]]()
+        for run in runs:
+            files = [part.get("source", run.name) for part in run.parts(table)]
+            self.runs.append((run.labels, _distinct(files)))
+            account.files += files
+            account.read += sum(part["rows"] for part in run.parts(table))
+            for each in run.index["dropped"]:
+                account.read += each["count"]
+                before[each["reason"]] += each["count"]
+            before.update(self.dropped.get((table, run.name), {}))
+            # A kind that names no column uses what the format defines.
+            for each in (*run.index["converted"], *run.index["doubts"]):
+                if self.columns and each["column"] and not self._uses(each["column"], result):
+                    continue
+                if "text" in each:
+                    account.converted.append(each["text"])
+                else:
+                    key = each["check"], each["problem"], each["remedy"]
+                    doubts.setdefault(key, []).append(each["source"])
+        account.files, account.converted = map(_distinct, (account.files, account.converted))
+        account.read *= account.values
+        earlier = {reason: count * account.values for reason, count in before.items() if count}
+        account.dropped = dict(Counter(earlier) + Counter(account.dropped))
+        result.doubts += [
+            Doubt(*key, listing(_distinct(files), 2)) for key, files in doubts.items()
+        ]
+
+    def _uses(self, column: str, result: Result) -> bool:
+        timed = bool(result.span) and column in ("time", "time_s")
+        derived = "jct_s" in self.columns and column in ("queued", "started", "finished")
+        return timed or derived or bool({column, f"{column}_s"} & self.columns)
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
