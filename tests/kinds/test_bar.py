@@ -22,7 +22,7 @@ def test_grouped_bars_relative_to_a_baseline(tmp_path, capsys):
     assert drawn["x"].tolist() == ["vgg", "$5 & $6", "bert"] * 2
     assert drawn["y"].tolist() == [1, 1, 1, 0.5, -1, 1.5]
     assert drawn.loc[0, ["low", "high", "count"]].tolist() == [0.8, 1.2, 2]
-    assert "1 of the 7 rows have no time_ms" in printed(capsys)
+    assert explained(paper)["panels"][0]["dropped"] == {"no time_ms": 1}
     figure = paper.figure("it")
     (ax,) = figure.axes
     assert [bar.get_height() for bar in ax.patches] == [1, 1, 1, 0.5, 1.5]

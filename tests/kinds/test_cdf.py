@@ -18,7 +18,7 @@ def test_ties_and_empty_cells(tmp_path, capsys):
         ["a", 3, 1],
         ["b", 5, 1],
     ]
-    assert "1 of the 2 rows of 'b' have no wait_s" in capsys.readouterr().err
+    assert "1 of the 6 rows have no wait_s" in capsys.readouterr().err
     (ax,) = paper.figure("f").axes
     assert ax.lines[0].get_xydata().tolist() == [[1, 0], [1, 0.25], [2, 0.5], [3, 1]]
     assert ax.lines[0].get_drawstyle() == "steps-post"

@@ -7,6 +7,7 @@ import pytest
 from figflow.errors import FigflowError
 from papers import Paper
 from places import PUBLIC, needs_public
+from doubted import explained
 from plots import SWEEP, faults, legend, plot, printed, ticks
 
 TRIALS = pd.read_csv(SWEEP)

@@ -66,7 +66,8 @@ def test_speedups_and_their_geomean(tmp_path):
     assert ticks(figure.axes[0].xaxis)[-1] == "Geomean" and not faults(paper, figure)
     numbers = "numbers:\n  m: {figure: it, series: ours, stat: geomean}\n"
     numbers += "  n: {figure: it, series: ours, stat: y, x: geomean}\n"
-    numbers += "  top: {figure: it, series: ours, stat: max}\n  k: {figure: it, series: ours, stat: count}\n"
+    numbers += "  top: {figure: it, series: ours, stat: max}\n"
+    numbers += "  k: {figure: it, series: ours, stat: count}\n"
     paper.write("paper.yaml", (paper / "paper.yaml").read_text() + numbers)
     assert [explained(paper, n)["unrounded"] for n in ("m", "n", "top", "k")] == approx(
         [2, 2, 4, 3]

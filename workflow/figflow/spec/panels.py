@@ -48,7 +48,7 @@ class Estimated(Normalized):
             )
         if self.speedup and self.normalize:
             raise ValueError("choose one of `speedup` and `normalize`")
-        if self.bounds and (self.error or self.estimate or self.per):
+        if self.bounds and self.model_fields_set & {"error", "estimate", "per"}:
             raise ValueError(
                 "with `bounds` each row is a point; remove `estimate`, `error` and `per`"
             )
