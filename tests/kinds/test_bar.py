@@ -1,5 +1,6 @@
 import pytest
 
+from doubted import explained
 from figflow.errors import FigflowError
 from plots import faults, legend, plot, printed, ticks
 

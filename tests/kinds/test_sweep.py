@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from doubted import explained
 from figflow.errors import FigflowError
 from papers import Paper
 from places import PUBLIC, needs_public
-from doubted import explained
 from plots import SWEEP, faults, legend, plot, printed, ticks
 
 TRIALS = pd.read_csv(SWEEP)
