@@ -29,7 +29,7 @@ class _WithLevels(Run):
     def columns(self, table: str) -> list[str]:
         return [*super().columns(table), *(["bytes"] if table in _LEVELS else [])]
 
-    def table(self, name: str, *, traced: bool = False) -> pd.DataFrame:
+    def table(self, name: str, traced: bool = False) -> pd.DataFrame:
         rows = super().table(name, traced=traced)
         if name not in _LEVELS or not {"time_s", "change_bytes"} <= set(rows):
             return rows

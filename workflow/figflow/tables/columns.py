@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,12 @@ from figstyle.units import UNITS, unit_called
 _ACRONYMS = ("jct", "gpu", "cpu", "id")
 _RATE = re.compile(r"(?:(.+)_)?([^_]+)_per_(s|sec|second|ms|min|h|hour)")
 _QUANTITIES = {"s": "Time", "bytes": "Memory"}
+_HIDDEN = re.compile(r"_(file|line|object\d+)")
+
+
+def visible(names: Iterable[str]) -> list[str]:
+    """All but the columns that say where a row came from."""
+    return [name for name in names if not _HIDDEN.fullmatch(name)]
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,8 @@ class Column:
     order: tuple[Any, ...] = ()
     """For categories: its values, as they stand on an axis."""
     per: str | None = None
+    """For a field of an enclosing object, which is repeated on each of its rows: the hidden column
+    that numbers those objects within a file. It counts once for each."""
 
     @classmethod
     def named(cls, name: str) -> Column:

@@ -9,7 +9,7 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pa, pc, pd, pq
-from figflow.tables.columns import Column
+from figflow.tables.columns import Column, visible
 from figflow.tables.order import in_order
 
 # The columns of a job that its other rows can be chosen, grouped and labelled by.
@@ -55,7 +55,7 @@ class Run:
 
     def column(self, name: str) -> Column:
         stored = self.index["columns"].get(name)
-        return Column(name, stored["unit"], stored["label"]) if stored else Column.named(name)
+        return Column(**stored | {"order": ()}) if stored else Column.named(name)
 
     @property
     def converted(self) -> set[str]:
@@ -74,21 +74,21 @@ class Run:
         why = self.facts.get("absent", {}).get(table) or f"It holds: {listing(self.tables)}."
         return FigflowError(f"{self.name} has no `{table}` table. {why}")
 
-    def table(self, name: str, *, traced: bool = False) -> pd.DataFrame:
-        """The whole table, with its own columns only."""
+    def table(self, name: str, traced: bool = False) -> pd.DataFrame:
+        """The whole table, with its own columns only.
+
+        `traced` adds `_file`, and the `_line` and `_objectN` of the formats that have them.
+        """
         if name not in self.tables:
             raise self.absent(name)
-        frames = [self._read(part) for part in self.parts(name)]
-        if traced:  # SHIM
-            frames = [
-                f.assign(_file=p.get("source"), _line=f.index + 2)
-                for f, p in zip(frames, self.parts(name), strict=True)
-            ]
+        frames = [self._read(part, traced) for part in self.parts(name)]
         frames = [frame for frame in frames if len(frame)] or frames[:1]
-        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+        whole = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+        return whole.astype({"_file": "category"}) if traced else whole
 
-    def _read(self, part: dict[str, Any]) -> pd.DataFrame:
-        table = pq.ParquetFile(part["path"]).read()
+    def _read(self, part: dict[str, Any], traced: bool) -> pd.DataFrame:
+        file = pq.ParquetFile(part["path"])
+        table = file.read(None if traced else visible(file.schema_arrow.names))
         for place, field in enumerate(table.schema):
             if field.name in part["instants"]:
                 since = pc.subtract(table[place], part.get("zero_ns", 0))
@@ -103,9 +103,14 @@ class Run:
         derived = {f"{name}_s": part["columns"].index(name) for name in part["instants"]}
         table = table.select([n for n, name in enumerate(names) if derived.get(name, n) == n])
         frame = table.to_pandas()
-        for name in ("job", "lane", "address"):
-            if name in frame and pa.types.is_integer(table[name].type) and table[name].null_count:
-                frame[name] = pd.array(table[name].to_pandas(integer_object_nulls=True), "Int64")
+        for name, cells in zip(table.column_names, table.columns, strict=True):
+            # As floats, which integers with gaps become, long ids would merge.
+            gaps = pa.types.is_integer(cells.type) and cells.null_count
+            if gaps and (name in ("job", "lane", "address") or frame[name].abs().max() >= 2**53):
+                frame[name] = pd.array(cells.to_pandas(integer_object_nulls=True), "Int64")
+        if traced and "_file" not in frame:
+            source = [part.get("source", self.name)]
+            frame["_file"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), source)
         return frame.assign(source=part["of"]) if part["of"] else frame
 
     def describe(self) -> str:
@@ -125,10 +130,11 @@ class Run:
         kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in frame}
         mixed = [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer")]
         frame = frame.assign(**{c: frame[c].map(str, na_action="ignore") for c in mixed})
+        frame = frame[[*visible(frame), *frame.columns.difference(visible(frame))]]
         frame.to_parquet(path, index=False)
         part = {"table": table, "path": str(path), "of": "", "instants": [], "rows": len(frame)}
         others = [each for each in self.index["parts"] if each["table"] != table]
-        self.index["parts"] = [*others, part | {"columns": list(frame.columns)}]
+        self.index["parts"] = [*others, part | {"columns": visible(frame.columns)}]
 
     def doubt(self, check: str, problem: str, remedy: str) -> None:
         """As `Sink.doubt`, for what only alignment can see."""
