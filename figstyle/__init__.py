@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from figstyle.legends import legend_above
     from figstyle.saving import save
     from figstyle.style import context, cycled, literal, looks, subplots, use
-    from figstyle.unit_axes import byte_axis, time_axis
+    from figstyle.unit_axes import byte_axis, shown, time_axis
     from figstyle.units import format_bytes, format_seconds
     from figstyle.venues import VENUES, Venue, get_venue
 
@@ -32,6 +32,7 @@ __all__ = [
     "looks",
     "save",
     "sheets",
+    "shown",
     "sizes",
     "subplots",
     "time_axis",

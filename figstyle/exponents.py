@@ -25,9 +25,14 @@ class _PlainLogFormatter(Formatter):
         return self.fix_minus(positional(x)) if label and _is_short(self.axis) else label
 
 
+def script_safe_pt(min_font_pt: float) -> float:
+    """The least size of text whose exponents and subscripts are still allowed."""
+    return math.ceil(10 * min_font_pt / _SCRIPT_SCALE) / 10
+
+
 def keep_exponents_legible(axis: Any, min_font_pt: float) -> None:
     """Write log ticks out in full where that is short; elsewhere enlarge the labels."""
-    needed_pt = math.ceil(10 * min_font_pt / _SCRIPT_SCALE) / 10
+    needed_pt = script_safe_pt(min_font_pt)
     for which in ("major", "minor"):
         formatter = getattr(axis, f"get_{which}_formatter")()
         if not isinstance(formatter, LogFormatterMathtext | _PlainLogFormatter):

@@ -12,9 +12,11 @@ from typing import Any, cast
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 from matplotlib.projections import register_projection
 
 from figstyle.cycles import Columns, Look, hatching_axes, prop_cycle, repeated
+from figstyle.formulas import FormulaError, pieces
 from figstyle.sheet_format import NOT_STYLE, read_sheet
 from figstyle.sheets import find_sheet
 from figstyle.sizes import inches
@@ -147,12 +149,27 @@ def cycled() -> frozenset[str]:
 
 def literal(text: object) -> str:
     """Escape text so that matplotlib prints it as typed, under the style in force."""
+    if len(parts := pieces(str(text))) > 1:
+        whole = "".join(_formula(part) if n % 2 else literal(part) for n, part in enumerate(parts))
+        return _Listed(whole)
     plain = re.sub(r"[^\S\n]", lambda m: m[0] if m[0] > "\x7f" else " ", str(text))
     if mpl.rcParams["text.usetex"]:
         return "".join(_TEX_ESCAPES.get(char, char) for char in plain)
     if mpl.rcParams["text.parse_math"]:
         plain = plain.replace("$", r"\$")
     return _Listed(plain) if plain.startswith("_") else plain
+
+
+def _formula(maths: str) -> str:
+    if not mpl.rcParams["text.usetex"]:
+        try:
+            MathTextParser("path").parse(f"${maths}$")
+        except ValueError as error:
+            why = re.sub(r"^\w+: |,? +(found .*)?\(at char.*", "", str(error).splitlines()[-1])
+            raise FormulaError(
+                f"math: ${maths}$ cannot be set: {why}. `usetex: true` allows all of LaTeX."
+            ) from None
+    return f"${maths}$"
 
 
 def _columns() -> Columns:

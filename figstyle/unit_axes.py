@@ -37,6 +37,17 @@ def time_axis(
     _attach(axis, _Scale(TIME, SECONDS, None if unit is None else TIME.unit(unit), ticks), label)
 
 
+def shown(axis: Axis, value: float) -> float:
+    """Seconds or bytes in the unit that this axis shows now. Other axes leave a value as it is."""
+    settle(axis)
+    formatter = axis.get_major_formatter()
+    if not isinstance(formatter, _UnitFormatter):
+        return value
+    if (unit := formatter.scale.unit(axis)) is None:
+        raise ValueError("each tick of this axis has its own unit; give the axis a unit")
+    return value / formatter.scale.quantity.sizes[unit]
+
+
 def settle(axis: Axis) -> None:
     """Bring a unit axis's formatter and label up to date, as a draw would."""
     hook = vars(axis).get("_update_ticks")

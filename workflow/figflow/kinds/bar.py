@@ -17,6 +17,8 @@ from figflow.spec.panels import (
     Error,
     Estimate,
     Estimated,
+    Hatch,
+    Styled,
 )
 from figflow.stats import baselines, estimates, samples
 from figflow.tables import long
@@ -25,7 +27,7 @@ from figflow.tables.selection import Selection
 from figflow.tables.values import key_of
 
 
-class Options(Estimated):
+class Options(Estimated, Styled):
     """Bars from zero. CSV: `series, x, y, low, high, count`, and `bottom` when stacked."""
 
     x: str
@@ -43,6 +45,7 @@ class Options(Estimated):
     """Put the series on top of one another."""
     horizontal: Annotated[bool, Cosmetic] = False
     """Draw the bars from left to right."""
+    hatch: Hatch = None
 
 
 def table(data: Selection, options: Options) -> str:

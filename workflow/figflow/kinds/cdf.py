@@ -11,14 +11,15 @@ from figflow.marks.mark import Mark
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Plot, shares
 from figflow.spec.base import Texts
-from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.figures import Cosmetic
+from figflow.spec.panels import Dash, Styled
 from figflow.stats import repeats, samples
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 
 
-class Options(Panel):
+class Options(Styled):
     """The share of rows at or below each value. CSV: `series, value, fraction`."""
 
     x: str = "jct"
@@ -27,6 +28,7 @@ class Options(Panel):
     """A curve for each value of these columns. The default is one for each run."""
     unit: Annotated[str | None, Cosmetic] = None
     """The unit to show seconds or bytes in, such as `min` or `GB`."""
+    dash: Dash = None
 
 
 def table(data: Selection, options: Options) -> str:

@@ -16,9 +16,12 @@ from figflow.page.plot import Plot
 from figflow.spec.base import Seconds, Texts
 from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
+    Dash,
     Error,
     Estimate,
     Estimated,
+    Marker,
+    Styled,
     Timed,
 )
 from figflow.stats import baselines, curves, estimates, progress, repeats, samples
@@ -31,7 +34,7 @@ MOST_DASHED = 300  # dashes are lost on a curve with more points
 MOST_RESAMPLED = 20_000  # points; the bootstrap takes about a second for these
 
 
-class Options(Estimated, Timed):
+class Options(Estimated, Timed, Styled):
     """Lines through a table's rows. CSV: `series, x, y, low, high`, and `count` where rows
     are pooled."""
 
@@ -53,6 +56,8 @@ class Options(Estimated, Timed):
     """`true` breaks the line at rows that have no value, and `false` joins their neighbours."""
     whiskers: Annotated[bool, Cosmetic] = False
     """Draw the intervals as whiskers in place of a band."""
+    dash: Dash = None
+    marker: Marker = None
 
 
 def table(data: Selection, options: Options) -> str:

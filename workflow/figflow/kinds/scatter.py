@@ -10,7 +10,10 @@ from figflow.marks.mark import Mark
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Plot
 from figflow.spec.panels import (
+    Marker,
     Plain,
+    Size,
+    Styled,
     Timed,
 )
 from figflow.stats import samples
@@ -23,13 +26,15 @@ CELLS_PER_INCH = 150  # a cell is under half of a small marker's width
 _SMALL_PT = 1.2
 
 
-class Options(Plain, Timed):
+class Options(Plain, Timed, Styled):
     """A marker for each row. CSV: `series, x, y`."""
 
     x: str
     """The column along the bottom. `time` shares its axis with memory and timeline panels."""
     y: str
     """The column up the side."""
+    marker: Marker = None
+    size: Size = None
 
 
 def table(data: Selection, options: Options) -> str:
@@ -73,6 +78,5 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         style = {"markersize": _SMALL_PT, "rasterized": True, "antialiased": False}
         frame = _one_per_cell(canvas, frame, x, y)
     for key, rows in frame.groupby("series", observed=True):
-        look = {"color": canvas.looks[key].color, "marker": canvas.looks[key].marker}
-        layers.append(Points(rows, style | look, canvas.entry(key)))
+        layers.append(Points(rows, style | canvas.looks[key].point(), canvas.entry(key)))
     return Plot(layers, x, y, frame.astype({"series": str}))

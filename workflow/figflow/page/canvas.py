@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import mpl, np
-from figflow.page import looks, names, overrides
+from figflow.page import names, overrides
 from figflow.page.framing import Frame
+from figflow.page.looks import SeriesLook
+from figflow.page.palette import Palette
 from figflow.page.plot import FACETS, TIME, Amounts, Categories, Plot
 from figflow.spec.figures import Panel
 from figflow.stats import curves
 from figflow.tables.columns import Column
+from figflow.tables.headers import find_column
 from figflow.tables.result import Result
 from figflow.tables.series import called
-from figflow.tables.values import is_number, key_of
+from figflow.tables.values import is_number
 
 _GROUP_WIDTH = 0.8
 
@@ -24,7 +28,7 @@ _GROUP_WIDTH = 0.8
 class Canvas:
     result: Result
     options: Panel
-    looks: looks.Looks
+    palette: Palette
     width_in: float
     height_in: float
     """The panel's size, with its labels and its share of the legend."""
@@ -33,43 +37,33 @@ class Canvas:
     """The results of this panel and of its other facets."""
     ends_row: bool
 
+    @cached_property
+    def looks(self) -> dict[str, SeriesLook]:
+        return self.palette.of(self.result)
+
     @property
     def alone(self) -> bool:
         return np.allclose((self.width_in, self.height_in), self.page_in)
 
     def name(self, column: str, value: Any) -> str:
         """What the paper calls a value. All that a canvas names is escaped."""
-        return figstyle.literal(called(self.looks.lookup, column, value))
+        return figstyle.literal(called(self.palette.lookup, column, value))
 
     def names(self, column: Column, values: Sequence[Any], unit: str | None = None) -> list[str]:
-        return [
-            figstyle.literal(text) if name == figstyle.literal(key_of([value])) else name
-            for value, text in zip(values, names.texts(column, values, unit), strict=True)
-            for name in [self.name(column.name, value)]
-        ]
+        return names.printed(self.palette.lookup, column, values, unit)
 
     def label(self, key: str) -> str:
-        """A series' name. A bare number says little, so it gets its column's name and unit."""
-        own, template = self.result.series[key], self.options.label
-        if "label" in self.looks[key].declared:
-            return figstyle.literal(self.looks[key].declared["label"])
-        if template is not None and (own.details or not own.name):
-            return figstyle.literal(names.fill(template, own.details | own.values, "label"))
-        said = []
-        for name, value in {} if own.name else own.values.items():
-            column = next((c for c in self.result.by if c.name == name), Column.named(name))
-            every = [each.values for each in self.result.series.values()]
-            others = [value] if not is_number(value) else [v[name] for v in every if name in v]
-            text = self.names(column, others)[others.index(value)]
-            if is_number(value) and not any(map(str.isalpha, text)):
-                text = f"{figstyle.literal(column.label)} {text} {column.unit or ''}".strip()
-            said.append(text)
-        return ", ".join(said) or figstyle.literal(own.name or key)
+        own = self.result.series[key]
+        return names.label(self.palette.lookup, self.result, self.options.label, key, own)
 
     def entry(self, key: str) -> str | None:
-        """For the legend, which leaves out a lone series with no label of its own."""
+        """For the legend, which leaves out a lone series that needs no name."""
         named = self.options.label or "label" in self.looks[key].declared
-        return self.label(key) if named or len(self.result.series) > 1 else None
+        columns, facet = list(self.result.series[key].values), self.options.facet
+        titled = facet and len(columns) == 1 and find_column(facet, columns)
+        differs = not titled and any(each.series.keys() != {key} for each in self.facets)
+        among = columns and (self.palette.several or differs)
+        return self.label(key) if named or among or len(self.result.series) > 1 else None
 
     def fill(self, key: str) -> dict[str, Any]:
         return self.looks[key].fill(len(self.result.series))
@@ -99,7 +93,7 @@ class Canvas:
         if not self.result.baseline:
             return Amounts(y, unit, **more)
         base = [
-            called(self.looks.lookup, name, names.texts(Column.named(name), [value])[0])
+            called(self.palette.lookup, name, names.texts(Column.named(name), [value])[0])
             for name, value in self.result.baseline.items()
         ]
         named = {"Value": "Relative to", "Speed-up": "Speed-up over"}.get(y.label)

@@ -11,9 +11,10 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 import figstyle
-from figflow.page import hidden, legend, looks, names, sharing
+from figflow.page import formulas, hidden, legend, names, numerals, sharing
 from figflow.page.canvas import Canvas
 from figflow.page.framing import Frame
+from figflow.page.palette import Palette
 from figflow.page.plot import Plot
 from figflow.spec.figures import Panel
 from figflow.spec.resolved import DrawSettings
@@ -60,7 +61,7 @@ def compose(
         height_ratios=ratios[::across] if rows > 1 else None,
         width_ratios=ratios if rows == 1 else None,
     )
-    styles = looks.Looks({k: v for p in panels for k, v in p.result.series.items()}, lookup)
+    styles = Palette([(p.result, drawings[p.number].options) for p in panels], lookup)
     framed, tables, heights = [], [], []
     for number, panel in enumerate(panels):
         (options, draw), cell = drawings[panel.number], grid[divmod(number, across)]
@@ -82,9 +83,12 @@ def compose(
     for frames in framed:
         for frame in frames:
             frame.override(labelled_only=len(frames) > 1)
+            numerals.tidy(frame.ax.xaxis)
+            numerals.tidy(frame.ax.yaxis)
     sharing.labels(figure, framed, across)
     _tag(framed, panels, across)
-    legend.add(figure, framed, heights, layout.legend)
+    formulas.enlarge(figure)
+    legend.add(figure, framed, heights, layout.legend, styles)
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
 
 

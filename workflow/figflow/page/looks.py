@@ -1,6 +1,5 @@
 """Each series' look, from `series` in paper.yaml and the style's cycle."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +7,10 @@ import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import mpl
 from figflow.marks.mark import Style, ink_on
-from figflow.tables.result import Series
-from figflow.tables.series import declared
 
 _APART_IN_GREY = 5  # the default cycle's first colours differ in lightness alone
+_DASHES = {"solid": "-", "dashed": "--", "dashdot": "-.", "dotted": ":"}
+_SIZES_PT = (1.5, 10)  # of the smallest marker that shows, and of the largest
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,14 @@ class SeriesLook:
     """For a jagged curve, on which dashes are lost: solid, where colour is enough."""
     declared: dict[str, Any]
     """What paper.yaml sets."""
+    lapped: bool
+    """Whether its colour has come round again."""
+
+    def point(self) -> Style:
+        style = {"color": self.color, "marker": self.marker}
+        if "size" in self.declared:
+            style["markersize"] = max(_SIZES_PT[1] * self.declared["size"] ** 0.5, _SIZES_PT[0])
+        return style
 
     def pen(self, *, dense: bool = False) -> Style:
         return {"color": self.color, "linestyle": self.dense_linestyle if dense else self.linestyle}
@@ -32,7 +39,7 @@ class SeriesLook:
         """For a bar or an area. It is hatched where colour might not tell it from the others."""
         cycle = [mpl.colors.to_hex(each.color) for each in figstyle.looks()]
         alike = among > 1 and mpl.colors.to_hex(self.color) in cycle[_APART_IN_GREY:]
-        hatched = alike or "hatch" in self.declared or "hatch" in figstyle.cycled()
+        hatched = alike or self.lapped or "hatch" in self.declared or "hatch" in figstyle.cycled()
         hatch = {"hatch": self.hatch or None if hatched else None, "hatchcolor": ink_on(self.color)}
         return {"facecolor": self.color, "linewidth": 0} | hatch
 
@@ -43,37 +50,28 @@ class SeriesLook:
         return self.fill(among) | ({} if "color" in self.declared else own)
 
 
-class Looks:
-    """The looks of one figure. No two of its series get the same one while the cycle lasts."""
-
-    def __init__(self, series: dict[str, Series], lookup: Callable[[str], Any]) -> None:
-        self.lookup, self._cycle = lookup, figstyle.looks()
-        self._entries = {key: declared(lookup, key, each.values) for key, each in series.items()}
-        colors = [mpl.colors.to_hex(look.color) for look in self._cycle]
-        self._slots: dict[str, int] = {}
-        for key, entry in self._entries.items():
-            _check(key, entry)
-            if "color" in entry and (color := mpl.colors.to_hex(entry["color"])) in colors:
-                self._slots[key] = colors.index(color)
-        taken = set(self._slots.values())
-        for key, entry in sorted(self._entries.items(), key=lambda item: not item[1]):
-            if key not in self._slots:
-                if len(taken) == len(colors):
-                    taken.clear()
-                wanted = entry.get("slot", 0) % len(colors)
-                free = [slot for slot in (wanted, *range(len(colors))) if slot not in taken]
-                self._slots[key] = free[0]
-                taken.add(free[0])
-
-    def __getitem__(self, key: str) -> SeriesLook:
-        entry, slot = self._entries[key], self._slots[key]
-        look = {name: entry.get(name, own) for name, own in vars(self._cycle[slot]).items()}
-        dashed = "linestyle" in entry or "linestyle" in figstyle.cycled() or slot >= _APART_IN_GREY
-        dense = look["linestyle"] if dashed else "solid"
-        return SeriesLook(dense_linestyle=dense, declared=entry, **look)
+def look(cycle: list[figstyle.Look], slot: int, entry: dict[str, Any]) -> SeriesLook:
+    """Each time that the colours come round, they meet other dashes, markers and hatches."""
+    laps, place = divmod(slot, len(cycle))
+    usual = vars(cycle[(place + laps) % len(cycle)]) | {"color": cycle[place].color}
+    own = {name: entry.get(name, value) for name, value in usual.items()}
+    dashed = "linestyle" in entry or "linestyle" in figstyle.cycled() or slot >= _APART_IN_GREY
+    dense = own["linestyle"] if dashed else "solid"
+    return SeriesLook(dense_linestyle=dense, declared=entry, lapped=laps > 0, **own)
 
 
-def _check(key: str, entry: dict[str, Any]) -> None:
+def turn(channel: str, entry: dict[str, Any]) -> int | None:
+    """Where in the cycle the colour, dash, marker or hatch is that an entry asks for."""
+
+    def plain(value: Any) -> Any:
+        return mpl.colors.to_hex(value) if channel == "color" else _DASHES.get(value, value or "")
+
+    cycle = [plain(getattr(each, channel)) for each in figstyle.looks()]
+    asked = plain(entry[channel]) if channel in entry else None
+    return cycle.index(asked) if asked in cycle else None
+
+
+def check(key: str, entry: dict[str, Any]) -> None:
     try:
         if not mpl.colors.is_color_like(entry.get("color", "black")):
             raise ValueError(
@@ -81,7 +79,8 @@ def _check(key: str, entry: dict[str, Any]) -> None:
             )
         if set(entry.get("hatch", "")) - set("/\\|-+xXoO.*"):
             raise ValueError(f"'{entry['hatch']}' is not a hatch; write one like /// or xx")
-        mpl.lines.Line2D([], [], linestyle=entry.get("linestyle", "solid"))
+        if "linestyle" in entry:
+            mpl.lines.Line2D([], [], linestyle=entry["linestyle"])
         mpl.markers.MarkerStyle(entry.get("marker", "o"))
     except ValueError as error:
         raise FigflowError(f"series.{key}: {error}") from None

@@ -1,13 +1,19 @@
 """Values as a reader would write them."""
 
-from collections.abc import Iterable, Sequence
+import string
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import figstyle
 from figflow.errors import FigflowError, setting, suggest
 from figflow.tables.columns import Column
+from figflow.tables.result import Result, Series
+from figflow.tables.series import called, declared
 from figflow.tables.values import is_number, key_of
 from figstyle.units import PERCENT, UNITS, base_of, format_bytes, unit_called
 from figstyle.units import names as unit_names
+
+Lookup = Callable[[str], Any]
 
 
 def byte_system(sizes: Iterable[Any]) -> str:
@@ -35,6 +41,41 @@ def texts(column: Column, values: Sequence[Any], unit: str | None = None) -> lis
 
     made = [short(v) if is_number(v) else text for v, text in zip(values, exact, strict=True)]
     return made if len(set(made)) == len(set(exact)) else exact
+
+
+def printed(
+    lookup: Lookup, column: Column, values: Sequence[Any], unit: str | None = None
+) -> list[str]:
+    """What the paper calls each value. Escaped."""
+    return [
+        figstyle.literal(text if name == key_of([value]) else name)
+        for value, text in zip(values, texts(column, values, unit), strict=True)
+        for name in [called(lookup, column.name, value)]
+    ]
+
+
+def label(lookup: Lookup, result: Result, template: str | None, key: str, own: Series) -> str:
+    """A series' name, escaped. A bare number says little, so it gets its column's name and unit."""
+    if "label" in (entry := declared(lookup, key, own.values)):
+        return figstyle.literal(entry["label"])
+    if template is not None and (own.details or not own.name):
+        return figstyle.literal(fill(template, own.details | own.values, "label"))
+    said = []
+    for name, value in {} if own.name else own.values.items():
+        column = next((c for c in result.by if c.name == name), Column.named(name))
+        text = called(lookup, name, value)
+        if is_number(value) and text == key_of([value]):
+            every = (each.values[name] for each in result.series.values() if name in each.values)
+            text = texts(column, list(dict.fromkeys([value, *every])))[0]
+        if is_number(value) and not any(map(str.isalpha, text)):
+            text = f"{column.label} {text} {column.unit or ''}".strip()
+        said.append(text)
+    return figstyle.literal(", ".join(said) or own.name or key)
+
+
+def fields(template: str | None) -> set[str]:
+    """The columns that a template names."""
+    return {name for _, name, _, _ in string.Formatter().parse(template or "") if name}
 
 
 def fill(template: str, columns: dict[str, Any], option: str) -> str:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import figstyle
 from figflow.errors import FigflowError, suggest
+from figflow.spec.figures import text_of
+from figflow.tables.account import doubt
 from figstyle.units import BYTE, SECOND, UNITS, amount
 
 if TYPE_CHECKING:
@@ -36,9 +38,11 @@ def place(value: Any, unit: str | None) -> Any:
 def _literal(value: Any) -> Any:
     if isinstance(value, list):
         return [_literal(each) for each in value]
+    if isinstance(value, dict):
+        return figstyle.literal(text_of(value))
     if re.search(r"\$[^$]*[\\^_][^$]*\$", str(value)):
         warnings.warn(
-            f"axes: {value} is printed as it is. Type the symbol, or set maths in a `tweak`.",
+            f"axes: {value} is printed as it is. For maths, write {{math: '{value}'}}.",
             stacklevel=1,
         )
     return "" if value is None else figstyle.literal(value)
@@ -69,8 +73,8 @@ def _check_limits(ax: Axes, side: str) -> None:
     low, high = sorted(getattr(ax, f"get_{side}lim")())
     least, most = getattr(ax.dataLim, f"interval{side}")
     if least <= most and (least > high or most < low or 0 < high < most / 10**5):
-        warnings.warn(
-            f"axes: {side}lim is {low:g} to {high:g}, and the data is {least:g} to {most:g}. "
+        doubt(
+            "hidden-data",
+            f"axes: {side}lim is {low:g} to {high:g}, and the data is {least:g} to {most:g}",
             "Bare numbers are in the column's unit; other units are written as in 12GiB or 5min.",
-            stacklevel=1,
         )

@@ -1,12 +1,21 @@
 """Names along an axis."""
 
+import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from figflow.lazy import mpl, np
 from figflow.page.plot import Categories
+from figflow.tables.account import doubt
 
 _MARGIN_PT = 26  # what the other axis's ticks and label take from a panel
+_MOST_WRAPPED = 150  # characters, which are about three lines of a column
+_CHARACTER = re.compile(r"\\[a-z]+\{\}|\\.|.\{\}|.", re.DOTALL)  # as `literal` escapes it
+_GAP = "\N{HORIZONTAL ELLIPSIS}"
 
 
 def size_pt() -> float:
@@ -18,7 +27,41 @@ def size_pt() -> float:
 def width_pt(text: str) -> float:
     font = mpl.font_manager.FontProperties(size=size_pt())
     measure = mpl.textpath.text_to_path.get_text_width_height_descent
-    return max(float(measure(line or " ", font, False)[0]) for line in text.split("\n"))
+    lines = [(line or " ", mpl.cbook.is_math_text(line)) for line in text.split("\n")]
+    tex = mpl.rcParams["text.usetex"]  # its formulas may be beyond matplotlib
+    return max(float(measure(line, font, maths and not tex)[0]) for line, maths in lines)
+
+
+def shortened(names: Sequence[str], room_pt: float, *, wraps: bool = False) -> list[str]:
+    """Escaped names that fit, each keeping what tells it from the others. Formulas stay whole."""
+
+    def fits(name: str) -> bool:
+        parts = name.split(" ") if wraps and len(name) <= _MOST_WRAPPED else [name]
+        spared = len(name) < 12 or mpl.cbook.is_math_text(name)
+        return spared or max(map(width_pt, parts)) <= room_pt
+
+    def cut(name: str) -> str:
+        own, place = _CHARACTER.findall(name), ordered.index(name)
+        near = [n for n in ordered[max(place - 1, 0) : place + 2] if n != name]
+        alike = [sum(takewhile(bool, map(eq, own, _CHARACTER.findall(n)))) for n in near]
+        for half in range(max(int(len(own) * room_pt / width_pt(name) / 2), 4), 3, -1):
+            start, differs = len(own) - half, max(alike, default=0)
+            start = min(max(differs - 2, half), start) if differs >= half else start
+            end = _GAP * (start + half < len(own))
+            if fits(short := "".join([*own[:half], _GAP, *own[start : start + half], end])):
+                break
+        return short
+
+    ordered = sorted(set(names))
+    made = [name if fits(name) else cut(name) for name in names]
+    if changed := [short for short, name in zip(made, names, strict=True) if short != name]:
+        warnings.warn(
+            f"long names are shortened, as in '{changed[0]}'; `series` can give each a label",
+            stacklevel=1,
+        )
+    if len(set(made)) < len(set(names)):
+        doubt("hidden-data", "shortened names read alike", "Give each a label in `series`.")
+    return made
 
 
 def _fitted(scale: Categories, step_pt: float, across: bool) -> tuple[int, dict[str, Any]]:
@@ -31,9 +74,10 @@ def _fitted(scale: Categories, step_pt: float, across: bool) -> tuple[int, dict[
         style = style or {"rotation": 90}
     stride = 1 if across and not style else int(np.ceil(line_pt / step_pt))
     if stride > 1:
-        warnings.warn(
+        doubt(
+            "hidden-data",
             f"only one in {stride} of the {len(widths)} categories has room for its name",
-            stacklevel=1,
+            "Keep fewer with `where`, or make room with `width` or `height`.",
         )
     return stride, style
 
@@ -45,7 +89,12 @@ def name(axis: Any, scale: Categories, length_in: float) -> None:
     stride, style = 1, dict[str, Any]()
     if scale.fitted and places:
         room_pt = max(length_in * 72 - _MARGIN_PT - scale.taken_pt, 10)
-        stride, style = _fitted(scale, room_pt / (ends[1] - ends[0]), across)
+        step_pt, page_pt = room_pt / (ends[1] - ends[0]), axis.figure.get_size_inches() * 72
+        # A slanted name may be longer than an upright one, for the same depth.
+        deep_pt = page_pt[1] * (0.95 if step_pt >= 2.2 * size_pt() else 0.55)
+        longest_pt = max(step_pt, deep_pt) if across else 0.6 * page_pt[0]
+        scale = replace(scale, names=shortened(scale.names, longest_pt))
+        stride, style = _fitted(scale, step_pt, across)
     axis.set_ticks(places[::stride], list(scale.names)[::stride], **style)
     axis.set_tick_params(length=0, **{"pad": scale.pad_pt} if scale.pad_pt else {})
     axis.set_label_text(scale.label)

@@ -110,11 +110,13 @@ def _venue(entry: Any, problems: Problems) -> Venue:
 
 def _series(paper: Paper, problems: Problems) -> dict[str, Any]:
     """A series' place in the list picks its look from the style's cycle."""
-    resolved = {}
+    resolved, labelled = {}, dict[str, Any]()
     for slot, (name, entry) in enumerate(paper.series.items()):
         long_form = entry if isinstance(entry, dict) else {"label": entry}
         if series := problems.validate(Series, long_form, ("series", name)):
-            resolved[name] = series.model_dump(exclude_none=True) | {"slot": slot}
+            own = series.model_dump(exclude_none=True)
+            first = labelled.setdefault(own.get("label", name), own | {"slot": slot})
+            resolved[name] = first | own  # one label has one look
     return resolved
 
 

@@ -10,7 +10,7 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
-from figflow.publish import doubts
+from figflow.publish import continuity, doubts
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -41,7 +41,7 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
     """Each figure's findings. A PDF is read again only when it or the checks have changed."""
     plan.require_current("draw")
     readers = [version("pypdf"), version("pypdfium2")]
-    checked = {}
+    checked, looks = {}, {}
     for name, job in plan.figures.items():
         pdf, drawn = job.outputs[0], json.loads(Path(job.folder, "drawn.json").read_bytes())
         key = of_value([job.key, plan.digests.file(pdf), readers])
@@ -51,6 +51,9 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
         checked[name] = Checked(
             pdf, convert(found, list[Finding]), plan.settings.figures[name].waive
         )
+        looks[name] = drawn["looks"]
+    for name, finding in continuity.findings(plan, looks):
+        checked[name].findings.append(finding)
     plan.digests.save()
     return checked
 

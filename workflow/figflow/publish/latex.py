@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from figstyle.formulas import pieces
+
 HEADER = "% Written by figflow from paper.yaml. The next build replaces it.\n"
 
 _ESCAPES = {char: "\\" + char for char in "{}$&#_%"}
@@ -28,7 +30,11 @@ _ESCAPES |= {char: rf"\ensuremath{{{symbol}}}" for char, symbol in _SYMBOLS.item
 
 
 def text(typed: str) -> str:
-    line = " ".join(unicodedata.normalize("NFC", typed).split())
+    parts = pieces(" ".join(unicodedata.normalize("NFC", typed).split()))
+    return "".join(f"${part}$" if n % 2 else _escaped(part) for n, part in enumerate(parts))
+
+
+def _escaped(line: str) -> str:
     escaped = "".join(_ESCAPES.get(char, char) for char in line if char.isprintable())
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # or -- would become a dash
 

@@ -5,11 +5,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import reduce
+from itertools import cycle, islice
 from typing import Any, cast
 
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
+from cycler import Cycler, cycler
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection, PathCollection
 from matplotlib.figure import Figure, FigureBase
@@ -58,7 +61,7 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
     """Undo changes of style as a script makes them. Yields the rcParams that it asks for."""
     asked: dict[str, Any] = {}
     store, set_size = mpl.RcParams.__setitem__, FontProperties.set_size
-    add_colorbar = FigureBase.colorbar
+    add_colorbar, add = FigureBase.colorbar, Cycler.__add__
     least, most = style.active_venue().min_font_pt, max(map(_points, _TEXT_SIZES))
     # Scripts are written for matplotlib's own layout, in which `subplots_adjust` works.
     start: Any = {
@@ -90,11 +93,22 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
             vars(figure).update(tight_layout=nothing, subplots_adjust=nothing)
         return add_colorbar(figure, mappable, cax, ax, **rest)
 
+    def added(one: Any, other: Any) -> Any:
+        # A script counts on as many colours as its author had, which is seldom the paper's number.
+        own = paper["axes.prop_cycle"]
+        if isinstance(other, Cycler) and own in (one, other):
+            other = other if one == own else one
+            table = {k: list(islice(cycle(v), len(other))) for k, v in own.by_key().items()}
+            return reduce(add, (cycler(*column) for column in (table | other.by_key()).items()))
+        return add(one, other)
+
     with mpl.rc_context(start), ExitStack() as stack:
         paper = dict(dict.items(mpl.rcParams))
         stack.enter_context(replaced(mpl.RcParams, "__setitem__", hold))
         stack.enter_context(replaced(FontProperties, "set_size", legible))
         stack.enter_context(replaced(FigureBase, "colorbar", colorbar))
+        for method in ("__add__", "__iadd__"):
+            stack.enter_context(replaced(Cycler, method, added))
         for module in (matplotlib.style, style):
             stack.enter_context(replaced(module, "use", nothing))
         yield asked

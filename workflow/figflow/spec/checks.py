@@ -23,5 +23,6 @@ DOUBTS = (
     "ratio-of-means",
     # Of drawing.
     "hidden-data",
+    "changing-look",
 )
 CHECKS = (*OF_PRINT, *DOUBTS)

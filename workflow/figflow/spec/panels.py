@@ -1,10 +1,10 @@
 """Options that several kinds share."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from figflow.spec.base import Scalar, Scalars, Settings, Texts
+from figflow.spec.base import Scalar, Scalars, Settings, Texts, as_list
 from figflow.spec.figures import Cosmetic, Panel, Text
 
 Estimate = Literal[
@@ -53,6 +53,27 @@ class Estimated(Normalized):
                 "with `bounds` each row is a point; remove `estimate`, `error` and `per`"
             )
         return self
+
+
+Dash = Annotated[str | None, Field(description="A column whose values each get a dash.")]
+Marker = Annotated[str | None, Field(description="A column whose values each get a marker.")]
+Hatch = Annotated[str | None, Field(description="A column whose values each get a hatch.")]
+Size = Annotated[str | None, Field(description="A column that sets each marker's area.")]
+
+
+class Styled(Panel):
+    """For a kind with `by`, and with some of `dash`, `marker`, `hatch` and `size`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _divided(cls, value: object) -> object:
+        """Their columns divide the series too."""
+        if not isinstance(value, dict):
+            return value
+        more = [value.get(key) for key in ("dash", "marker", "hatch", "size")]
+        by: Any = as_list(value.get("by", []))
+        more = [column for column in more if isinstance(column, str) and column not in by]
+        return value | {"by": [*by, *more]} if more else value
 
 
 class Sized(Panel):

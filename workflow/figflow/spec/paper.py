@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from figflow.spec.base import Name, Settings, Texts
-from figflow.spec.figures import Text
+from figflow.spec.figures import PlainText
 
 
 def _folder(text: str) -> str:
@@ -61,7 +61,7 @@ class Paper(Settings):
     """Bounds on numbers, which `figflow verify` checks."""
     tolerance: Any = None
     """How far `figflow verify` lets a value move, as in `5%`; or that by figure, trial or `all`."""
-    hardware: dict[str, Text] = Field(default={})
+    hardware: dict[str, PlainText] = Field(default={})
     """What measured each dataset, or a script figure's inputs. Trials record their own."""
     latex: str | None = None
     """The main .tex file, for `snakemake paper`."""

@@ -13,13 +13,14 @@ import figstyle
 from figflow import kinds
 from figflow.errors import FigflowError
 from figflow.files import atomic
-from figflow.page import composing
+from figflow.page import composing, legend
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
 from figflow.stages.task import Task, say
 from figflow.tables import result, spreadsheet
 from figflow.tables.account import DoubtWarning
 from figstyle.checks import check_figure
+from figstyle.formulas import FormulaError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,11 +35,11 @@ def styled(settings: DrawSettings) -> ExitStack:
 
 
 @contextmanager
-def _as_input_error() -> Iterator[None]:
+def _as_input_error(kind: type[ValueError] = ValueError) -> Iterator[None]:
     """figstyle reports bad input as ValueError."""
     try:
         yield
-    except ValueError as error:
+    except kind as error:
         raise FigflowError(str(error)) from None
 
 
@@ -62,10 +63,12 @@ def make(
         ]
         # A kind that adds fields to the result calls that class `Computed`.
         panels = result.load(sliced, lambda n: getattr(modules[n], "Computed", result.Result))
-        figure, table = composing.compose(settings, drawings, panels, lookup)
+        with _as_input_error(FormulaError):
+            figure, table = composing.compose(settings, drawings, panels, lookup)
     if settings.tweak:
         with watch or nullcontext():
             usercode.call(settings.tweak, figure, list(figure.axes))
+        legend.extend(figure)
     return figure, table
 
 
@@ -86,7 +89,8 @@ def run(task: Task) -> None:
         findings = [asdict(found) for found in check_figure(figure)]
     doubts = dict.fromkeys(w.message.args[0] for w in caught if isinstance(w.message, DoubtWarning))
     findings += [asdict(each) | {"level": "warning"} for each in doubts]
-    atomic.write_json(task.folder / "drawn.json", {"size_in": size, "findings": findings})
+    drawn = {"size_in": size, "findings": findings, "looks": legend.looks_of(figure)}
+    atomic.write_json(task.folder / "drawn.json", drawn)
     spreadsheet.write(table, csv)
     for each in doubts:
         say(f"warning: figures.{task.name}: {each}")

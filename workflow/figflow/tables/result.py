@@ -27,6 +27,8 @@ class Series:
     """Its other columns that have one value, for `label` to use."""
     name: str | None = None
     """What the legend calls a series that the kind itself makes."""
+    peers: dict[str, list[Any]] = field(default_factory=dict)
+    """All that each of its columns holds before `where`, if that is few. They keep their looks."""
 
 
 @dataclass

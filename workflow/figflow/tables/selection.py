@@ -144,6 +144,11 @@ class Selection:
         ]
         return lambda values: [rank(value) for rank, value in zip(ranks, values, strict=True)]
 
+    def written(self, column: str) -> list[Any]:
+        """All that a table holds in this column, chosen or not."""
+        self.ranking(column)
+        return in_order(self._written[column], ranking((), self._written[column]))
+
     def order(self, column: str, values: Iterable[Any]) -> list[Any]:
         rank = self.ranking(column)
         return in_order(values, lambda value: rank([value]))

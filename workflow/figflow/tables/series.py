@@ -37,11 +37,12 @@ def split(
         check_count(len(used), by)
         groups = [(*groups[n // len(order)], order[n % len(order)]) for n in used]
     found: dict[str, Series] = {}
+    peers = {column: own if len(own := data.written(column)) <= 8 else [] for column in by}
     for number, values in enumerate(groups):
         if (key := key_of(values)) in found:
             raise FigflowError(f"by: two different series would both be called '{key}'")
         details = constants(frame[numbers == number] if by else frame)
-        found[key] = Series(dict(zip(by, values, strict=True)), details)
+        found[key] = Series(dict(zip(by, values, strict=True)), details, peers=peers)
     return pd.Categorical.from_codes(numbers, list(found)), found
 
 
