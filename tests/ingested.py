@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
+import yaml
 
 from figflow import readers
 from figflow.spec.reading import Reading
@@ -22,3 +23,8 @@ def ingested(path, **options):
             frames.setdefault(part["table"], []).append(frame)
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in frames.items()}
     return SimpleNamespace(tables=tables, **index)
+
+
+def remedy(doubt):
+    """The settings that a doubt says to write."""
+    return yaml.safe_load(doubt["remedy"].split("`")[1])

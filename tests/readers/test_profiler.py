@@ -2,12 +2,14 @@ import json
 
 import pytest
 
-from ingested import ingested
+from ingested import ingested, remedy
 from places import DATA, PUBLIC, TRUTH, needs_public
 
 
 def test_peaks_equal_the_allocators_counters():
-    tables = ingested(DATA / "ranks").tables
+    got = ingested(DATA / "ranks")
+    tables = got.tables
+    assert got.doubts == []
     for rank in (0, 1):
         truth = json.loads((TRUTH / "ranks" / f"rank{rank}.json").read_text())
         memory = tables["memory"].query(f"rank == {rank} and device == 'cuda:0'")
@@ -38,6 +40,68 @@ def test_a_cpu_trace_gives_its_outermost_operators(tmp_path):
     ],
 )
 def test_public_traces(name, collectives, steps, changes):
-    tables = ingested(PUBLIC / "profiler" / name).tables
+    got = ingested(PUBLIC / "profiler" / name)
+    tables = got.tables
+    assert ["lower bounds" in doubt["problem"] for doubt in got.doubts] == [True] * bool(changes)
     assert (tables["ranks"].activity == "communication").sum() == collectives
     assert (len(tables["iterations"]), len(tables.get("memory", []))) == (steps, changes)
+
+
+def read(tmp_path, spans, **options):
+    """Spans are (category, name, start, length)."""
+    events = [{"ph": "X", "cat": c, "name": n, "ts": t, "dur": d} for c, n, t, d in spans]
+    (tmp_path / "t.json").write_text(json.dumps({"traceEvents": events}))
+    return ingested(tmp_path / "t.json", **options)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "talks"),
+    [
+        ("mscclKernel_Sum_half_Simple_false", True),
+        ("void deep_ep::intranode::dispatch<8, 768, 8192>(int4*)", True),
+        ("void (anonymous namespace)::two_shot_all_reduce_kernel<c10::BFloat16, 16>(int)", True),
+        ("void tensorrt_llm::kernels::oneShotAllReduceKernel<half, 2>(Params)", True),
+        ("_ZN5aiter13allgather_vec", True),
+        ("void at::native::_scatter_gather_elementwise_kernel<128, 4>(int)", False),
+        ("void softmax<WarpAllReduce<32>>(float*)", False),
+        ("small_reduce_kernel", False),
+        ("triton_poi_fused_all_gather_into_tensor_0", False),
+    ],
+)
+def test_kernels_that_communicate(tmp_path, kernel, talks):
+    (activity,) = read(tmp_path, [("kernel", kernel, 0, 1)]).tables["ranks"].activity
+    assert activity == ("communication" if talks else "compute")
+
+
+def test_users_name_more(tmp_path):
+    spans = [("kernel", "void ring_push<4>()", 0, 1), ("kernel", "gemm", 1, 1)]
+    got = read(tmp_path, spans, communication=["ring_push", "ring_pul"])
+    assert list(got.tables["ranks"].activity) == ["communication", "compute"]
+    assert "ring_pul" in got.doubts[0]["problem"]
+    assert read(tmp_path, spans, **remedy(*got.doubts)).doubts == []
+
+
+def test_waiting_inside_an_operator_is_communication(tmp_path):
+    wait = "_c10d_functional::wait_tensor"
+    spans = [("cpu_op", "CompiledFunction", 0, 10), ("cpu_op", wait, 2, 5), ("cpu_op", wait, 10, 1)]
+    got = read(tmp_path, [*spans, ("cuda_runtime", "cudaDeviceSynchronize", 12, 1)])
+    assert got.tables["ranks"][["activity", "start", "end"]].values.tolist() == [
+        ["compute", 0, 2000],
+        ["communication", 2000, 7000],
+        ["compute", 7000, 10000],
+        ["communication", 10000, 11000],
+    ]
+    assert got.doubts == []
+
+
+def test_a_gpu_run_without_kernels_gives_host_time(tmp_path):
+    got = read(tmp_path, [("cpu_op", "aten::mm", 0, 9), ("cuda_runtime", "cudaLaunchKernel", 1, 2)])
+    assert list(got.tables["ranks"].activity) == ["host"]
+    assert list(remedy(*got.doubts)["waive"]) == [got.doubts[0]["check"]]
+    assert "provenance" not in got.facts
+
+
+def test_ranks_by_the_order_of_files_are_a_guess(tmp_path):
+    read(tmp_path, [("kernel", "gemm", 0, 1)])
+    (tmp_path / "u.json").write_text((tmp_path / "t.json").read_text())
+    assert "{rank}" in remedy(*ingested(tmp_path).doubts)["path"]

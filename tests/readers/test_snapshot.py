@@ -1,4 +1,5 @@
 import json
+import lzma
 import pickle
 import random
 
@@ -40,7 +41,9 @@ LATE_START = {
 @pytest.mark.parametrize("name", sorted(p.stem for p in (TRUTH / "snapshots").glob("*.json")))
 def test_levels_equal_the_allocators_counters(name):
     truth = json.loads((TRUTH / "snapshots" / f"{name}.json").read_text())
-    tables = ingested(DATA / "snapshots" / f"{name}.pickle.xz").tables
+    got = ingested(DATA / "snapshots" / f"{name}.pickle.xz")
+    tables = got.tables
+    assert got.doubts == []
     for table, counter in [("memory", "requested_bytes"), ("reserved", "reserved_bytes")]:
         level = tables[table].sort_values("time", kind="stable").change_bytes.cumsum()
         assert level.max() == truth[f"{counter}.all.peak"]
@@ -102,3 +105,36 @@ def test_a_snapshot_without_history_gives_only_a_map():
     assert list(got.tables) == ["chunks"]
     assert got.tables["chunks"].used.sum() == 161
     assert "_record_memory_history" in got.facts["absent"]["memory"]
+
+
+def skipping(tmp_path, snapshot, *actions):
+    traces = [[e for e in t if e["action"] not in actions] for t in snapshot["device_traces"]]
+    return ingested(dumped(tmp_path, snapshot | {"device_traces": traces}))
+
+
+def test_requests_stand_for_frees_that_were_not_recorded(tmp_path):
+    events = [{"action": a, "addr": 4096, "size": 100 * 2**20} for a in ("alloc", "free_requested")]
+    snapshot = {"segments": [segment((200 * 2**20, "inactive"))], "device_traces": [events * 10]}
+    memory = ingested(dumped(tmp_path, snapshot)).tables["memory"]
+    assert list(memory.change_bytes.cumsum() / 2**20) == [100, 0] * 10
+
+
+def test_skipped_actions_give_the_true_peak_or_no_levels(tmp_path):
+    snapshot = pickle.loads(lzma.decompress((DATA / "snapshots/vgg16_100.pickle.xz").read_bytes()))
+    truth = json.loads((TRUTH / "snapshots/vgg16_100.json").read_text())
+    for action in ("free_completed", "free_requested"):
+        got = skipping(tmp_path, snapshot, action)
+        assert got.tables["memory"].change_bytes.cumsum().max() == truth["requested_bytes.all.peak"]
+        assert got.doubts == []
+    for actions in (["alloc"], ["free_requested", "free_completed"]):
+        got = skipping(tmp_path, snapshot, *actions)
+        assert set(got.tables) == {"chunks", "reserved"}
+        assert "skip_actions" in got.facts["absent"]["memory"]
+
+
+def test_a_history_that_stops_before_the_dump(tmp_path):
+    events = [{"action": "alloc", "addr": at, "size": 10, "time_us": at} for at in (4096, 5000)]
+    snapshot = {"segments": [segment((70, "active_allocated"))], "device_traces": [events]}
+    assert "final state" in ingested(dumped(tmp_path, snapshot)).doubts[0]["problem"]
+    snapshot["segments"] = [segment((70, "inactive"))]
+    assert "memory" not in ingested(dumped(tmp_path, snapshot)).tables

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,13 +51,38 @@ def read(path: Path, options: Reading, out: Sink) -> None:
         entries = list(document if isinstance(document, list) else document["traces"])
     if not entries:
         raise FigflowError(f"{path}: the trace is empty. Run the model while the tracker is on.")
-    rows, backward = [], False
+    rows = []
     for step, entry in enumerate(entries):
         with expecting(path, f"a FairScale trace (entry {step + 1})"):
-            row = _row(entry)
-        backward |= row["phase"] == "backward"
-        rows.append(row | {"step": step, "recomputed": backward and row["phase"] == "forward"})
+            rows.append(_row(entry) | {"step": step})
+    _mark_iterations(rows)
     schema = {"step": pa.int64(), "module": pa.string(), "phase": pa.string()}
-    schema |= {"recomputed": pa.bool_()} | dict.fromkeys(_BYTES, pa.int64())
+    schema |= {"recomputed": pa.bool_()} | dict.fromkeys([*_BYTES, "iteration"], pa.int64())
     with expecting(path, "a FairScale trace"):
         out.add("layers", pa.Table.from_pylist(rows, pa.schema(schema)), path)
+
+
+def _mark_iterations(rows: list[dict[str, Any]]) -> None:
+    """Forward calls that follow backward ones are recomputed if they serve calls that still await
+    their backward pass. Otherwise they begin an iteration: the tracker marks neither."""
+    passes = [list(calls) for _, calls in groupby(rows, lambda row: row["phase"])]
+    modules = [Counter(row["module"] for row in calls) for calls in passes]
+    iteration, first, awaited, done = 0, None, Counter[str](), set[str]()
+    for at, (calls, own) in enumerate(zip(passes, modules, strict=True)):
+        recomputed = False
+        if calls[0]["phase"] == "backward":
+            awaited.subtract(own)
+            done.update(own)
+        else:
+            owed = {name for name in own if awaited[name] > 0}
+            if at + 1 < len(passes):  # frozen modules never get a backward call
+                owed &= modules[at + 1].keys()
+            elif len(owed) < len(own):
+                owed = set()
+            # A module that also ran without gradients seems to await a backward call for ever.
+            recomputed = bool(owed) and not (calls[0]["module"] == first and owed <= done)
+            if not recomputed:
+                iteration += at > 0
+                first, awaited, done = calls[0]["module"], own.copy(), set()
+        for row in calls:
+            row.update(iteration=iteration, recomputed=recomputed)

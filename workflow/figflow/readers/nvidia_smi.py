@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +13,11 @@ from figflow.lazy import np, pa, pc
 from figflow.memory.sampled import level_changes
 from figflow.readers import NO, SURE
 from figflow.readers.table.convert import read_whole
+from figflow.readers.table.delimited import Batch
 from figflow.readers.table.layout import leading_names
 from figflow.readers.table.naming import Role
 from figflow.readers.table.numerals import flags
-from figflow.readers.table.sources import open_table
+from figflow.readers.table.sources import RawTable, open_table
 
 if TYPE_CHECKING:
     from figflow.spec.reading import Reading
@@ -39,7 +42,9 @@ _FIELD = re.compile(
     r"|temperature_gpu)"
 )
 _HEADERLESS = re.compile(r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}, |\d[^\n]*, \d+ MiB\b")
-_BURST_NS = 20 * 10**6  # one sample of several GPUs is spread over a few milliseconds
+_FAULT = r"^(\[[A-Za-z][A-Za-z /'-]{1,60}\]|ERR!|Unknown Error|GPU is lost|GPU requires reset)$"
+_BURST_NS = 20 * 10**6  # lines closer than this are hardly two samples of one GPU
+_MOST_GPUS = 64
 
 
 def detect(path: Path, head: str) -> int:
@@ -52,7 +57,7 @@ def detect(path: Path, head: str) -> int:
 
 
 def read(path: Path, options: Reading, out: Sink) -> None:
-    source = open_table(path, options, out)
+    source = _without_faults(open_table(path, options, out), options, out)
     table, lines = read_whole(source, options, out, _ROLES)
     timed = "time" in table.column_names
     if timed and table["time"].null_count:
@@ -61,7 +66,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     devices = _devices(table, path, options, out)
     table = table.drop_columns([name for name in ("device", "line") if name in table.column_names])
     table = table.append_column("device", devices).append_column("line", pa.array(lines))
-    _note_mixed_logs(table, path, out)
+    _doubt_mixed_logs(table, out)
     if not timed:
         sample = pa.array(devices.to_pandas().groupby(np.asarray(devices)).cumcount())
         table = table.append_column("sample", sample)
@@ -95,29 +100,84 @@ def _devices(table: pa.Table, path: Path, options: Reading, out: Sink) -> pa.Arr
 
 def _count(table: pa.Table, path: Path, out: Sink) -> int:
     """How many GPUs a log with no index covers. Each sample is a burst with a line for each."""
+
+    def doubt(why: str, likely: int) -> None:
+        remedy = f"Say how many GPUs take turns in it, as in `devices: {likely}`."
+        out.doubt("guessed-device", f"the log has no GPU index, and {why}", remedy)
+
     if "time" not in table.column_names:
-        out.note(f"{path}: has no GPU index, so it was read as one GPU; `devices` changes that.")
+        doubt("was read as one GPU", _turns(table))
         return 1
-    if not pa.types.is_timestamp(table["time"].type):
-        return 1
-    gaps = np.abs(np.diff(table["time"].cast(pa.timestamp("ns")).cast(pa.int64()).to_numpy()))
-    if not len(gaps) or (np.median(gaps) > _BURST_NS and gaps.min() > _BURST_NS):
-        return 1
-    apart = gaps > min(np.percentile(gaps, 95) / 2, 5 * _BURST_NS)
-    if apart.mean() > 0.75:
-        return 1
-    sizes = np.diff(np.r_[0, np.flatnonzero(apart) + 1, len(table)])
-    if len(sizes) < 3 or (sizes[:-1] != sizes[0]).any() or sizes[-1] > sizes[0]:
-        raise FigflowError(
-            f"{path}: has no GPU index, and its times do not show how many GPUs take turns in it. "
-            "Set `devices` to their number."
-        )
-    out.note(f"{path}: has no GPU index; its times show {sizes[0]} GPUs, taken to be in order.")
-    return int(sizes[0])
+    gaps = np.abs(np.diff(table["time"].cast(pa.int64()).to_numpy()))
+    if count := _burst(gaps):
+        doubt(f"was read as {count} GPUs, going by its times", count)
+        return count
+    close = gaps[gaps < np.percentile(gaps, 90) / 3] if len(gaps) else gaps
+    if len(close) > len(gaps) / 4:
+        if np.median(close) <= _BURST_NS:
+            raise FigflowError(
+                f"{path}: has no GPU index, and its times do not show how many GPUs take turns in "
+                "it. Set `devices` to their number."
+            )
+        doubt("was read as one GPU, though its lines come in bursts", _turns(table))
+    elif (count := _turns(table)) > 1:
+        doubt(f"was read as one GPU, though its values repeat every {count} lines", count)
+    return 1
 
 
-def _note_mixed_logs(table: pa.Table, path: Path, out: Sink) -> None:
-    if "name" in table.column_names:
-        kinds = table.group_by("device").aggregate([("name", "count_distinct")])
-        if pc.max(kinds["name_count_distinct"]).as_py() > 1:
-            out.note(f"{path}: one index names several GPUs. Did two machines write to this file?")
+def _burst(gaps: np.ndarray) -> int | None:
+    """The number of lines after which, time and again, comes a gap much longer than theirs."""
+    for count in range(2, min(len(gaps) // 2, _MOST_GPUS) + 1):
+        rounds = gaps[: len(gaps) // count * count].reshape(-1, count)
+        pause, inside = rounds[:, -1], rounds[:, :-1].max(axis=1)
+        # A line that is lost or added moves the pause, and gives each later line to another GPU.
+        if (pause > inside).all() and (pause > 2 * inside).mean() > 0.9:
+            return count
+    return None
+
+
+def _turns(table: pa.Table) -> int:
+    """How far back lies the line that each is most like, if that is not the one just above."""
+    for name in ("name", "memory_total_bytes", "memory_bytes", "power_w", "utilization_percent"):
+        if name in table.column_names and len(cells := table[name][:4096].to_pandas()) >= 8:
+            values = cells.factorize()[0] if name == "name" else cells.to_numpy(float)
+            lags = range(1, min(len(values) // 3, _MOST_GPUS) + 1)
+            moves = [np.nansum(abs(values[n:] - values[:-n])) / (len(values) - n) for n in lags]
+            if alike := [n for n, move in enumerate(moves, 1) if move < moves[0] / 5]:
+                return alike[0]
+    return 1
+
+
+def _doubt_mixed_logs(table: pa.Table, out: Sink) -> None:
+    for name in {"name", "uuid", "serial", "memory_total_bytes"} & set(table.column_names):
+        kinds = table.group_by("device").aggregate([(name, "count_distinct")])
+        if pc.max(kinds[f"{name}_count_distinct"]).as_py() > 1:
+            out.doubt(
+                "guessed-device",
+                "lines that were read as one GPU describe several, as if two machines wrote them",
+                'Give each machine its own file, as in `path: "smi/{host}.csv"`.',
+            )
+
+
+def _without_faults(source: RawTable, options: Reading, out: Sink) -> RawTable:
+    """The tool prints why it has no value in the value's place."""
+    expected = {"[n/a]", "[not supported]", *(word.strip().lower() for word in options.missing)}
+
+    def blanked(cells: pa.Array) -> pa.Array:
+        if cells.type != pa.string():
+            return cells
+        faulty = pc.match_substring_regex(cells, _FAULT)
+        for word in cells.filter(faulty).unique().to_pylist():
+            if word.lower() not in expected:
+                out.doubt(
+                    "missing-values",
+                    f"some samples read {word}, and count as missing",
+                    f'If the run is sound all the same, write `missing: ["{word}"]`.',
+                )
+        return pc.if_else(faulty, "", cells)
+
+    def batches() -> Iterator[Batch]:
+        for batch in source.batches():
+            yield batch._replace(columns=[*map(blanked, batch.columns)])
+
+    return replace(source, batches=batches)

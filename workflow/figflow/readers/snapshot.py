@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,10 @@ _MAX_FRAMES = 500
 _NO_HISTORY = (
     "The snapshot has no history, so it gives a memory map but no timeline. Call "
     "torch.cuda.memory._record_memory_history() before the code to measure, then dump it again."
+)
+_GAPS = (
+    "The snapshot's history lacks some allocations or frees, so its levels are unknown. "
+    "Record it without skip_actions, and dump it before recording stops."
 )
 
 Record = dict[str, Any]
@@ -94,12 +99,37 @@ def _chunks(segments: list[Record]) -> pa.Table:
     return table.sort_by([("device", "ascending"), ("address", "ascending")])
 
 
-def _end_levels(segments: list[Record]) -> dict[str, int]:
-    used = [b for segment in segments for b in segment["blocks"] if b["state"] != "inactive"]
-    return {
-        "memory": sum(block.get("requested_size", block["size"]) for block in used),
-        "reserved": sum(segment["total_size"] for segment in segments),
-    }
+def _held(segments: list[Record], pending: bool) -> dict[str, list[tuple[int, int]]]:
+    """Each table's addresses and sizes at the end. `pending` counts blocks that await a stream."""
+    blocks = []
+    for segment in segments:
+        address = segment["address"]
+        for block in segment["blocks"]:
+            address, state = block.get("address", address), block["state"]
+            if state != "inactive" and (pending or not state.endswith("_free")):
+                blocks.append((address, block.get("requested_size", block["size"])))
+            address += block["size"]
+    return {"memory": blocks, "reserved": [(s["address"], s["total_size"]) for s in segments]}
+
+
+def _completes_frees(segments: list[Record], events: list[Record]) -> bool:
+    """False if `skip_actions` left out free_completed, so that the requests must stand for it."""
+    counts = Counter(event["action"] for event in events)
+    pending = sum(b["state"].endswith("_free") for s in segments for b in s["blocks"])
+    return bool(counts["free_completed"] or counts["free"]) or counts["free_requested"] <= pending
+
+
+def _replay(events: list[Record], signs: dict[str, int]) -> dict[int, bool] | None:
+    """Whether each address ends in use; None if one is taken, or freed, twice running."""
+    in_use: dict[int, bool] = {}
+    for event in events:
+        # Expandable segments are mapped and unmapped in pieces that do not pair up.
+        if event["action"] in signs and "addr" in event and not event["action"].endswith("map"):
+            taken = signs[event["action"]] > 0
+            if in_use.get(event["addr"]) == taken:
+                return None
+            in_use[event["addr"]] = taken
+    return in_use
 
 
 def _add_history(segments: list[Record], traces: list[list[Record]], path: Path, out: Sink) -> None:
@@ -113,25 +143,59 @@ def _add_history(segments: list[Record], traces: list[list[Record]], path: Path,
     timed = all("time_us" in event for trace in traces for event in trace)
     if not timed:
         out.facts["time_unit"] = "events"
-        out.note(f"{path}: the snapshot has no times, so its events are numbered instead.")
+        out.doubt(
+            "incomplete-record",
+            "the snapshot has no times, so its axis and its averages go by events",
+            "Record it with a newer PyTorch, or write `waive: {incomplete-record: by events}`.",
+        )
     for index, events in enumerate(traces):
-        if not events:
+        if events:
+            own = [segment for segment in segments if segment.get("device", 0) == index]
+            _add_device(own, events, _times(events, timed), f"cuda:{index}", path, out)
+    for table in out.facts.get("absent", {}):  # without one device, a peak could be too low
+        out.discard(table, path)
+
+
+def _times(events: list[Record], timed: bool) -> pa.Array:
+    if not timed:
+        return pa.array(np.arange(len(events)))
+    # The list has the true order, which a sort by time must keep.
+    stamps = np.maximum.accumulate(np.array([e["time_us"] for e in events], np.int64))
+    return pa.array(stamps, pa.timestamp("us", "UTC"))
+
+
+def _add_device(
+    segments: list[Record], events: list[Record], times: pa.Array, name: str, path: Path, out: Sink
+) -> None:
+    completed = _completes_frees(segments, events)
+    if completed:
+        requests = sum(event["action"] == "free_requested" for event in events)
+        out.drop(path, "requests to free, which count when they complete", requests)
+    else:
+        out.convert("change_bytes", "no free_completed was recorded, so free_requested frees")
+    for table, held in _held(segments, pending=completed).items():
+        signs = _SIGNS[table] | ({} if completed or table != "memory" else {"free_requested": -1})
+        rows = _changes(events, times, signs, sum(size for _, size in held), name)
+        in_use = _replay(events, signs)
+        if in_use is None or (rows["change_bytes"].to_numpy().cumsum() < 0).any():
+            out.facts.setdefault("absent", {})[table] = _GAPS
             continue
-        times = pa.array(np.arange(len(events)))
-        if timed:
-            # The list has the true order, which a sort by time must keep.
-            stamps = np.maximum.accumulate(np.array([e["time_us"] for e in events], np.int64))
-            times = pa.array(stamps, pa.timestamp("us", "UTC"))
-        device = f"cuda:{index}"
-        levels = _end_levels([s for s in segments if s.get("device", 0) == index])
-        for table, signs in _SIGNS.items():
-            rows = _changes(events, times, signs, levels[table], device)
-            if len(rows):
-                rows = rows.drop_columns("expandable" if table == "memory" else ["event", "owner"])
-                out.add(table, rows, path, instants=["time"])
-        if failed := [at for at, event in enumerate(events) if event["action"] == "oom"]:
-            marks = {"mark": ["oom"] * len(failed), "device": [device] * len(failed)}
-            out.add("marks", {"time": times.take(failed)} | marks, path, instants=["time"])
+        addresses = {address for address, _ in held}
+        if table == "reserved":  # the end state has expandable segments that no event allocates
+            in_use = {address: used for address, used in in_use.items() if used}
+        if any(used != (address in addresses) for address, used in in_use.items()):
+            out.doubt(
+                "incomplete-record",
+                "the history does not lead to the final state, from which levels are worked back",
+                "Dump the snapshot before recording stops, with no skip_actions, "
+                "or write `waive: {incomplete-record: levels may be off}`.",
+            )
+        if len(rows):
+            rows = rows.drop_columns("expandable" if table == "memory" else ["event", "owner"])
+            out.add(table, rows, path, instants=["time"])
+    if failed := [at for at, event in enumerate(events) if event["action"] == "oom"]:
+        marks = {"mark": ["oom"] * len(failed), "device": [name] * len(failed)}
+        out.add("marks", {"time": times.take(failed)} | marks, path, instants=["time"])
 
 
 def _changes(

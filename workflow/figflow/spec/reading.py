@@ -37,6 +37,8 @@ class Reading(Settings):
     """The time between samples of an `nvidia-smi` log that has no timestamps."""
     devices: Annotated[int, Field(ge=1, le=4096)] | None = None
     """How many GPUs take turns in an `nvidia-smi` log that has no index."""
+    communication: Texts = Field(default_factory=list)
+    """More kernels of a profiler trace that communicate, each by a part of its name."""
 
     @field_validator("units")
     @classmethod

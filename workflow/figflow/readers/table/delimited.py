@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +28,11 @@ class Batch(NamedTuple):
         return [column[index].as_py() for column in self.columns]
 
 
-def delimited_batches(path: Path, layout: Layout, out: Sink) -> Iterator[Batch]:
+def delimited_batches(
+    path: Path, layout: Layout, out: Sink, mend: Callable[[Block], Block] = lambda block: block
+) -> Iterator[Batch]:
     held = None
-    for block in _whole_rows(_below_header(path, layout, out)):
+    for block in _whole_rows(map(mend, _below_header(path, layout, out))):
         if block.cut and _is_cut(block, layout, held):
             out.drop_cut(path, block.first_line)
             continue

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, listing
 from figflow.files.json_text import expecting, load, whole_number
 from figflow.files.streams import head_of, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
+from figflow.readers.profiler.work import ANNOTATIONS, STEP, Event, of, uses_gpu, work
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
 FORMAT = "profiler"
 
 _SIGNS = re.compile(r'"(traceEvents|deviceProperties|distributedInfo)"\s*:')
-_OPERATORS, _ANNOTATIONS = ("cpu_op", "operator"), ("user_annotation", "cpu_op", "operator")
-_COLLECTIVE_KERNEL = re.compile("[nr]ccl", re.IGNORECASE)
-_STEP = "ProfilerStep#"
 _DEVICE_TYPES = {1: "cuda", 6: "cuda", 12: "xpu", 13: "mps"}  # ROCm builds also say "cuda"
 _EPOCH_NS = 10**18
 _ABSENT = {
@@ -30,8 +29,6 @@ _ABSENT = {
     "reserved": "The trace gives no reserved memory. Record it on a GPU with profile_memory=True.",
     "iterations": "The trace has no ProfilerStep. Give the profiler a schedule, and call step().",
 }
-
-Event = dict[str, Any]
 
 
 def _traces_in(folder: Path) -> list[Path]:
@@ -53,12 +50,17 @@ def read(path: Path, options: Reading, out: Sink) -> None:
         raise FigflowError(f"{path}: holds no profiler traces (.json or .json.gz)")
     seen: dict[int, Path] = {}
     given: set[str] = set()
+    unmatched = options.communication
     for position, file in enumerate(files):
         document = load(file, repeats=True)
         with expecting(file, "a PyTorch profiler trace"):
             rank = _rank(document, file)
             if rank is None and len(files) > 1:
-                out.note(f"{file}: names no rank, so it is rank {position}, by the files' order.")
+                out.doubt(
+                    "guessed-device",
+                    "some traces name no rank, and were numbered in the order of their files",
+                    'Take the rank from their names, as in `path: "traces/worker{rank}.json"`.',
+                )
             rank = position if rank is None else rank
             if seen.setdefault(rank, file) != file:
                 raise FigflowError(
@@ -66,12 +68,18 @@ def read(path: Path, options: Reading, out: Sink) -> None:
                     "Keep one recording in a folder, or name one file."
                 )
             trace = _Trace(document, file, rank, out)
-            given |= trace.add_tables()
-            if not trace.spans["kernel"] and not document.get("deviceProperties"):
+            talk = trace.add_tables(options.communication)
+            unmatched = [part for part in unmatched if not any(part in name for name in talk)]
+            given |= trace.given
+            if not trace.on_gpu and not document.get("deviceProperties"):
                 out.facts.setdefault("provenance", {"kind": "cpu"})
         out.progress(path, (position + 1) / len(files))
     if not given:
         raise FigflowError(f"{path}: {_ABSENT['ranks']}")
+    if unmatched:
+        rest = json.dumps([part for part in options.communication if part not in unmatched])
+        problem = f"`communication` names {listing(unmatched)}, which no kernel's name holds"
+        out.doubt("unmatched-name", problem, f"Mend that, or write `communication: {rest}`.")
     out.facts["absent"] = {table: why for table, why in _ABSENT.items() if table not in given}
 
 
@@ -87,18 +95,6 @@ def _nanoseconds(microseconds: Any) -> int:
         return microseconds * 1000
     fraction, whole = math.modf(float(microseconds))
     return int(whole) * 1000 + round(fraction * 1000)
-
-
-def _outermost(operators: list[Event]) -> list[Event]:
-    """On each thread, the operators that no other contains."""
-    kept = []
-    busy_until: dict[tuple[str, str], int] = {}
-    for event in sorted(operators, key=lambda event: (event["start"], -event["end"])):
-        thread = str(event.get("pid")), str(event.get("tid"))
-        if event["start"] >= busy_until.get(thread, -math.inf):
-            kept.append(event)
-            busy_until[thread] = event["end"]
-    return kept
 
 
 class _Trace:
@@ -117,10 +113,13 @@ class _Trace:
                 event["time"] = latest = base + _nanoseconds(event["ts"])
                 self.points[event["name"]].append(event)
         self.dial = pa.timestamp("ns", "UTC") if latest > _EPOCH_NS else pa.duration("ns")
+        allocates = any(_device(event) != "cpu" for event in self.points["[memory]"])
+        self.on_gpu = bool(self.spans["kernel"]) or allocates or uses_gpu(self.spans)
 
-    def add_tables(self) -> set[str]:
-        self._add_work()
-        steps = self._named(_STEP, *_ANNOTATIONS) or self._named(_STEP, "gpu_user_annotation")
+    def add_tables(self, named: list[str]) -> set[str]:
+        """Returns the names of what communicates."""
+        talk = self._add_work(named)
+        steps = self._steps(*ANNOTATIONS) or self._steps("gpu_user_annotation")
         steps = list({step["name"]: step for step in steps}.values())
         self._add("iterations", steps, {"iteration": np.arange(len(steps))})
         by_device = defaultdict(list)
@@ -135,7 +134,7 @@ class _Trace:
             failures,
             {"mark": ["oom"] * len(failures), "device": [*map(_device, failures)]},
         )
-        return self.given
+        return talk
 
     def _add(self, table: str, events: list[Event], columns: dict[str, Any]) -> None:
         if events:
@@ -145,28 +144,28 @@ class _Trace:
             self.out.add(table, rows, self.file, instants=instants)
             self.given.add(table)
 
-    def _named(self, prefix: str | tuple[str, ...], *categories: str) -> list[Event]:
-        found = [e for c in categories for e in self.spans[c] if e["name"].startswith(prefix)]
+    def _steps(self, *categories: str) -> list[Event]:
+        found = [event for event in of(self.spans, *categories) if event["name"].startswith(STEP)]
         return sorted(found, key=lambda event: event["start"])
 
-    def _add_work(self) -> None:
-        """A collective also shows as an operator and as annotations; only one of these counts."""
-        kernels = self.spans["kernel"]
-        talk = [event for event in kernels if _COLLECTIVE_KERNEL.search(event["name"])]
-        work = [event for event in kernels if not _COLLECTIVE_KERNEL.search(event["name"])]
-        backends = ("gloo:", "mpi:") if kernels else ("gloo:", "mpi:", "nccl:")
-        talk += self._named(backends, *_ANNOTATIONS)
-        if not kernels:
-            operators = [event for category in _OPERATORS for event in self.spans[category]]
-            work = _outermost(
-                [e for e in operators if not e["name"].startswith((_STEP, *backends))]
+    def _add_work(self, named: list[str]) -> set[str]:
+        pairs = work(self.spans, named, self.on_gpu)
+        events = [event for _, event in pairs]
+        columns = {
+            "activity": [activity for activity, _ in pairs],
+            "name": pa.array([event["name"] for event in events], pa.string()),
+            "gpu": pa.array([event.get("gpu") for event in events], pa.int64()),
+        }
+        self._add("ranks", events, columns)
+        if "host" in columns["activity"]:
+            self.out.doubt(
+                "incomplete-record",
+                "the run used a GPU, but its trace has no kernels, so work and idle time are the "
+                "host's",
+                "Profile with ProfilerActivity.CUDA, where CUPTI is allowed to run, "
+                "or write `waive: {incomplete-record: host time is meant}`.",
             )
-            work = [e for e in work if not e["name"].startswith(("c10d::", "record_param_comms"))]
-        pairs = [("compute", event) for event in work] + [("communication", e) for e in talk]
-        pairs.sort(key=lambda pair: pair[1]["start"])
-        names = pa.array([event["name"] for _, event in pairs], pa.string())
-        activities = [activity for activity, _ in pairs]
-        self._add("ranks", [event for _, event in pairs], {"activity": activities, "name": names})
+        return {event["name"] for activity, event in pairs if activity == "communication"}
 
     def _add_memory(self, device: str, events: list[Event]) -> None:
         stated = _integers(events, "Bytes")
@@ -175,9 +174,11 @@ class _Trace:
         else:
             level = np.cumsum(stated)
             level -= min(level.min(), 0)
-            self.out.note(
-                f"{self.file}: the trace gives only changes in memory. What was allocated before "
-                "it began is unknown, so its levels are lower bounds."
+            self.out.doubt(
+                "incomplete-record",
+                "the trace gives only changes in memory, so its levels are lower bounds",
+                "Record it with a newer PyTorch, "
+                "or write `waive: {incomplete-record: lower bounds are enough}`.",
             )
         opening = max(level[0] - stated[0], 0)
         change = np.diff(level, prepend=opening)
