@@ -3,7 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from figflow.api.opening import opened
 from figflow.errors import FigflowError
+from figflow.memory import layers
 from figure_checks import findings
 from papers import Paper
 from places import DATA, TRUTH
@@ -85,3 +87,15 @@ def test_a_long_trace_keeps_its_peak_and_its_odd_name(tmp_path):
 def test_refusals(tmp_path, options, message):
     with pytest.raises(FigflowError, match=message):
         paper_of(tmp_path, f"{PLAIN}, {options}").build()
+
+
+def test_each_iteration_has_its_passes(tmp_path):
+    paper = paper_of(tmp_path, "peak: false, width: full", "t.json")
+    paper.write("t.json", json.dumps({"traces": entries("resnet50_64") * 2}))
+    ax = paper.figure("f").axes[0]
+    rules = [line.get_xdata()[0] for line in ax.lines if line.get_linestyle() == "--"]
+    assert rules == [159, 318, 477]
+    assert [text.get_text() for text in ax.texts] == ["Forward", "Backward"] * 2
+    with opened(paper / "t.json") as run:
+        totals = layers.summary(run)
+    assert (totals["iterations"], totals["recomputed_calls"]) == (2, 0)

@@ -13,9 +13,10 @@ from figflow.memory import ranks
 from figflow.tables import result
 from figure_checks import findings
 from papers import Paper
-from places import DATA, PUBLIC, TRUTH, needs_public
+from places import DATA, PUBLIC, ROOT, TRUTH, needs_public
 
 GIB = 2**30
+CASES = ROOT / "tests" / "readers" / "cases" / "profiler"
 PIPELINES = """
 datasets:
   gpipe:
@@ -225,7 +226,7 @@ def test_rank_events(tmp_path, capsys):
         ("hta_2rank/*.json.gz", {"compute", "communication"}),
         ("hta_amd_mi250.json.gz", {"compute"}),
         ("hta_nccl_args.json.gz", {"compute", "communication"}),
-        ("kineto_2021_resnet50_memory.pt.trace.json.gz", {"compute", "memory"}),
+        ("kineto_2021_resnet50_memory.pt.trace.json.gz", {"compute", "copy", "memory"}),
     ],
 )
 def test_other_peoples_traces(tmp_path, path, series):
@@ -235,8 +236,76 @@ def test_other_peoples_traces(tmp_path, path, series):
         (event["ts"], event["ts"] + event["dur"])
         for file in (PUBLIC / "profiler").glob(path)
         for event in json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
-        if event.get("cat", "").lower() == "kernel"
+        if event.get("cat", "").lower().removeprefix("gpu_") in ("kernel", "memcpy", "memset")
     ]
     makespan_us = max(end for _, end in kernels) - min(kernels)[0]
     assert stats(paper, "f")[0]["all"]["makespan_s"] == pytest.approx(makespan_us / 1e6, abs=1e-6)
     assert findings(paper, "f") == []
+
+
+def case(tmp_path, name, options=""):
+    paper = paper_of(tmp_path, [(CASES / name).read_text()], options)
+    return paper, stats(paper, "f")[0]
+
+
+def words(paper):
+    return subprocess.check_output(["pdftotext", paper / "figures/f.pdf", "-"], text=True)
+
+
+def test_copies_are_not_idle_time(tmp_path):
+    paper, found = case(tmp_path, "memcpy.json")
+    shares = [found["all"][f"{name}_share"] for name in ("idle", "compute", "copy")]
+    assert shares == pytest.approx([0, 0.2, 0.8])
+    assert paper.csv("f").values.tolist()[-1] == ["copy", 0, 0.0001, 0.0009, 1]
+    assert "Copy" in words(paper)
+    assert findings(paper, "f") == []
+
+
+def test_a_few_copies_count_but_get_a_lane_only_on_request(tmp_path):
+    text = trace([("a", 0, 99), ("Memset", 99, 1)]).replace(
+        'kernel", "name": "M', 'memset", "name": "M'
+    )
+    paper = paper_of(tmp_path, [text])
+    assert set(paper.csv("f")["series"]) == {"compute"}
+    assert stats(paper, "f")[0]["0"]["idle_share"] == pytest.approx(0)
+    asked = paper_of(tmp_path, [text], "where: {activity: [compute, copy]}")
+    assert set(asked.csv("f")["series"]) == {"compute", "copy"}
+
+
+def test_a_custom_all_reduce_is_communication(tmp_path):
+    _, found = case(tmp_path, "vllm_allreduce.json")
+    assert found["all"]["communication_share"] == pytest.approx(0.4)
+
+
+def test_each_gpu_of_a_process_has_a_row(tmp_path):
+    paper, found = case(tmp_path, "two_gpus_one_process.json")
+    idle = {key: own["idle_share"] for key, own in found.items()}
+    assert idle == pytest.approx(dict.fromkeys(["0", "0/0", "0/1", "all"], 0.5))
+    assert paper.csv("f")[["gpu", "start_s"]].values.tolist() == [[0, 0], [1, 0.0005]]
+    assert (words(paper).count("50% idle"), "GPU 1" in words(paper)) == (2, True)
+    assert findings(paper, "f") == []
+    paper, found = case(tmp_path, "two_gpus_one_process.json", "where: {gpu: 1}")
+    assert (set(found), paper.csv("f")["gpu"].tolist()) == ({"0", "0/1", "all"}, [1])
+
+
+def test_each_gpu_has_its_own_memory_and_crowded_lane(tmp_path):
+    events = json.loads(trace([("k", 4 * n, 1) for n in range(9000)], 0, [(0, 5), (9, 7)]))
+    for number, event in enumerate(events["traceEvents"]):
+        event.setdefault("args", {}).update({"device": number % 2, "Device Id": number % 2})
+    paper = paper_of(tmp_path, [json.dumps(events)], "height: 2.2in")
+    (found,), rows = stats(paper, "f"), paper.csv("f")
+    assert [found[key]["peak_bytes"] for key in ("0/0", "0/1", "0")] == [5, 7, 7]
+    assert rows.groupby("gpu")["bytes"].max().tolist() == [5, 7]
+    busy = (rows["busy_share"] * (rows["end_s"] - rows["start_s"])).groupby(rows["gpu"]).sum()
+    assert busy.tolist() == pytest.approx([0.0045] * 2, 1e-3)
+    assert len(paper.figure("f").axes) == 3
+
+
+def test_host_time_is_called_so(tmp_path):
+    text = trace([("aten::mm", 0, 5), ("aten::mm", 9, 1), ("cudaLaunchKernel", 1, 1)])
+    text = text.replace('"kernel"', '"cpu_op"', 2).replace('"kernel"', '"cuda_runtime"')
+    paper = paper_of(tmp_path, [text])
+    shares = {"idle_share": 0.4, "communication_share": 0, "host_share": 0.6}
+    assert stats(paper, "f")[0]["0"] == pytest.approx(shares)
+    assert "Host time" in words(paper)
+    assert "Host 40% idle" in words(paper)

@@ -27,10 +27,11 @@ from figflow.tables import series
 from figflow.tables.columns import Column
 from figflow.tables.result import Result, Series
 from figflow.tables.selection import Selection
-from figflow.tables.values import key_of, scalar
+from figflow.tables.values import key_of
 
 MAX_HIGHLIGHTS = 5000
 MOST_PEAKS = 4
+MOST_BOUNDARIES = 40  # more would hide the curve
 _LABELS = {
     "allocated": "Allocated",
     "reserved": "Reserved",
@@ -64,13 +65,13 @@ class Options(Sized):
     peak: Annotated[bool | None, Cosmetic] = None
     """Mark each run's highest point and name its module. The default is on for `allocated`."""
     boundary: Annotated[bool | None, Cosmetic] = None
-    """Mark where the backward pass begins. The default is on for a single run."""
+    """Mark where each pass begins. The default is on for a single run."""
 
 
 @dataclass(kw_only=True)
 class Computed(Result):
-    boundaries: dict[str, int | None] = field(default_factory=dict)
-    """The call at which each series' backward pass begins."""
+    passes: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
+    """The call at which each pass of each series begins, and its phase."""
 
 
 def table(data: Selection, options: Options) -> str:
@@ -106,8 +107,11 @@ def compute(data: Selection, options: Options) -> Computed:
         result.describe(key, samples.statistics(values), "B")
         for name, total in totals.items():
             result.describe(key, {name: total}, "B" if name.startswith(("max", "total")) else None)
-        backward = calls["step"][calls["phase"] == "backward"]
-        result.boundaries[key] = scalar(backward.min())
+        result.passes[key] = [
+            (int(step), phase)
+            for own in layers.iterations(calls)
+            for step, phase in own.drop_duplicates("phase")[["step", "phase"]].to_numpy()
+        ]
     if not frames:
         raise data.nothing("layers")
     frame = pd.concat(frames, ignore_index=True)
@@ -214,11 +218,21 @@ def _peaks(frame: pd.DataFrame, colors: dict[str, Any], crowded: bool) -> list[M
 
 
 def _boundaries(result: Computed, colors: dict[str, Any]) -> list[Mark]:
-    found = {step: key for key, step in result.boundaries.items() if step is not None}
-    steps, style = result.frame["step"], {"linewidth": 0.6, "linestyle": "dashed", "zorder": 1}
-    if len(found) != 1:
-        return [Rule({"x": step}, style | {"color": colors[key]}) for step, key in found.items()]
-    (step,) = found
-    names = {"x": [steps.min(), step], "x2": [step, steps.max()], "text": ["Forward", "Backward"]}
-    passes = pd.DataFrame(names | {"y": 0.7, "y2": 1.2}).query("x < x2")
-    return [Rule({"x": step}, style | {"color": "0.45"}), Labels(passes, shares="y")]
+    found = {tuple(passes): key for key, passes in result.passes.items() if passes[1:]}
+    first, last = result.frame["step"].min(), result.frame["step"].max()
+    style, marks = {"linewidth": 0.6, "linestyle": "dashed", "zorder": 1}, list[Mark]()
+    rules = {at: key for passes, key in found.items() for at, _ in passes[1:] if first < at <= last}
+    if len(rules) > MOST_BOUNDARIES:
+        return []
+    for step, key in rules.items():
+        marks.append(
+            Rule({"x": step}, style | {"color": colors[key] if len(found) > 1 else "0.45"})
+        )
+    if len(found) == 1:
+        steps, phases = zip(*next(iter(found)), strict=True)
+        edges = np.clip([*steps, last], first, last)
+        names = {"x": edges[:-1], "x2": edges[1:], "text": [*map(str.capitalize, phases)]}
+        marks.append(
+            Labels(pd.DataFrame(names | {"y": 0.7, "y2": 1.2}).query("x < x2"), shares="y")
+        )
+    return marks

@@ -23,12 +23,18 @@ def cumulative_activations(calls: pd.DataFrame) -> pd.Series:
     return calls["activation_bytes"].where(calls["phase"] == "forward", 0).cumsum()
 
 
+def iterations(calls: pd.DataFrame) -> list[pd.DataFrame]:
+    """A user's own reader need not number them."""
+    return [own for _, own in calls.groupby("iteration")] if "iteration" in calls else [calls]
+
+
 def totals(calls: pd.DataFrame) -> dict[str, Any]:
     """The four `max_` and `total_` values have FairScale's names, and are bytes."""
     forward = calls[calls["phase"] == "forward"]
     peak = calls.iloc[int(calls["allocated_bytes"].argmax())]
     return {
         "calls": len(calls),
+        "iterations": len(iterations(calls)),
         "recomputed_calls": int(calls["recomputed"].sum()),
         "modules": int(calls["module"].nunique()),
         "parameter_bytes": int(calls.groupby("module")["parameter_bytes"].max().sum()),

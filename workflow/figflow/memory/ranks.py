@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,18 @@ from figflow.tables.selection import Selection
 if TYPE_CHECKING:
     import pandas as pd
 
-ACTIVITIES = ("compute", "communication")
+ACTIVITIES = ("compute", "communication", "copy", "host")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A rank; or one GPU of a rank that drives several."""
+
+    rank: Any
+    gpu: int | None = None
+
+    def __str__(self) -> str:
+        return str(self.rank) if self.gpu is None else f"{self.rank}/{self.gpu}"
 
 
 @dataclass
@@ -24,6 +36,11 @@ class Memory:
     rank: Any
     device: str
     curve: Curve
+
+    @property
+    def gpu(self) -> int | None:
+        number = self.device.rpartition(":")[2]
+        return int(number) if number.isdecimal() and not devices.is_host(self.device) else None
 
 
 def time_suffix(run: Run) -> str:
@@ -54,6 +71,18 @@ def together(runs: list[Run]) -> list[Run]:
     return moved
 
 
+def gpus(spans: pd.DataFrame) -> list[int]:
+    """Those of one rank, if it has several."""
+    found = sorted(map(int, spans["gpu"].dropna().unique())) if "gpu" in spans else []
+    return found if len(found) > 1 else []
+
+
+def rows(rank: Any, spans: pd.DataFrame, among: list[int]) -> dict[Row, pd.DataFrame]:
+    """A rank's spans on each of these GPUs. A collective that the host runs is on them all."""
+    own = {Row(rank, gpu): spans[spans["gpu"].fillna(gpu) == gpu] for gpu in among}
+    return own or {Row(rank): spans}
+
+
 def union(spans: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The starts and ends of the stretches that any span covers. Streams overlap."""
     spans = spans[spans["end_s"] > spans["start_s"]]
@@ -69,14 +98,16 @@ def covered(start: np.ndarray, end: np.ndarray, edges: Any) -> np.ndarray:
     return np.diff(np.interp(edges, times.ravel(), totals.ravel()))
 
 
-def shares(spans: pd.DataFrame, period: tuple[float, float]) -> dict[str, float]:
-    """Of one rank. Compute and communication can overlap; idle is the time with neither."""
+def shares(
+    spans: pd.DataFrame, period: tuple[float, float], activities: Sequence[str] = ACTIVITIES
+) -> dict[str, float]:
+    """Of one row. Activities can overlap; idle is the time with none."""
 
     def share(rows: pd.DataFrame) -> float:
         length = period[1] - period[0]
         return float(min(covered(*union(rows), period)[0] / length, 1)) if length > 0 else 0.0
 
-    each = {f"{name}_share": share(spans[spans["activity"] == name]) for name in ACTIVITIES}
+    each = {f"{name}_share": share(spans[spans["activity"] == name]) for name in activities}
     return {"idle_share": 1 - share(spans)} | each
 
 
@@ -101,13 +132,13 @@ def peak(curves: list[Memory]) -> Memory:
 
 
 def report(
-    ranks: dict[Any, pd.DataFrame],
+    work: dict[Row, pd.DataFrame],
     period: tuple[float, float],
     curves: list[Memory],
     suffix: str,
     zero: float = 0.0,
-) -> tuple[dict[str, Any], dict[Any, dict[str, Any]]]:
-    """The numbers of all the ranks together, and of each."""
+) -> tuple[dict[str, Any], dict[Row, dict[str, Any]]]:
+    """The numbers of all the rows together, and of each rank and row."""
 
     def highest(among: list[Memory]) -> dict[str, Any]:
         if not among:
@@ -116,20 +147,33 @@ def report(
         name = "peak_cpu_bytes" if devices.is_host(top.device) else "peak_bytes"
         return {name: top.curve.peak, f"peak_time_{suffix}": round(top.curve.peak_s - zero, 9)}
 
-    each = {
-        rank: shares(spans, period) | highest([c for c in curves if c.rank == rank])
-        for rank, spans in ranks.items()
-    }
-    whole: dict[str, Any] = {f"makespan_{suffix}": round(period[1] - period[0], 9)}
-    for name in ("idle", *ACTIVITIES):
-        whole[f"{name}_share"] = float(np.mean([own[f"{name}_share"] for own in each.values()]))
+    def mean(among: list[Row]) -> dict[str, Any]:
+        return {name: float(np.mean([own[row][name] for row in among])) for name in own[among[0]]}
+
+    present = {name for spans in work.values() for name in spans["activity"].unique()}
+    # A trace without kernels does not say that the GPU computed nothing.
+    present |= {"communication"} if "host" in present else {"compute", "communication"}
+    activities = [name for name in ACTIVITIES if name in present]
+    own = {row: shares(spans, period, activities) for row, spans in work.items()}
+    each = {}
+    for rank in dict.fromkeys(row.rank for row in work):
+        held, among = [c for c in curves if c.rank == rank], [r for r in work if r.rank == rank]
+        each[Row(rank)] = mean(among) | highest(held)
+        for row in (row for row in among if row.gpu is not None):
+            each[row] = own[row] | highest([c for c in held if c.gpu == row.gpu])
+    whole = {f"makespan_{suffix}": round(period[1] - period[0], 9)} | mean([*work])
     return whole | highest(curves) | ({"peak_rank": peak(curves).rank} if curves else {}), each
 
 
 def summary(run: Run) -> dict[str, Any]:
-    """Makespan, mean shares and the peak, and under `ranks` each rank's own, as JSON values."""
-    spans = run.table("ranks")
+    """Makespan, mean shares and the peak, and under `ranks` each one's own, as JSON values."""
+    spans, work = run.table("ranks"), dict[Row, "pd.DataFrame"]()
     period = float(spans["start_s"].min()), float(spans["end_s"].max())
-    ranks = {int(rank): rows for rank, rows in spans.groupby("rank")}
-    whole, each = report(ranks, period, memory(run, (-np.inf, np.inf), {}), time_suffix(run))
-    return whole | {"ranks": [{"rank": rank} | own for rank, own in each.items()]}
+    for rank, held in spans.groupby("rank"):
+        work |= rows(int(rank), held, gpus(held))
+    whole, each = report(work, period, memory(run, (-np.inf, np.inf), {}), time_suffix(run))
+    listed = [
+        {"rank": row.rank} | ({} if row.gpu is None else {"gpu": row.gpu}) | own
+        for row, own in each.items()
+    ]
+    return whole | {"ranks": listed}

@@ -17,11 +17,14 @@ from figflow.tables.values import WHOLE, scalar
 
 MAX_RANKS = 256
 MAX_BLOCKS = 10_000
-_COLUMNS = ["series", "rank", "start_s", "end_s", "busy_share", "name", "layer", "batches", "bytes"]
+LEAST_COPY_SHARE = 0.02  # nearly every trace has some copies, too few to be worth a lane
+_COLUMNS = ["series", "rank", "gpu", "start_s", "end_s", "busy_share", "name", "layer", "batches"]
+_COLUMNS += ["bytes", "_row", "_curve"]
+_NAMES = {"host": "Host time"}
 
 
 class Options(drawing.Shown):
-    """A row of work for each rank, above its memory. CSV: `series, rank, start_s, end_s,
+    """A row of work for each rank, above its memory. CSV: `series, rank, gpu, start_s, end_s,
     busy_share, name, layer, batches, bytes`, less the empty ones; a schedule has `start_steps`
     and `end_steps`."""
 
@@ -52,7 +55,7 @@ def _rows_by_rank(data: Selection) -> dict[Any, pd.DataFrame]:
     return found
 
 
-def _window(data: Selection, chosen: dict[Any, pd.DataFrame]) -> tuple[float, float]:
+def _window(data: Selection, chosen: dict[ranks.Row, pd.DataFrame]) -> tuple[float, float]:
     """One for all ranks, since each has its own iterations."""
     holding = [run for run in data.runs if len(data.rows(run, "ranks"))]
     if not chosen or not holding:
@@ -66,9 +69,12 @@ def compute(data: Selection, options: Options) -> Computed:
     data.check("ranks")
     data.require("ranks", where=[name for name in data.where if name != "device"])
     every = _rows_by_rank(data)
-    chosen = {
-        rank: every[rank] for rank in data.order("rank", [*every]) if data.where.keeps("rank", rank)
-    }
+    gpus, chosen = {rank: ranks.gpus(rows) for rank, rows in every.items()}, {}
+    for rank in data.order("rank", [*every]):
+        for row, rows in ranks.rows(rank, every[rank], gpus[rank]).items():
+            on = rows["gpu"].dropna()[:1] if "gpu" in rows else []
+            if data.where.keeps("rank", rank) and data.where.keeps("gpu", next(iter(on), None)):
+                chosen[row] = rows
     if len(chosen) > MAX_RANKS:
         raise FigflowError(
             f"data: it has {len(chosen):,} ranks, and the limit is {MAX_RANKS}. "
@@ -87,21 +93,33 @@ def compute(data: Selection, options: Options) -> Computed:
     if spans.empty:
         raise data.nothing("ranks")
     curves = [each for run in data.runs for each in ranks.memory(run, (start, end), data.where)]
-    curves = [each for each in curves if each.rank in chosen]
+    curves = [each for each in curves if each.rank in {row.rank for row in chosen}]
+    curves = [each for each in curves if each.gpu is None or data.where.keeps("gpu", each.gpu)]
     if "device" not in data.where:
         curves = [each for each in curves if not devices.is_host(each.device)] or curves
 
     suffix = ranks.time_suffix(data.runs[0])
     whole, each = ranks.report(chosen, period, curves, suffix, zero)
     span = Span(start - zero, end - zero, data.runs[0].facts.get("time_unit"))
-    result = Computed(span=span, y=Column("rank", order=tuple(chosen)))
-    for key, own in (each | {WHOLE: whole}).items():
+    result = Computed(span=span, y=Column("rank", order=tuple(map(str, chosen))))
+    result.rows = {str(row): row for row in chosen}
+    for key, own in [*each.items(), (WHOLE, whole)]:
         result.describe(str(key), {k: v for k, v in own.items() if not isinstance(v, str)}, None)
+    copies = spans["activity"] == "copy"
+    few = max(own.get("copy_share", 0) for own in each.values()) < LEAST_COPY_SHARE
+    if few and not copies.all() and not {"activity", "name"} & set(data.where):
+        spans = spans[~copies]
+    spans = pd.concat(
+        own.assign(**_columns(row))
+        for rank, rows in spans.groupby("rank")
+        for row, own in ranks.rows(scalar(rank), rows, gpus[rank]).items()
+        if row in chosen
+    )
     frames = [_work(spans, options, result)]
     if instant and data.runs[0].facts["format"] == "rank-events":
         result.notes.append(f"{instant} events have no length, and so no block")
     if options.memory and curves:
-        frames += _memory(curves, zero, result)
+        frames += _memory(curves, gpus, zero, result)
     recorded = [run.index["recorded_s"] for run in data.runs]
     if max(first for first, _ in recorded) > min(last for _, last in recorded):
         result.notes.append(
@@ -110,9 +128,15 @@ def compute(data: Selection, options: Options) -> Computed:
         )
     frame = pd.concat(frames, ignore_index=True)
     frame[["start_s", "end_s"]] -= zero
-    counts = {name: "Int64" for name in ("layer", "bytes") if name in frame}
-    result.frame = frame[[name for name in (*_COLUMNS, "_curve") if name in frame]].astype(counts)
+    if not any(gpus.values()):
+        frame = frame.drop(columns="gpu", errors="ignore")
+    counts = {name: "Int64" for name in ("gpu", "layer", "bytes") if name in frame}
+    result.frame = frame[[name for name in _COLUMNS if name in frame]].astype(counts)
     return result
+
+
+def _columns(row: ranks.Row) -> dict[str, Any]:
+    return {"rank": row.rank, "gpu": np.nan if row.gpu is None else row.gpu, "_row": str(row)}
 
 
 def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFrame:
@@ -125,31 +149,38 @@ def _work(spans: pd.DataFrame, options: Options, result: Computed) -> pd.DataFra
             result.series, result.layers = layer_series(layers), layers
             kept = spans.sort_values(["rank", "start_s"], kind="stable")
             kept = kept.assign(series=kept["activity"])
-            return kept[["series", "rank", "start_s", "end_s", "name", "layer", "batches"]]
+            return kept[["series", "rank", "start_s", "end_s", "name", "layer", "batches", "_row"]]
         problem = f"{len(spans):,} blocks are over the limit of {MAX_BLOCKS:,} for colours by layer"
         if options.by:
             raise FigflowError(f"by: {problem}. Choose fewer with `window` or `where`.")
         result.notes.append(f"{problem}, so they are coloured by activity")
     frames = []
     present = [name for name in ranks.ACTIVITIES if (spans["activity"] == name).any()]
-    result.series = {name: Series(name=name.capitalize()) for name in present}
+    result.series = {name: Series(name=_NAMES.get(name, name.capitalize())) for name in present}
     for name in result.series:
-        for rank, rows in spans[spans["activity"] == name].groupby("rank"):
+        for key, rows in spans[spans["activity"] == name].groupby("_row", sort=False):
             start, end = ranks.union(rows)
-            columns = {"series": name, "rank": rank, "start_s": start, "end_s": end}
+            columns = {"series": name, "start_s": start, "end_s": end} | _columns(result.rows[key])
             frames.append(pd.DataFrame(columns | {"busy_share": 1.0}))
     return pd.concat(frames)
 
 
-def _memory(curves: list[ranks.Memory], zero: float, result: Computed) -> list[pd.DataFrame]:
+def _memory(
+    curves: list[ranks.Memory], gpus: dict[Any, list[int]], zero: float, result: Computed
+) -> list[pd.DataFrame]:
+    def row_of(held: ranks.Memory) -> ranks.Row:
+        row = ranks.Row(held.rank, held.gpu if gpus[held.rank] else None)
+        return result.rows.setdefault(str(row), row)
+
     top, frames = ranks.peak(curves), []
     result.peak = Peak(
-        top.rank, top.curve.peak_s - zero, top.curve.peak, devices.is_host(top.device)
+        str(row_of(top)), top.curve.peak_s - zero, top.curve.peak, devices.is_host(top.device)
     )
     several = len(curves) > len({each.rank for each in curves})
     for number, each in enumerate(curves):
         time, level, _ = each.curve.columns()
-        columns = {"series": f"memory {each.device}" if several else "memory", "rank": each.rank}
+        columns = {"series": f"memory {each.device}" if several else "memory"}
+        columns |= _columns(row_of(each))
         steps = {"start_s": time[:-1], "end_s": time[1:], "bytes": level[:-1], "_curve": number}
         rows = pd.DataFrame(columns | steps)
         # A level that lasts no time is not part of the curve, unless it is its peak.

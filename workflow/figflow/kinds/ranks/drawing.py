@@ -29,7 +29,8 @@ _AROUND_IN = 0.5  # the height that the title and the time axis take
 _MEMORY_ROW = 1.5  # in rows of work
 _LEAST_ROW_IN = 0.135  # of work, for a line of text and for its memory row's two ticks
 # The bottom and top of each activity, as shares of a row.
-_LANES = {"compute": (0.36, 0.94), "communication": (0.08, 0.3)}
+_MAIN_LANE = [(0.1, 0.9), (0.36, 0.94), (0.52, 0.94)]  # with no, one or two lanes below it
+_LOW_LANES = [[], [(0.08, 0.3)], [(0.3, 0.47), (0.08, 0.25)]]
 _PEAK: dict[str, Any] = {"marker": "v", "color": "#b2182b", "ms": 4, "mew": 0, "linestyle": ""}
 
 
@@ -40,7 +41,7 @@ class Shown(Sized, Timed):
 
 @dataclass
 class Peak:
-    rank: Any
+    row: str
     time: float
     bytes: int
     on_host: bool
@@ -48,9 +49,10 @@ class Peak:
 
 @dataclass(kw_only=True)
 class Computed(Result):
-    """`y` holds the ranks."""
+    """`y` holds the keys of the rows of work, and the frame's `_row` that of each of its own."""
 
     span: Span
+    rows: dict[str, ranks.Row] = field(default_factory=dict)
     layers: list[int] = field(default_factory=list)
     peak: Peak | None = None
 
@@ -58,14 +60,14 @@ class Computed(Result):
 def plot(canvas: Canvas, result: Computed, options: Shown) -> Plot:
     frame, order, time = result.frame, result.y.order, result.span.unit or "s"
     is_work = frame["series"].isin(ranks.ACTIVITIES)
-    holders = [rank for rank in order if rank in set(frame["rank"][~is_work])]
+    holders = [row for row in result.rows if row in set(frame["_row"][~is_work])]
     row_in = _room_in(canvas, result, len(holders)) / (len(order) + _MEMORY_ROW * len(holders))
     apart = row_in >= _LEAST_ROW_IN or len(holders) < 2
     x: Any = canvas.along(unit=options.time_unit)
     x.share = time, repr(options.window), options.zero
     below = [
-        _memory(canvas, result, frame[~is_work & frame["rank"].isin(group)], x, options)
-        for group in ([[rank] for rank in holders] if apart else [holders])
+        _memory(canvas, result, frame[~is_work & frame["_row"].isin(group)], x, options)
+        for group in ([[row] for row in holders] if apart else [holders])
     ]
     row_in = _room_in(canvas, result, len(below)) / (len(order) + sum(p.height for p in below))
     layers, work = (_blocks if result.layers else _lanes)(canvas, result, frame[is_work])
@@ -84,9 +86,14 @@ def _room_in(canvas: Canvas, result: Computed, gaps: int) -> float:
     return float(max(canvas.height_in - _AROUND_IN - legend_in * share - 0.07 * gaps, 0.1))
 
 
-def _rank_name(canvas: Canvas, rank: Any) -> str:
-    name = canvas.name("rank", rank)
-    return f"Rank {name}" if name == str(rank) else name
+def _row_name(canvas: Canvas, result: Computed, key: str) -> str:
+    row = result.rows[key]
+    name = canvas.name("rank", row.rank)
+    name = f"Rank {name}" if name == str(row.rank) else name
+    if row.gpu is None:
+        return name
+    one_rank = all(other.rank == row.rank for other in result.rows.values())
+    return f"GPU {row.gpu}" if one_rank else f"{name}, GPU {row.gpu}"
 
 
 def _beside(side: int, y: Any, texts: list[str]) -> Words:
@@ -98,30 +105,34 @@ def _row_names(canvas: Canvas, result: Computed, options: Shown, row_in: float) 
     stride = next(2**n for n in range(99) if 2**n * row_in * 72 >= ticks.size_pt())
     order, count = result.y.order[::stride], len(result.y.order)
     y = 1 - (np.arange(0, count, stride) + 0.5) / count
-    yield _beside(0, y, [_rank_name(canvas, rank) for rank in order])
+    yield _beside(0, y, [_row_name(canvas, result, row) for row in order])
     if options.idle and stride == 1:
-        idle = [result.stats[str(rank)]["idle_share"] for rank in order]
-        yield _beside(1, y, [figstyle.literal(f"{share:.0%} idle") for share in idle])
+        shares = [result.stats[row] for row in order]
+        idle = [f"{'Host ' * bool(s.get('host_share'))}{s['idle_share']:.0%} idle" for s in shares]
+        yield _beside(1, y, [*map(figstyle.literal, idle)])
 
 
 def _lane(result: Computed, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The bottom and top of each row's lane, as shares of the axes."""
-    order, both = result.y.order, (result.frame["series"] == "communication").any()
-    lanes = _LANES if both else {"compute": (0.1, 0.9)}
-    base = rows["rank"].map({rank: len(order) - 1 - n for n, rank in enumerate(order)})
+    order, present = result.y.order, result.frame["series"].unique()
+    below = [name for name in ("communication", "copy") if name in present]
+    lanes = dict.fromkeys(["compute", "host"], _MAIN_LANE[len(below)])
+    lanes |= zip(below, _LOW_LANES[len(below)], strict=True)
+    base = rows["_row"].map({row: len(order) - 1 - n for n, row in enumerate(order)})
     low, high = np.array([lanes[name] for name in rows["series"]]).T
     return (base.to_numpy() + low) / len(order), (base.to_numpy() + high) / len(order)
 
 
 def _lanes(canvas: Canvas, result: Computed, work: pd.DataFrame) -> tuple[list[Mark], pd.DataFrame]:
     """A crowded lane becomes columns as high as it is busy. Closing gaps would hide idle time."""
-    lanes, marks, drawn = work.groupby(["series", "rank"], sort=False), list[Mark](), []
+    lanes, marks, drawn = work.groupby(["series", "_row"], sort=False), list[Mark](), []
     most = min(curves.columns(canvas.width_in), _MOST_SHAPES // lanes.ngroups)
-    for (key, rank), rows in lanes:
+    for (key, _), rows in lanes:
         if len(rows) > most:
             edges = np.linspace(result.span.start, result.span.end, most // 2 + 1)
             busy = ranks.covered(rows["start_s"].to_numpy(), rows["end_s"].to_numpy(), edges)
-            columns = {"series": key, "rank": rank, "start_s": edges[:-1], "end_s": edges[1:]}
+            columns = rows.filter(["series", "rank", "gpu", "_row"]).iloc[0].to_dict()
+            columns |= {"start_s": edges[:-1], "end_s": edges[1:]}
             rows = pd.DataFrame(columns | {"busy_share": (busy / np.diff(edges)).round(6)})
             rows = rows[rows["busy_share"] > 0]
         if rows.empty:
@@ -140,7 +151,7 @@ def _lanes(canvas: Canvas, result: Computed, work: pd.DataFrame) -> tuple[list[M
         style = {"facecolor": canvas.looks[key].color, "linewidth": 0}
         marks.append(Area(outline, style, canvas.label(key), shares="y"))
         drawn.append(rows)
-    work = pd.concat(drawn)
+    work = pd.concat(drawn).reindex(columns=work.columns).astype(work.dtypes)
     return marks + [note("Height: share of time busy")] * bool((work["busy_share"] < 1).any()), work
 
 
@@ -190,23 +201,25 @@ def _blocks(
 def _memory(canvas: Canvas, result: Computed, rows: pd.DataFrame, x: Any, options: Shown) -> Plot:
     peak, span, marks, drawn = result.peak, (result.span.start, result.span.end), list[Mark](), []
     assert peak
-    alone, count = rows["rank"].nunique() == 1, result.frame["_curve"].nunique()
+    alone, count = rows["_row"].nunique() == 1, result.frame["_curve"].nunique()
     columns = min(curves.columns(canvas.width_in), max(_MOST_SHAPES // count // 2, 64))
     for _, own in rows.groupby("_curve"):
         last, levels = own["end_s"].iloc[-1], own["bytes"].to_numpy(np.int64)
         own = own.iloc[curves.reduce(own["start_s"].to_numpy(), [levels], span, columns)]
         time, level = np.r_[own["start_s"], last], own["bytes"].to_numpy(np.int64)
         drawn.append(own.assign(end_s=time[1:]))
-        front, level = alone or own["rank"].iloc[0] == peak.rank, np.r_[level, level[-1]]
+        front, level = alone or own["_row"].iloc[0] == peak.row, np.r_[level, level[-1]]
         style = {"color": "black" if front else "0.65", "zorder": 2 + front, "linewidth": 0.6}
         label = "CPU memory" if peak.on_host else "Memory"
         if not alone:
-            label += f", {_rank_name(canvas, peak.rank).lower()}" if front else ", other ranks"
+            name = _row_name(canvas, result, peak.row).lower().replace("gpu", "GPU")
+            others = "GPUs" if "gpu" in rows else "ranks"
+            label += f", {name}" if front else f", other {others}"
         steps = {"x": time, "y": level, "low": 0, "high": level}
         marks.append(Line(steps, style | {"drawstyle": "steps-post"}, label, role="note"))
         marks += [Band(steps, {"step": "post", "facecolor": "0.88"})] * alone
-    marks += [_beside(1, 0.4, [_rank_name(canvas, rows["rank"].iloc[0])])] * alone
-    if (rows["rank"] == peak.rank).any():
+    marks += [_beside(1, 0.4, [_row_name(canvas, result, rows["_row"].iloc[0])])] * alone
+    if (rows["_row"] == peak.row).any():
         at, late = {"x": peak.time, "y": peak.bytes}, peak.time > sum(span) / 2
         style = {
             "ha": "right" if late else "left",
