@@ -101,6 +101,15 @@ def test_a_gpu_run_without_kernels_gives_host_time(tmp_path):
     assert "provenance" not in got.facts
 
 
+def test_unknown_work_on_a_stream(tmp_path):
+    on_stream = {"ph": "X", "name": "a", "ts": 0, "dur": 1, "args": {"device": "1", "stream": 7}}
+    events = [on_stream | {"cat": name} for name in ("kernel", "cuda_sync", "gpu_dma")]
+    (tmp_path / "t.json").write_text(json.dumps({"traceEvents": events}))
+    got = ingested(tmp_path / "t.json")
+    assert list(got.tables["ranks"].gpu) == [1]
+    assert "category gpu_dma count" in got.doubts[0]["problem"]
+
+
 def test_ranks_by_the_order_of_files_are_a_guess(tmp_path):
     read(tmp_path, [("kernel", "gemm", 0, 1)])
     (tmp_path / "u.json").write_text((tmp_path / "t.json").read_text())

@@ -136,6 +136,11 @@ def test_a_job_has_the_largest_of_its_steps(tmp_path):
         assert (list(jobs.maxrss_bytes), list(jobs.timelimit_s)) == ([2**30], [86400])
 
 
+def test_a_size_is_not_scaled_twice():
+    with pytest.raises(FigflowError, match="MaxRSS has its own units"):
+        ingested(CASES / "maxrss.csv", units={"MaxRSS": "KiB"})
+
+
 def test_records_without_ids():
     rows = ingested(CASES / "nojob.csv").tables["rows"]
     assert (list(rows.timelimit_s), list(rows.cputimeraw_s)) == ([216_000, 14_400], [600, 60])

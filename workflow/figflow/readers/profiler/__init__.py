@@ -14,7 +14,7 @@ from figflow.files.json_text import expecting, load, whole_number
 from figflow.files.streams import head_of, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
-from figflow.readers.profiler.work import ANNOTATIONS, STEP, Event, of, uses_gpu, work
+from figflow.readers.profiler.work import ANNOTATIONS, STEP, Event, of, unknown, uses_gpu, work
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
@@ -108,7 +108,7 @@ class _Trace:
             if event.get("ph") == "X":
                 event["start"] = latest = base + _nanoseconds(event["ts"])
                 event["end"] = latest + _nanoseconds(event.get("dur", 0))
-                self.spans[str(event.get("cat")).lower()].append(event)
+                self.spans[str(event.get("cat")).strip().lower()].append(event)
             elif event.get("name") in ("[memory]", "[OutOfMemory]"):
                 event["time"] = latest = base + _nanoseconds(event["ts"])
                 self.points[event["name"]].append(event)
@@ -157,6 +157,12 @@ class _Trace:
             "gpu": pa.array([event.get("gpu") for event in events], pa.int64()),
         }
         self._add("ranks", events, columns)
+        if others := unknown(self.spans):
+            self.out.doubt(
+                "incomplete-record",
+                f"GPU events of the unknown category {listing(others)} count as idle time",
+                "If they are no work, write `waive: {incomplete-record: they are no work}`.",
+            )
         if "host" in columns["activity"]:
             self.out.doubt(
                 "incomplete-record",

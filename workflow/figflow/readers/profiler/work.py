@@ -39,6 +39,13 @@ def uses_gpu(spans: Spans) -> bool:
     return called or reduced or bool(of(spans, *_COPIES))
 
 
+def unknown(spans: Spans) -> list[str]:
+    """The categories that ran on a GPU's stream, and of which it is not known if they are work."""
+    known = {"kernel", "cuda_sync", "gpu_user_annotation", *_COPIES, *_CALLS, *ANNOTATIONS}
+    others = sorted(spans.keys() - known)
+    return [c for c in others if any("stream" in (event.get("args") or {}) for event in spans[c])]
+
+
 @cache
 def _is_collective(kernel: str) -> bool:
     # A softmax may have a warp's AllReduce among its template's arguments.
@@ -84,8 +91,8 @@ def work(spans: Spans, named: list[str], on_gpu: bool) -> list[tuple[str, Event]
 
 
 def _gpu(event: Event) -> int | None:
-    number = (event.get("args") or {}).get("device", event.get("pid"))
-    return number if type(number) is int else None
+    number = str((event.get("args") or {}).get("device", event.get("pid"))).removesuffix(".0")
+    return int(number) if number.isdecimal() else None
 
 
 def _thread(event: Event) -> tuple[str, str]:

@@ -68,11 +68,11 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     out.drop(path, "job steps", int((~is_job).sum()))
     if not is_job.any():
         raise FigflowError(f"{path}: has only job steps. Keep the jobs' own rows too.")
+    stated = {plan.index for plan in plan_columns(source, options) if plan.unit}
+    for at in (at for at in stated if fields.has_prefixes(names[at], cells[names[at]])):
+        raise FigflowError(f"{path}: {source.names[at]} has its own units. Take it out of `units`.")
     fields.spell_out(cells, is_job, fixed, options.missing, out)
     jobs = steps.with_maxima(cells, owners)[is_job]
-    # A column of which the header or `units` gives the unit keeps that.
-    plans = plan_columns(source, options)
-    stated = {plan.index for plan in plans if plan.unit}
     units = {
         source.names[at]: unit
         for at, name in enumerate(names)

@@ -27,7 +27,13 @@ _PER = {"c": ["alloccpus", "ncpus", "reqcpus"], "n": ["nnodes", "allocnodes", "r
 
 def unit(name: str, cells: pd.Series) -> str | None:
     """Of a field, once it is spelled out. One that holds other text stays text."""
-    return _UNITS.get(name) if cells.str.fullmatch(r"[-\d:.,]*").all() else None
+    if name in _UNITS and cells.str.fullmatch(r"[-+\d:.,e]*|n/?a|nan|#.*", case=False).all():
+        return _UNITS[name]
+    return None
+
+
+def has_prefixes(name: str, cells: pd.Series) -> bool:
+    return name in _SIZES and bool(cells.str.contains(r"\d[KMGTP][cn]?$").any())
 
 
 def spell_out(
