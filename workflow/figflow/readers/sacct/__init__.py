@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pa, pd
@@ -16,10 +15,8 @@ from figflow.readers.table.layout import sample
 from figflow.readers.table.naming import Role, assign_roles, match_roles, plan_columns
 from figflow.readers.table.roles import JOB_TIMES, add_planned, add_table
 from figflow.readers.table.sources import RawTable, from_table, open_table
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 FORMAT = "sacct"
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from figflow.lazy import pd
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 _MEASURED = ("rss", "vmsize", "diskread", "diskwrite")
 _SIZES = {"reqmem", *(kind + name for kind in ("max", "ave") for name in _MEASURED)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from figflow.errors import FigflowError, place
 from figflow.files.streams import Block, head_of
@@ -11,10 +10,8 @@ from figflow.files.tidying import tidy
 from figflow.readers.table.delimited import delimited_batches
 from figflow.readers.table.layout import find_layout, sample
 from figflow.readers.table.sources import RawTable
-
-if TYPE_CHECKING:
-    from figflow.spec.reading import Reading
-    from figflow.tables.sink import Sink
+from figflow.spec.reading import Reading
+from figflow.tables.sink import Sink
 
 _FREE_TEXT = {"jobname", "comment", "admincomment", "systemcomment", "constraints", "extra"}
 _FREE_TEXT |= {"submitline"}

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from figflow.lazy import np, pd
 from figflow.readers.sacct.fields import MAXIMA
-
-if TYPE_CHECKING:
-    from figflow.tables.sink import Sink
+from figflow.tables.sink import Sink
 
 _JOB_ONLY = ["user", "uid", "partition", "qos", "priority", "timelimit", "timelimitraw"]
 _STEP_NAMES = ["batch", "extern"]
