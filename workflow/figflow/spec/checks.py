@@ -6,6 +6,10 @@ DOUBTS = (
     # Of reading.
     "guessed-unit",
     "unaligned-clocks",
+    "guessed-device",
+    "incomplete-record",
+    "miscounted-jobs",
+    "unmatched-name",
     # Of statistics.
     "pooled-rows",
     "repeated-values",
