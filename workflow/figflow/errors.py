@@ -3,14 +3,30 @@
 import json
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 
 class FigflowError(Exception):
     """Bad input. The message names the file and line, or the paper.yaml key, and the remedy."""
+
+
+class Mistake(FigflowError):
+    """In what a key of paper.yaml holds. Its line is looked up only then, and is in no stamp."""
+
+    def __init__(self, key: str, written: str | None, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key, self.written, self.problem = key, written, problem
+
+
+@contextmanager
+def mistaking(key: str, written: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except FigflowError as error:
+        raise Mistake(key, written, str(error)) from None
 
 
 def place(path: Path | str, line: int | None = None) -> str:

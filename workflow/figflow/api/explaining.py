@@ -6,7 +6,7 @@ import io
 from contextlib import redirect_stderr
 from typing import Any
 
-from figflow.api.notebook import refresh
+from figflow.api.opening import refresh
 from figflow.api.tracing import Tracer
 from figflow.errors import FigflowError, suggest
 from figflow.plan.graph import Plan

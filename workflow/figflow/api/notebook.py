@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from figflow.api.opening import opened
+from figflow.api.opening import opened, refresh
 from figflow.errors import FigflowError, suggest
 from figflow.plan import paths
 from figflow.plan.graph import Plan
@@ -19,15 +19,13 @@ from figflow.spec.datasets import Source
 from figflow.spec.document import Document
 from figflow.spec.figures import Selecting
 from figflow.spec.problems import Model, Problems
-from figflow.spec.resolved import RunFolder
-from figflow.stages.task import Task, say
+from figflow.stages.task import say
 from figflow.tables.selection import Selection, select
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from figflow.plan.jobs import Job
 
 Folder = str | os.PathLike[str]
 
@@ -60,7 +58,7 @@ def dataset(
         _require(name, plan.settings.datasets, "dataset")
         runs = plan.runs(str(name), options.where)
         refresh(plan, [job for _, job in runs])
-        return select(options, [RunFolder(labels, job.folder) for labels, job in runs])
+        return select(options, [run for run, _ in runs])
 
     with _inside(folder):
         return datasets.Dataset(current)
@@ -147,14 +145,3 @@ def _checked(model: type[Model], function: str, **given: Any) -> Model:
     problems.raise_any()
     assert checked is not None
     return checked
-
-
-def refresh(plan: Plan, jobs: list[Job]) -> None:
-    """Run the stale ones among these jobs and those that they need. A build can then reuse them."""
-    needed = {each for job in jobs for each in job.chain()}
-    stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
-    for job in stale:
-        job.write_stamp()
-    plan.digests.save()
-    for job in stale:
-        Task(job.stamp_path).run()

@@ -1,14 +1,19 @@
-"""Read and align one path outside any build, for commands that look at a file."""
+"""Read a path or a dataset outside any build, for commands and notebooks."""
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from figflow.clocks.alignment import align
+from figflow.errors import FigflowError, suggest
+from figflow.plan import lock
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import Job
 from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.stages.ingest import ingest
+from figflow.stages.task import Task
 from figflow.tables.run import Run
 
 
@@ -18,3 +23,28 @@ def opened(path: Path | str, timezone: Any = None, **reading: Any) -> Iterator[R
         ingest([str(path)], reading, Path(folder))
         settings = AlignSettings(str(path), {"": AlignSource(folder, timezone)})
         yield Run(align(settings, Path(folder)))
+
+
+def built(name: str, what: str) -> list[Run]:
+    """The runs of a dataset of the current folder's paper."""
+    with ExitStack() as stack:
+        if Path("paper.yaml").exists():
+            lock.take(stack)
+        plan = Plan()
+        if name not in plan.settings.datasets:
+            known = [*plan.settings.datasets, *(path.name for path in Path().glob("[!.]*"))]
+            raise FigflowError(f"{name}: no such {what}. {suggest(name, known)}")
+        runs = plan.runs(name, {})
+        refresh(plan, [job for _, job in runs])
+        return [Run.open(run.folder, run.labels) for run, _ in runs]
+
+
+def refresh(plan: Plan, jobs: list[Job]) -> None:
+    """Run the stale ones among these jobs and those that they need. A build can then reuse them."""
+    needed = {each for job in dict.fromkeys(jobs) for each in job.chain()}
+    stale = [job for job in plan.jobs.values() if job in needed and job.reasons]
+    for job in stale:
+        job.write_stamp()
+    plan.digests.save()
+    for job in stale:
+        Task(job.stamp_path).run()

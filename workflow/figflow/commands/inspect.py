@@ -1,34 +1,98 @@
-"""`figflow inspect PATH`."""
+"""`figflow inspect PATH`, or a dataset's name."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from figflow.errors import FigflowError
 
 if TYPE_CHECKING:
     from figflow.tables.run import Run
 
-HELP = "Say what a file or a run folder holds."
-MOST_JOBS = 200
+HELP = "Say what a file, a run folder or a dataset of paper.yaml holds."
+MOST_JOBS, FIRST_ROWS = 200, 5
+_TYPES = {"string": "text", "int64": "integer", "double": "number", "bool": "boolean"}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="PATH")
+    parser.add_argument("--dataset", action="store_true", help="PATH is a dataset, not a folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> int:
     from figflow.api.opening import opened
+    from figflow.plan import settings
 
-    with opened(args.path) as found:
-        facts = summary(found)
-        if args.json:
-            print(json.dumps(facts, indent=2))
-        else:
-            _print(found, facts)
+    name = str(args.path)
+    if not (args.dataset or (_is_named(name) and not args.path.exists())):
+        try:
+            with opened(args.path) as found:
+                facts = summary(found)
+                if args.json:
+                    print(json.dumps(facts, indent=2))
+                else:
+                    _print(found, facts)
+            return 0
+        except FigflowError:  # such as the folder runs/, of the files of the dataset `runs`
+            if not (args.path.is_dir() and _is_named(name) and name in settings.load().datasets):
+                raise
+    described = dataset(name, "dataset" if args.dataset else "file, folder or dataset")
+    print(json.dumps(described, indent=2) if args.json else "\n".join(_lines(described)))
     return 0
+
+
+def _is_named(name: str) -> bool:
+    """Whether it could be a dataset's name."""
+    return bool(re.fullmatch(r"\w[\w.-]*", name)) and Path("paper.yaml").exists()
+
+
+def dataset(name: str, what: str) -> dict[str, Any]:
+    """Its tables as SQL sees them. What is out of date is built first."""
+    from figflow.api.opening import built
+    from figflow.tables import drafts
+    from figflow.tables.values import scalar
+
+    runs, tables = built(name, what), {}
+    for table in dict.fromkeys(table for run in runs for table in run.tables):
+        names = drafts.columns_of(runs, table)
+        first, records = drafts.head(runs, table, FIRST_ROWS), {}
+        for column in names:
+            record, kind = drafts.record_of(runs, column), str(first[column].type)
+            kind = _TYPES.get(kind, "date")
+            records[column] = {"type": kind, "unit": record.unit, "label": record.label}
+        tables[table] = {
+            "rows": sum(part["rows"] for run in runs for part in run.parts(table)),
+            "columns": records,
+            "first": [{k: scalar(v) for k, v in row.items()} for row in first.to_pylist()],
+        }
+    notes = dict.fromkeys(note for run in runs for note in run.index["notes"])
+    return {"dataset": name, "runs": len(runs), "tables": tables, "notes": list(notes)}
+
+
+def _lines(described: dict[str, Any]) -> Iterator[str]:
+    """A line for each column, with its first values, so that a wide table can be read too."""
+    runs = described["runs"]
+    yield f"dataset {described['dataset']}, {runs:,} run{'s' * (runs != 1)}"
+    for name, table in described["tables"].items():
+        yield f"\ntable {name}, {table['rows']:,} rows"
+        rows = [["column", "type", "unit", *(f"row {n + 1}" for n in range(len(table["first"])))]]
+        for column, record in table["columns"].items():
+            cells = ("-" if row[column] is None else row[column] for row in table["first"])
+            shown = (
+                f"{c:.6g}" if isinstance(c, float) else " ".join(str(c).split()) for c in cells
+            )
+            typed = column if re.fullmatch(r"[^\W\d]\w*", column) else f'"{column}"'
+            short = (text if len(text) <= 24 else f"{text[:21]}..." for text in shown)
+            rows.append([typed, record["type"], record["unit"] or "", *short])
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    yield from (f"note: {note}" for note in described["notes"])
 
 
 def summary(run: Run) -> dict[str, Any]:

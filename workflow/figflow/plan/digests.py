@@ -12,7 +12,7 @@ from msgspec import to_builtins
 
 from figflow.files import atomic
 
-BUILD = "build"
+BUILD, PAPER = "build", "paper.yaml"
 CACHE = Path(BUILD, "digests.json")
 # A write in the same tick of the file system's clock leaves no mark on the timestamps, so the
 # digest of a file this young is not kept. Some file systems tick once a second.

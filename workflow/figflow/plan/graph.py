@@ -1,4 +1,4 @@
-"""The jobs of a paper: ingest, align, slice and draw, and those that follow the figures."""
+"""The jobs of a paper: ingest, align, query, slice and draw, and those that follow the figures."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from figflow.spec.resolved import (
     AlignSettings,
     AlignSource,
     IngestSettings,
+    QuerySettings,
     ResolvedDataset,
     ResolvedFigure,
     ResolvedPanel,
@@ -46,6 +47,12 @@ def _slug(text: str, identity: Any) -> str:
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[-40:].strip('-')}-{digest[:10]}"
 
 
+def _compares(options: dict[str, Any]) -> bool:
+    """Whether a window function may make one run's rows depend on another's."""
+    written = str([options.get("derive"), options.get("filter")])
+    return bool(re.search(r"(?i)(\b|\\[nt])over\b", written))
+
+
 class Plan:
     """The plan for the paper in the current folder. Making one writes nothing."""
 
@@ -55,7 +62,7 @@ class Plan:
         self.settings = paper.load(self.digests, self._code)
         self.output, self.trials = self.settings.output, self.settings.trials
         self.jobs: dict[tuple[str, str], Job] = {}
-        self._runs: dict[str, list[tuple[dict[str, Any], Job]]] = {}
+        self._runs: dict[str, list[tuple[RunFolder, Job]]] = {}
         self._sheets: dict[str, str] = {}
         self._made = self._outputs()
         self.figures = {name: self._draw(name, f) for name, f in self.settings.figures.items()}
@@ -84,10 +91,19 @@ class Plan:
         folders = os.path.relpath(self.output), os.path.abspath(self.output)  # noqa: PTH100
         return {f"{folder}/{name}".removeprefix("./") for folder in folders for name in names}
 
-    def add(self, stage: str, name: str, settings: Any, modules: Any = (), **rest: Any) -> Job:
+    def add(
+        self,
+        stage: str,
+        name: str,
+        settings: Any,
+        modules: Any = (),
+        sql: bool = False,
+        **rest: Any,
+    ) -> Job:
         """A job that depends on its stage's code, and on `modules` that the stage loads by name."""
         code = {"figflow": self._code.digest(f"figflow.stages.{stage}", *modules)}
         versions = {library: version(library) for library in _LIBRARIES.get(stage, _TABLES)}
+        versions |= {"duckdb": version("duckdb")} if sql else {}
         job = Job(stage, name, self.digests, settings, code | versions, **rest)
         for path in job.files:
             if job.problem is None and self.digests.file(path) is None:
@@ -105,15 +121,56 @@ class Plan:
         job = self.jobs[stage, name]
         return [job.stamp_path, *(need.receipt_path for need in job.needs)]
 
-    def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[dict[str, Any], Job]]:
-        """The columns and the align job of each run that `where` keeps."""
+    def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
+        """Each run that `where` keeps, and the job that makes it."""
         key = json.dumps([dataset, where])
         if key not in self._runs:
-            self._runs[key] = [
-                (run.labels, self._align(run, self.settings.datasets[dataset]))
-                for run in choose(dataset, self.settings, where, self._made)
-            ]
+            self._runs[key] = self._made_runs(dataset, where)
         return self._runs[key]
+
+    def _made_runs(self, name: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
+        dataset, entry = self.settings.datasets[name], ["datasets", name]
+        if dataset.sql:
+            return [self._queried(entry, dataset)]
+        chosen = choose(name, self.settings, where, self._made)
+        every = (
+            choose(name, self.settings, {}, self._made) if _compares(dataset.shaping) else chosen
+        )
+        jobs = [self._align(run, dataset) for run in every]
+        runs = [(RunFolder(r.labels, job.folder), job) for r, job in zip(every, jobs, strict=True)]
+        if not dataset.shaping:
+            return runs
+        # Figures that choose the same runs share the job, and a new run does not rename it.
+        labelled = {c: v for c, v in where.items() if every is chosen and c in chosen[0].labels}
+        job = self._query(entry, labelled, dataset, {name: runs})
+        places = {json.dumps(run.labels): place for place, run in enumerate(every)}
+        folders = [f"{job.folder}/{places[json.dumps(run.labels)]}" for run in chosen]
+        return [(RunFolder(r.labels, own), job) for r, own in zip(chosen, folders, strict=True)]
+
+    def _queried(self, entry: list[str], dataset: ResolvedDataset) -> tuple[RunFolder, Job]:
+        job = self._query(
+            entry, {}, dataset, {name: self.runs(name, {}) for name in dataset.inputs}
+        )
+        return RunFolder({}, f"{job.folder}/0"), job
+
+    def _query(
+        self,
+        entry: list[str],
+        where: dict[str, Any],
+        dataset: ResolvedDataset,
+        read: dict[str, list[tuple[RunFolder, Job]]],
+    ) -> Job:
+        folders = {name: [run for run, _ in runs] for name, runs in read.items()}
+        settings = QuerySettings(entry, dataset.sql, dataset.shaping, folders)
+        needs = list(dict.fromkeys(job for runs in read.values() for _, job in runs))
+        return self.add("query", _slug(entry[1], [entry, where]), settings, needs=needs, sql=True)
+
+    def _selected(self, panel: ResolvedPanel) -> list[tuple[RunFolder, Job]]:
+        """The runs that a selection must open: more than it shows, if it compares rows."""
+        chosen = self.runs(panel.data, panel.where)
+        others = self.runs(panel.data, {}) if _compares(panel.options) else []
+        shown = {json.dumps(run.labels) for run, _ in chosen}
+        return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
 
     def _ingest(self, source: ResolvedSource, own: list[str], dataset: ResolvedDataset) -> Job:
         if dataset.schedule:
@@ -142,14 +199,14 @@ class Plan:
     def _slice(self, name: str, panels: list[ResolvedPanel], kinds: list[str]) -> Job:
         chosen, problem = [], None
         try:
-            chosen = [self.runs(panel.data, panel.where) for panel in panels]
+            chosen = [self._selected(panel) for panel in panels]
         except FigflowError as error:
             problem = str(error)
-        listed = [[RunFolder(labels, job.folder) for labels, job in c] for c in chosen]
+        listed = [[run for run, _ in each] for each in chosen]
         needs = list(dict.fromkeys(job for each in chosen for _, job in each))
         settings = SliceSettings([panel.options for panel in panels], listed)
-        modules = kinds
-        return self.add("slice", name, settings, modules, needs=needs, problem=problem)
+        sql = any({"derive", "filter"} & panel.options.keys() for panel in panels)
+        return self.add("slice", name, settings, kinds, sql, needs=needs, problem=problem)
 
     def _sheet(self, name: str) -> str:
         if name not in self._sheets:

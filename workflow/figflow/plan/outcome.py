@@ -79,7 +79,7 @@ def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
     """A mean over half the seeds looks like any other."""
     users: dict[tuple[str, int | None], list[str]] = {}
     for figure in figures:
-        for name in dict.fromkeys(panel.data for panel in plan.settings.figures[figure].panels):
+        for name in plan.settings.recorded(*(p.data for p in plan.settings.figures[figure].panels)):
             if (dataset := plan.settings.datasets[name]).trial:
                 users.setdefault((dataset.trial, dataset.take), []).append(figure)
     return [

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.plan.digests import BUILD
-from figflow.tables.values import natural
+from figflow.tables.values import natural, typed
 
 _TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
 _LITTER = ("Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX")
@@ -25,16 +25,6 @@ def is_pattern(pattern: str) -> bool:
 
 def fill(pattern: str, values: dict[str, Any]) -> str:
     return _TOKEN.sub(lambda token: str(values.get(token[0][1:-1], token[0])), pattern)
-
-
-def _typed(text: str) -> Any:
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
-        return int(text)
-    return (
-        float(text)
-        if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text
-        else text
-    )
 
 
 def _is_litter(name: str) -> bool:
@@ -66,7 +56,7 @@ def matches(pattern: str, made: Container[str] = ()) -> list[tuple[str, dict[str
         fit = re.fullmatch(exact, path)
         own = path in made or (f"{path}/".startswith(build) and not pattern.startswith(build))
         if fit and not own and not _is_litter(Path(path).name):
-            found.append((path, {name: _typed(text) for name, text in fit.groupdict().items()}))
+            found.append((path, {name: typed(text) for name, text in fit.groupdict().items()}))
     # `runs/{policy}` means the run folders, and not the README or the trace beside them.
     if pattern.endswith(("}", "*")) and any(Path(path).is_dir() for path, _ in found):
         return [(path, values) for path, values in found if Path(path).is_dir()]

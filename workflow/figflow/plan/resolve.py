@@ -10,8 +10,10 @@ import msgspec
 
 from figflow import kinds
 from figflow.errors import suggest
+from figflow.plan import queries
 from figflow.spec import publishing
-from figflow.spec.datasets import Files, Joined, Recorded, Source
+from figflow.spec.base import as_list
+from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.document import Document, Key
 from figflow.spec.figures import Cosmetic, Figure, Page, Script, Selecting, Series
 from figflow.spec.paper import CustomVenue, Paper
@@ -26,6 +28,7 @@ from figflow.spec.resolved import (
     ResolvedSource,
     Written,
 )
+from figflow.spec.shaping import Shaping
 from figflow.spec.targets import TARGETS
 from figflow.spec.trials import Trial
 from figstyle.sizes import inches, is_relative
@@ -48,6 +51,10 @@ def resolve(document: Document) -> ResolvedPaper:
     datasets = {name: ResolvedDataset(trial=name) for name in paper.trials}
     for name, entry in paper.datasets.items():
         datasets[name] = _dataset(entry, ("datasets", name), paper, problems)
+        datasets[name].shaping = (
+            _share(entry, Shaping.model_fields) if isinstance(entry, dict) else {}
+        )
+    queries.link({("datasets", n): d for n, d in datasets.items()}, list(datasets), problems)
     figures: dict[str, ResolvedFigure] = {}
     seen: dict[str, str] = {}
     for name, entry in paper.figures.items():
@@ -135,10 +142,11 @@ def _source(source: Source, written: dict[str, Any]) -> ResolvedSource:
 
 
 def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> ResolvedDataset:
-    entry = {"path": entry} if isinstance(entry, str) else entry
+    entry = {"path": entry} if isinstance(entry, str | list) else entry
     if not isinstance(entry, dict):
         problems.add(
-            key, "should be a path, or a mapping with `path`, `sources`, `trial` or `schedule`"
+            key,
+            "should be a path, or a mapping with `path`, `sources`, `sql`, `trial` or `schedule`",
         )
     elif "trial" in entry:
         if recorded := problems.validate(Recorded, entry, key):
@@ -146,6 +154,12 @@ def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> Resolved
                 hint = suggest(recorded.trial, paper.trials)
                 problems.add((*key, "trial"), f"there is no trial '{recorded.trial}'. {hint}")
             return ResolvedDataset(trial=recorded.trial, take=recorded.take)
+    elif "sql" in entry:
+        if "path" in entry:
+            problem = "a query is a dataset of its own. Give it a name, and select from this one."
+            problems.add((*key, "sql"), problem)
+        elif queried := problems.validate(Queried, entry, key):
+            return ResolvedDataset(sql=queried.sql)
     elif "schedule" in entry:
         from figflow.spec.schedules import Modelled
 
@@ -154,7 +168,7 @@ def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> Resolved
     elif "sources" in entry:
         written = entry["sources"]
         if isinstance(written, dict):
-            written = {n: {"path": s} if isinstance(s, str) else s for n, s in written.items()}
+            written = {n: s if isinstance(s, dict) else {"path": s} for n, s in written.items()}
         if joined := problems.validate(Joined, entry | {"sources": written}, key):
             sources = {name: _source(each, written[name]) for name, each in joined.sources.items()}
             return ResolvedDataset(sources, [each.model_dump(mode="json") for each in joined.align])
@@ -214,7 +228,9 @@ def _figure(entry: Written, key: Key, problems: Problems) -> tuple[Page, list[Wr
     whole, computed = [], []
     for panel, place, model in zip(panels, places, models, strict=True):
         options = _share(common, model.model_fields) | panel
-        for name in ("where", "axes"):
+        if "filter" in common and "filter" in panel:
+            options["filter"] = [*as_list(common["filter"]), *as_list(panel["filter"])]
+        for name in ("where", "axes", "derive"):
             if isinstance(common.get(name), dict) and isinstance(panel.get(name), dict):
                 options[name] = common[name] | panel[name]
         if problems.validate(model, options, place, outer=key):

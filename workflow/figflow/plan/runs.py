@@ -46,7 +46,7 @@ def choose(
 
 
 def _no_run(name: str, dataset: ResolvedDataset, runs: list[RunFiles], key: str, value: Any) -> str:
-    patterns = [source.path for source in dataset.sources.values()]
+    patterns = [path for source in dataset.sources.values() for path in source.paths]
     missing = [paths.fill(p, {key: value}) for p in patterns if key in paths.placeholders(p)]
     hint = suggest(value, dict.fromkeys(run.labels[key] for run in runs if key in run.labels))
     return f"dataset '{name}' has no {key} '{value}'" + "".join(
@@ -63,14 +63,25 @@ def _recorded(trial: str, take: int | None, settings: ResolvedPaper) -> list[Run
     return runs
 
 
+def _matches(
+    name: str, source: ResolvedSource, made: Container[str]
+) -> list[tuple[str, dict[str, Any]]]:
+    """A file that two paths match counts once."""
+    found: dict[str, dict[str, Any]] = {}
+    for pattern in source.paths:
+        if not (own := paths.matches(pattern, made)):
+            raise FigflowError(f"{pattern}: no file matches (dataset '{name}')")
+        for path, labels in own:
+            found.setdefault(path, labels)
+    return list(found.items())
+
+
 def _on_disk(name: str, dataset: ResolvedDataset, made: Container[str]) -> list[RunFiles]:
     sources = dataset.sources
-    found = {key: paths.matches(source.path, made) for key, source in sources.items()}
-    for key, source in sources.items():
-        if not found[key]:
-            raise FigflowError(f"{source.path}: no file matches (dataset '{name}')")
+    found = {key: _matches(name, source, made) for key, source in sources.items()}
     if "" in sources:
-        wild = "*" in sources[""].path or "?" in sources[""].path
+        alike = len({str(sorted(labels.items())) for _, labels in found[""]}) < len(found[""])
+        wild = alike or any("*" in path or "?" in path for path in sources[""].paths)
         stems = [Path(plain_name(Path(path))).stem for path, _ in found[""]]
         files = stems if len(set(stems)) == len(stems) else [path for path, _ in found[""]]
         return [
@@ -78,7 +89,7 @@ def _on_disk(name: str, dataset: ResolvedDataset, made: Container[str]) -> list[
             for (path, labels), file in zip(found[""], files, strict=True)
         ]
     # In a joined dataset, a source's matches with the same placeholders belong to one run.
-    names = list(dict.fromkeys(p for s in sources.values() for p in paths.placeholders(s.path)))
+    names = paths.placeholders(" ".join(path for s in sources.values() for path in s.paths))
     complete = [
         labels for each in found.values() for _, labels in each if len(labels) == len(names)
     ]
@@ -90,6 +101,6 @@ def _on_disk(name: str, dataset: ResolvedDataset, made: Container[str]) -> list[
             parts = {}
             for key, source in sources.items():
                 fitting = [path for path, own in found[key] if own.items() <= labels.items()]
-                parts[key] = (source, fitting or [paths.fill(source.path, labels)])
+                parts[key] = (source, fitting or [paths.fill(source.paths[0], labels)])
             runs.append(RunFiles(labels, parts))
     return runs

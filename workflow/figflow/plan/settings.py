@@ -6,10 +6,9 @@ import msgspec
 
 from figflow.errors import FigflowError
 from figflow.plan.code import Code
-from figflow.plan.digests import Digests, of_value
+from figflow.plan.digests import PAPER, Digests, of_value
 from figflow.spec.resolved import ResolvedPaper
 
-PAPER = "paper.yaml"
 _VALIDATORS = ("figflow.plan.resolve", "figflow.spec.*", "figflow.kinds.*", "figstyle.*")
 
 

@@ -42,19 +42,32 @@ def code(job: Job) -> dict[str, str]:
 def runs(plan: Plan, name: str) -> list[tuple[str, Run]]:
     """A figure's runs, each with the name of its dataset."""
     folders = {
-        (panel.data, job.folder): None
+        (panel.data, run.folder): None
         for panel in plan.settings.figures[name].panels
-        for _, job in plan.runs(panel.data, panel.where)
+        for run, _ in plan.runs(panel.data, panel.where)
     }
     return [(dataset, Run.open(folder)) for dataset, folder in folders]
+
+
+def _recorded_runs(plan: Plan, name: str) -> list[tuple[str | None, Run]]:
+    """In place of a query's run, those behind it. Each has the hardware that is declared for it."""
+    declared, found = plan.settings.hardware, []
+    for dataset, run in runs(plan, name):
+        if not plan.settings.datasets[dataset].sql:
+            found.append((declared.get(dataset), run))
+            continue
+        for behind in plan.settings.recorded(dataset):
+            stated = declared.get(behind) or declared.get(dataset)
+            found += [(stated, Run.open(each.folder)) for each, _ in plan.runs(behind, {})]
+    return found
 
 
 def hardware(plan: Plan, name: str) -> list[str]:
     """What the data itself records comes before what paper.yaml declares."""
     declared = plan.settings.hardware
     found = [
-        _recorded(run.facts.get("provenance", {}), declared.get(dataset))
-        for dataset, run in runs(plan, name)
+        _recorded(run.facts.get("provenance", {}), stated)
+        for stated, run in _recorded_runs(plan, name)
     ]
     if plan.settings.figures[name].draw.script and name in declared:
         found = [*(text for text in found if text != UNKNOWN), declared[name]]
@@ -75,6 +88,6 @@ def clocks(plan: Plan, name: str) -> list[str]:
 
     return [
         f"{run.name}: {line}"
-        for _, run in runs(plan, name)
+        for _, run in _recorded_runs(plan, name)
         for line in describe_clocks(run.index["clocks"])
     ]

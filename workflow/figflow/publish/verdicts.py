@@ -52,7 +52,7 @@ class Comparison:
         """Of a figure or a trial. A figure of a trial that was measured again takes the trial's."""
         declared, datasets = self.settings.tolerance, self.settings.datasets
         panels = self.settings.figures[name].panels if name in self.settings.figures else []
-        trials = {datasets[panel.data].trial for panel in panels}
+        trials = {datasets[n].trial for n in self.settings.recorded(*(p.data for p in panels))}
         inherited = [declared[t] for t in self._remeasured() if t in declared and t in trials]
         return float(declared.get(name, max(inherited, default=declared.get("all", 0))))
 

@@ -23,13 +23,14 @@ _TITLES = {
     "Files": "Dataset of files",
     "Joined": "Dataset of several sources",
     "Recorded": "Dataset of a trial",
+    "Queried": "Dataset of a query",
     "Modelled": "Modelled dataset",
 }
 # What plan/resolve.py validates the loosely typed keys with.
 _REALLY = {
     ("Paper", "venue"): "text or CustomVenue",
     ("Paper", "series"): "mapping of Series",
-    ("Paper", "datasets"): "mapping of Files, Joined, Recorded or Modelled",
+    ("Paper", "datasets"): "mapping of Files, Joined, Recorded, Queried or Modelled",
     ("Paper", "figures"): "mapping of Figure or Script",
     ("Paper", "trials"): "mapping of Trial",
     ("Paper", "numbers"): "mapping of Number",

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from figflow import kinds, readers
-from figflow.spec.datasets import Files, Joined, Recorded, Source
+from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.figures import Figure, Panel, Script, Series, Window
 from figflow.spec.paper import CustomVenue, Paper
 from figflow.spec.publishing import Claim, Number, Table, Value
@@ -22,7 +22,8 @@ Model = type[BaseModel]
 
 FILE = "paper.schema.json"
 _TEXT = {"type": ["string", "number"]}
-_ENTRIES = (Paper, CustomVenue, Series, Files, Joined, Recorded, Modelled, Figure, Panel, Script)
+_PATHS = {"type": ["string", "number", "array"], "items": _TEXT}
+_ENTRIES = (Paper, CustomVenue, Series, Files, Joined, Recorded, Queried, Modelled, Figure, Panel)
 _ENTRIES_AFTER = (Trial, Number, Table, Claim)
 
 
@@ -53,7 +54,7 @@ class Definitions:
 
     def __init__(self) -> None:
         self.kinds: dict[str, Model] = {name: kinds.load(name).Options for name in kinds.names()}
-        roots = (*_ENTRIES, *self.kinds.values(), *_ENTRIES_AFTER)
+        roots = (*_ENTRIES, Script, *self.kinds.values(), *_ENTRIES_AFTER)
         self.models = list(dict.fromkeys(model for root in roots for model in nested(root)))
         refs, whole = models_json_schema(
             [(model, "validation") for model in self.models], schema_generator=_Generator
@@ -120,17 +121,18 @@ def build() -> Schema:
     for keys in (defs[Files]["properties"], defs[Source]["properties"]):
         keys["format"]["examples"] = sorted(readers.registry())
     window = defs[Window]["properties"]["seconds"]
-    short_forms: dict[Model, Schema] = {Window: window, Source: _TEXT, Value: _TEXT}
+    short_forms: dict[Model, Schema] = {Window: window, Source: _PATHS, Value: _TEXT}
     for model, short in short_forms.items():
         long = dict(defs[model])
         defs[model].clear()
         defs[model].update(_or_short(short, long))
     defs[Trial]["required"].remove("kind")  # a `command` implies it
-    forms: dict[str, Model] = {"trial": Recorded, "schedule": Modelled, "sources": Joined}
+    forms: dict[str, Model] = {"trial": Recorded, "sql": Queried}
+    forms |= {"schedule": Modelled, "sources": Joined}
     dataset = _by_key({key: defs.ref(model) for key, model in forms.items()}, defs.ref(Files))
     entries = {
         "series": _or_short({"type": ["string", "number", "null"]}, defs.ref(Series)),
-        "datasets": _or_short({"type": "string"}, dataset),
+        "datasets": _or_short(_PATHS, dataset),
         "figures": figure,
         "trials": defs.ref(Trial),
         "numbers": defs.ref(Number),

@@ -1,4 +1,4 @@
-"""data/ -> ingest -> align -> slice -> draw. A job's first input is its stamp."""
+"""data/ -> ingest -> align -> query -> slice -> draw. A job's first input is its stamp."""
 
 import re
 
@@ -7,6 +7,7 @@ localrules:
     ingest_source,
     model_schedule,
     align_clocks,
+    query_dataset,
     slice_window,
     draw_figure,
 
@@ -40,6 +41,15 @@ rule align_clocks:
         lambda wildcards: PLAN.inputs("align", wildcards.name),
     output:
         "build/align/{name}/receipt.json",
+    shell:
+        JOB
+
+
+rule query_dataset:
+    input:
+        lambda wildcards: PLAN.inputs("query", wildcards.name),
+    output:
+        "build/query/{name}/receipt.json",
     shell:
         JOB
 

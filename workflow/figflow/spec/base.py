@@ -1,6 +1,7 @@
 """What all settings models share."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
@@ -20,7 +21,7 @@ class Settings(BaseModel):
     )
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> Sequence[object]:
     """Let one value stand for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 

@@ -4,10 +4,11 @@ import re
 import zoneinfo
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from figflow.spec.base import Name, Scalar, Seconds, Settings, Texts
+from figflow.spec.base import Name, Scalar, Seconds, Settings, Texts, as_list
 from figflow.spec.reading import Reading
+from figflow.spec.shaping import Shaping, Sql
 
 
 def _zone(name: str) -> str:
@@ -35,8 +36,12 @@ Pattern = Annotated[str, AfterValidator(_path)]
 class Source(Reading):
     """Files that are read the same way."""
 
-    path: Pattern
-    """A file or folder. It may hold `*`, `**` and `{placeholder}`, which becomes a column."""
+    path: Annotated[
+        list[Pattern],
+        Field(min_length=1),
+        BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+    ]
+    """Files or folders. A path may hold `*`, `**` and `{placeholder}`, which becomes a column."""
     timezone: Zone | dict[Literal["client", "server"], Zone] | None = None
     """The zone of times that carry none. In a Salus run: the client's, or one for each side."""
     offset: Seconds | None = None
@@ -65,7 +70,7 @@ class Pairing(Settings):
         return self
 
 
-class Files(Source):
+class Files(Shaping, Source):
     """A dataset of one source. Each match of `path` is a run."""
 
     simulate: Literal["fifo"] | None = None
@@ -74,7 +79,7 @@ class Files(Source):
     """How many jobs the simulated scheduler runs at once."""
 
 
-class Joined(Settings):
+class Joined(Shaping):
     """A dataset of several sources on one time axis."""
 
     sources: dict[Name, Source] = Field(min_length=1)
@@ -96,10 +101,17 @@ class Joined(Settings):
         return self
 
 
-class Recorded(Settings):
+class Recorded(Shaping):
     """A dataset of a trial's results."""
 
     trial: str
     """The name of a trial. A figure's `data` can also name the trial itself."""
     take: int | None = Field(None, ge=1)
     """Which measurement to use, from 1. The default is the latest."""
+
+
+class Queried(Shaping):
+    """A dataset that a query makes from others."""
+
+    sql: Sql
+    """One query in DuckDB's SQL. Datasets and trials are its tables."""

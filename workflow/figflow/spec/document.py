@@ -1,13 +1,14 @@
 """YAML text to plain values, keeping the line of every key."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from figflow.errors import FigflowError, place
+from figflow.errors import FigflowError, Mistake, place
 from figflow.files.streams import read_text
 
 MAX_VALUES = 200_000
@@ -35,6 +36,24 @@ class Document:
         return ": ".join(
             filter(None, [place(self.path, self.lines.get(written)), name[1:], problem])
         )
+
+    def blame(self, entry: Key, mistake: Mistake) -> str:
+        """The message, at the place in an entry where the mistake is written."""
+        found = (
+            key
+            for key, value in _leaves(self.value, ())
+            if key[: len(entry)] == entry and mistake.key in key[len(entry) :]
+            if str(value) == mistake.written
+        )
+        return self.message(next(found, (*entry, mistake.key)), mistake.problem)
+
+
+def _leaves(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
+    if isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, (*key, step))
+    else:
+        yield key, value
 
 
 def read(path: Path) -> Document:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from figflow.spec.base import Function, Scalar, Scalars, Seconds, Settings, Texts
+from figflow.spec.shaping import Deriving
 from figstyle import formulas
 
 
@@ -96,7 +97,7 @@ class Window(Settings):
         return self
 
 
-class Selecting(Settings):
+class Selecting(Deriving):
     where: dict[str, Scalars] = Field(default={})
     """The runs and rows to keep: a value or a list of values for each column."""
     window: Window | None = None

@@ -19,12 +19,16 @@ _NOT_FOR_FIGURES = (
     (r"[xy](label|lim|scale|ticks|ticklabels)", "It goes under `axes`, as in `axes: {KEY: ...}`."),
     (r"log[xy]?|[xy]log", "Write `axes: {xscale: log}`, or yscale."),
     (r"hue|group|group_?by", "`by` makes a series for each value of a column."),
-    (r"filter|query|select", "`where` chooses rows, as in `where: {policy: fifo}`."),
+    (r"query|select", "`where` and `filter` choose rows, as in `where: {policy: fifo}`."),
     (r"baseline|relative_to", "`normalize` divides by a baseline."),
     (r"figsize|size", "Give `width` and `height`, as in `width: column, height: 2in`."),
     (r"colou?rs?|palette|linestyle|marker|hatch", "Looks go under the paper's `series`, by value."),
+    (r"sql", "A query is a dataset of its own, which `data` then names."),
     (r"path|file|dataset|source", "`data` names one of `datasets`, which holds the path."),
-    (r"units|columns|missing|pattern|timezone", "It belongs to the dataset, beside its `path`."),
+    (
+        r"units|columns|missing|pattern|timezone|melt",
+        "It belongs to the dataset, beside its `path`.",
+    ),
 )
 
 

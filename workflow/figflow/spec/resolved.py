@@ -33,6 +33,13 @@ class RunFolder(Struct):
     folder: str
 
 
+class QuerySettings(Struct):
+    entry: list[str]  # its place in paper.yaml
+    sql: str | None
+    shaping: Written
+    runs: dict[str, list[RunFolder]]  # by dataset
+
+
 class SliceSettings(Struct):
     panels: list[Written]
     runs: list[list[RunFolder]]  # for each panel
@@ -58,14 +65,14 @@ class DrawSettings(Struct):
 
 
 class ResolvedSource(Struct):
-    path: str = ""
+    paths: list[str] = field(default_factory=list)
     reading: Written = field(default_factory=dict)
     timezone: str | dict[str, str] | None = None
     offset: float | None = None
 
 
 class ResolvedDataset(Struct):
-    """It has `sources`, a `trial` or a `schedule`."""
+    """It has `sources`, a `trial`, a `schedule` or `sql`."""
 
     sources: dict[str, ResolvedSource] = field(default_factory=dict)
     align: list[Written] = field(default_factory=list)
@@ -73,6 +80,9 @@ class ResolvedDataset(Struct):
     trial: str | None = None
     take: int | None = None
     schedule: Written | None = None
+    sql: str | None = None
+    inputs: list[str] = field(default_factory=list)  # the datasets that `sql` reads
+    shaping: Written = field(default_factory=dict)
 
 
 class ResolvedPanel(Struct):
@@ -117,3 +127,11 @@ class ResolvedPaper(Struct):
     latex: str | None
     include: list[str]  # in the artifact
     too_wide: list[str]
+
+    def recorded(self, *names: str) -> list[str]:
+        """These datasets, with each query replaced by those that it stands on."""
+        todo, found = list(dict.fromkeys(names)), []
+        for name in todo:
+            todo += [each for each in self.datasets[name].inputs if each not in todo]
+            found += [] if self.datasets[name].sql else [name]
+        return found

@@ -17,7 +17,7 @@ MAX_FACETS = 64
 
 
 def _provenance(data: Selection) -> list[dict[str, Any]]:
-    found = [run.facts["provenance"] for run in data.runs if "provenance" in run.facts]
+    found = [each for run in data.runs for each in run.provenances]
     return list({json.dumps(each): each for each in found}.values())
 
 

@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, Mistake
 from figflow.files import atomic
-from figflow.plan.digests import of_file, signature
+from figflow.plan.digests import PAPER, of_file, signature
 from figflow.plan.jobs import RECEIPT, UNFINISHED
 from figflow.scripts.watch import Watch
 
@@ -30,6 +30,8 @@ class Task:
         self._stamp = stamp = json.loads(Path(stamp_path).read_bytes())
         self.stage: str = stamp["stage"]
         self.name: str = stamp["name"]
+        self.entry = ["tables" if self.stage == "table" else "figures", self.name]
+        """The job's place in paper.yaml."""
         self.written: dict[str, Any] = stamp["basis"]["settings"]
         self.folder = Path(stamp["folder"])
         self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
@@ -66,7 +68,13 @@ class Task:
         if stamp["basis"]["problem"]:
             raise FigflowError(stamp["basis"]["problem"])
         receipts = [atomic.read_cached(folder / RECEIPT) or {} for folder in self.needs]
-        importlib.import_module(f"figflow.stages.{self.stage}").run(self)
+        try:
+            importlib.import_module(f"figflow.stages.{self.stage}").run(self)
+        except Mistake as mistake:
+            from figflow.spec import document
+
+            written = document.read(Path(PAPER))
+            raise FigflowError(written.blame(tuple(self.entry), mistake)) from None
         moved = [path for path, seen in stamp["signatures"].items() if signature(path) != seen]
         moved = [path for path in moved if of_file(path) != stamp["basis"]["files"][path]]
         for path in moved:
@@ -98,7 +106,7 @@ def attempt(stamp: str) -> int:
         subject = f"figures.{task.name}: " if task.stage in ("slice", "draw") else ""
         task.run()
     except FigflowError as error:
-        say(f"error: {subject}{error}")
+        say(f"error: {'' if str(error).startswith(f'{PAPER}:') else subject}{error}")
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "the disk is full. Make room, and run the same command again."

@@ -34,7 +34,7 @@ class Ledger:
             self.runs.append((run.labels, _distinct(files)))
             account.files += files
             account.read += sum(part["rows"] for part in run.parts(table))
-            for each in run.index["dropped"]:
+            for each in (e for e in run.index["dropped"] if e.get("table", table) == table):
                 account.read += each["count"]
                 before[each["reason"]] += each["count"]
             before.update(self.dropped.get((table, run.name), {}))

@@ -60,7 +60,7 @@ class Run:
     @property
     def converted(self) -> set[str]:
         """The columns whose numbers are not as the file has them."""
-        return {each["column"] for each in self.index["converted"]}
+        return {each["column"] for each in self.index["converted"] if "derived" not in each}
 
     @property
     def job_columns(self) -> list[str]:
@@ -73,6 +73,17 @@ class Run:
     def absent(self, table: str) -> FigflowError:
         why = self.facts.get("absent", {}).get(table) or f"It holds: {listing(self.tables)}."
         return FigflowError(f"{self.name} has no `{table}` table. {why}")
+
+    def require_filtered(self, table: str) -> None:
+        """Refuse a table that a `filter` could not reach, rather than show more than was asked."""
+        if why := self.index.get("unfiltered", {}).get(table):
+            raise FigflowError(why)
+
+    @property
+    def provenances(self) -> list[dict[str, Any]]:
+        """What made its rows. A query has those of all its inputs."""
+        own = [self.facts["provenance"]] if "provenance" in self.facts else []
+        return list(self.facts.get("provenances", own))
 
     def table(self, name: str, traced: bool = False) -> pd.DataFrame:
         """The whole table, with its own columns only.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from figflow.spec.resolved import RunFolder
 
 _WRITTEN = ("rows", "trials")  # tables whose text is in an order that someone chose
-_PLAIN_TABLES = ("rows", "trials", "jobs", "layers", "ranks", "memory")
+PLAIN_TABLES = ("rows", "trials", "jobs", "layers", "ranks", "memory")
 
 
 class NoData(FigflowError):
@@ -76,7 +76,7 @@ class Selection:
 
     def main_table(self) -> str:
         """The table that a kind for plain tables reads."""
-        return next((name for name in _PLAIN_TABLES if self.has(name)), "rows")
+        return next((name for name in PLAIN_TABLES if self.has(name)), "rows")
 
     def table_with(self, columns: Sequence[str]) -> str:
         """The main table, unless only another has these columns.
@@ -184,6 +184,8 @@ class Selection:
     def check(self, table: str) -> None:
         """Refuse a `where` that names a column or a value which is nowhere in the data."""
         self.require(table)
+        for run in self.runs:
+            run.require_filtered(table)
         for name, wanted in self.where.items():
             if name in self._checked or any(name in run.labels for run in self.runs):
                 continue
@@ -236,7 +238,8 @@ class Selection:
         self.require(table, where=list(self.where))
 
     def nothing(self, table: str) -> NoData:
-        asked = [f"`where` {self.where}"] if self.where else []
+        asked = [run.index["emptied"] for run in self.runs[:1] if "emptied" in run.index]
+        asked += [f"`where` {self.where}"] if self.where else []
         if self._window:
             asked.append("the window {:g} to {:g} s".format(*self.window(self.runs[0], clip=False)))
         chosen = f" in {' and '.join(asked)}" if asked else ""
@@ -327,6 +330,10 @@ class Selection:
 def select(options: Selecting, folders: list[RunFolder]) -> Selection:
     """`where` may spell a column as its file does, as long as that changes no unit."""
     runs = [Run.open(run.folder, run.labels) for run in folders]
+    if options.derive or options.filter:
+        from figflow.tables.shaping import shaped
+
+        runs = shaped(runs, options)
     known = {name for run in runs for table in run.tables for name in run.own_columns(table)}
     exact = known | {name for run in runs for name in run.labels}
     where = {}

@@ -42,6 +42,14 @@ def same(one: object, other: object) -> bool:
         return False
 
 
+def typed(text: str) -> Any:
+    """A number, if that keeps its spelling: 2.10 and 007 stay text."""
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    exact = re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text
+    return float(text) if exact else text
+
+
 def key_of(values: Sequence[object]) -> str:
     """A series' name in the CSV and in `series`, `numbers` and `tables`."""
     return "/".join("unknown" if value is None else str(value) for value in values) or WHOLE

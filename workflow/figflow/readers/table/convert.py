@@ -66,6 +66,8 @@ def _names(columns: list[Inference], source: RawTable, out: Sink) -> list[str]:
 def _keep_header(plan: ColumnPlan, name: str, out: Sink) -> None:
     """Only the header can label an axis in a unit that figflow does not convert, such as GB/s."""
     written = plan.header.strip()
+    if written not in (name, "") and not plan.chosen:  # `melt` turns it into a value
+        out.facts.setdefault("headers", {})[name] = written
     if name == parse_header(written).name and not plan.unit and _OTHER_UNIT.search(written):
         out.columns[name] = Column(name, None, written)
 

@@ -1,0 +1,73 @@
+"""The keys that change a table after it is read: `melt`, `derive` and `filter`, in that order."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from figflow.spec.base import Settings, as_list
+
+
+def _written(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _filled(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("should be SQL")
+    return text
+
+
+def _visible(name: str) -> str:
+    if not name.strip() or name.startswith("_") or not name.isprintable():
+        raise ValueError(f"{name!r} cannot name a column; start it with a letter")
+    return name
+
+
+Sql = Annotated[
+    str,
+    AfterValidator(_filled),
+    BeforeValidator(_written),
+    WithJsonSchema({"type": ["string", "number", "boolean"]}),
+]
+NewColumn = Annotated[str, AfterValidator(_visible)]
+
+
+class Melt(Settings):
+    """Turns columns into rows."""
+
+    columns: str | Annotated[list[str], Field(min_length=1)]
+    """A list of columns, or a regular expression for their whole names."""
+    into: list[NewColumn] = Field(default=["name", "value"], min_length=2)
+    """The new columns of names and of values. A pattern's groups can fill several of names."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        try:
+            groups = re.compile(self.columns).groups if isinstance(self.columns, str) else 0
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"'{self.columns}' is not a regular expression: {error}") from None
+        if len(self.into) not in (2, groups + 1):
+            raise ValueError(
+                f"`into` has {len(self.into)} names; give two, or a pattern with a group for each "
+                "but the last"
+            )
+        if len({name.lower() for name in self.into}) < len(self.into):
+            raise ValueError("`into` has a name twice")
+        return self
+
+
+class Deriving(Settings):
+    derive: dict[NewColumn, Sql] = Field(default={})
+    """New columns, as SQL expressions. Each can use those before it. A name ends in its unit."""
+    filter: Annotated[
+        list[Sql], BeforeValidator(as_list, json_schema_input_type=Sql | list[Sql])
+    ] = Field(default=[])
+    """A condition in SQL that the rows must meet, or a list of them."""
+
+
+class Shaping(Deriving):
+    melt: Melt | None = None
+    """Turn columns into rows, before `derive` and `filter`."""

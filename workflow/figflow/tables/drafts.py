@@ -1,0 +1,145 @@
+"""A run whose tables are being changed, and its rows as SQL sees them."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from figflow.lazy import pa, pc, pq
+from figflow.tables import sql
+from figflow.tables.columns import Column, visible
+from figflow.tables.run import Run
+
+Part = dict[str, Any]
+
+EVENT_TABLES = ("memory", "reserved", "chunks", "events")
+"""Their rows mean something only together, so no shaping changes them."""
+
+
+class Draft(Run):
+    def __init__(self, run: Run) -> None:
+        super().__init__(copy.deepcopy(run.index), run.labels)
+        self._changed: dict[int, pa.Table] = {}
+
+    def stored(self, part: Part, names: Collection[str] | None = None) -> pa.Table:
+        """With its clock readings and hidden columns."""
+        wanted = None if names is None else [name for name in part["columns"] if name in names]
+        if (table := self._changed.get(id(part))) is not None:
+            return table if wanted is None else table.select(wanted)
+        return pq.ParquetFile(part["path"]).read(wanted)
+
+    def replace(self, part: Part, table: pa.Table) -> None:
+        names = visible(table.column_names)
+        self._changed[id(part)] = table.select(list(dict.fromkeys(names + table.column_names)))
+        part |= {"columns": names, "rows": len(table)}
+
+    def describe_column(self, column: Column, per: str | None = None) -> None:
+        self.index["columns"][column.name] = asdict(column) | {"per": per}
+
+    def view(self, part: Part, names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+        """Those of these columns that it has, or takes from its jobs or its path."""
+        clocked = {f"{name}_s": name for name in part["instants"]}
+        table = self.stored(part, {"job", *(clocked.get(name, name) for name in names)})
+        same = ({"source": part["of"]} if part["of"] else {}) | self.labels
+        found = {}
+        for name in names:
+            if name in same:
+                found[name] = pa.chunked_array([pa.repeat(same[name], part["rows"])])
+            elif name in clocked:
+                since = pc.subtract(table[clocked[name]], part.get("zero_ns", 0))
+                seconds = since.cast(pa.float64(), safe=False)
+                found[name] = pc.divide(seconds, part.get("ns_per_s", 1.0))
+            elif name in table.column_names and name not in part["instants"]:
+                found[name] = sql.plain(table[name], name)
+            elif name in self.job_columns and "job" in part["columns"] and part["table"] != "jobs":
+                jobs = gathered([self], "jobs", ["job", name])
+                places = pc.index_in(*alike([sql.plain(table["job"], "job"), jobs["job"]]))
+                found[name] = jobs[name].take(places)
+        return found
+
+    def follow(self, sources: Collection[str], column: str | None) -> None:
+        """What was doubted or converted in these columns now concerns that one; or every row."""
+        times = ("queued", "started", "finished") if "jct_s" in sources else ()
+        for key in ("doubts", "converted"):
+            for each in list(self.index[key]):
+                own, moved = each["column"], each | {"column": column}
+                used = own in (*sources, *times) or f"{own}_s" in sources
+                if used and moved not in self.index[key]:
+                    self.index[key].append(moved)
+
+    def finished(self, folder: Path | None = None) -> Run:
+        """With no folder, the changed tables stay in memory."""
+        for number, part in enumerate(self.index["parts"]):
+            if (table := self._changed.get(id(part))) is None:
+                continue
+            sink = str(folder / f"{number}.parquet") if folder else pa.BufferOutputStream()
+            pq.write_table(table.replace_schema_metadata(), sink)
+            part["path"] = sink if isinstance(sink, str) else sink.getvalue()
+        return Run(self.index, self.labels)
+
+
+def alike(columns: Iterable[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """In one type: their own, or numbers, or else text. An empty column has no say."""
+    columns = list(columns)
+    kinds = {each.type for each in columns if each.null_count < len(each)}
+    kinds = kinds or {each.type for each in columns if each.type != pa.null()} or {pa.float64()}
+    numeric = kinds <= {pa.int64(), pa.float64()}
+    kind = kinds.pop() if len(kinds) == 1 else pa.float64() if numeric else pa.string()
+    return [
+        each.cast(kind, safe=False)
+        if each.null_count < len(each)
+        else pa.chunked_array([pa.nulls(len(each), kind)])
+        for each in columns
+    ]
+
+
+def joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    columns = alike(columns)
+    return pa.chunked_array([chunk for each in columns for chunk in each.chunks], columns[0].type)
+
+
+def gathered(drafts: Sequence[Draft], table: str, names: Sequence[str]) -> pa.Table:
+    """These columns of every run, one part after another. Where a run lacks one, it is empty."""
+    parts = [(draft, part) for draft in drafts for part in draft.parts(table)]
+    sql.require_room(8 * len(names) * sum(part["rows"] for _, part in parts), "its input takes")
+    views = [(draft.view(part, names), part["rows"]) for draft, part in parts]
+    columns = {}
+    for name in names:
+        pieces = [view.get(name, pa.chunked_array([pa.nulls(rows)])) for view, rows in views]
+        labels = [draft.labels.get(name) for draft, _ in parts]
+        if any(isinstance(label, str) for label in labels):  # 2.0 beside 2.10 keeps its spelling
+            pieces = [
+                piece if label is None else pa.chunked_array([pa.repeat(str(label), len(piece))])
+                for piece, label in zip(pieces, labels, strict=True)
+            ]
+        columns[name] = joined(pieces)
+    return pa.table(columns)
+
+
+def head(runs: Sequence[Run], table: str, count: int) -> pa.Table:
+    """The first rows as `gathered` gives them, without reading the others."""
+    short = [Draft(run) for run in runs]
+    for draft in short:
+        for part in draft.parts(table):
+            file = pq.ParquetFile(part["path"])
+            first = islice(file.iter_batches(count), 1)
+            draft.replace(part, pa.Table.from_batches(first, file.schema_arrow))
+    return gathered(short, table, columns_of(runs, table)).slice(0, count)
+
+
+def columns_of(runs: Sequence[Run], table: str) -> list[str]:
+    return list(dict.fromkeys(n for run in runs if run.parts(table) for n in run.columns(table)))
+
+
+def record_of(runs: Sequence[Run], name: str) -> Column:
+    return next((run for run in runs if name in run.index["columns"]), runs[0]).column(name)
+
+
+def tables_of(runs: Sequence[Run]) -> list[str]:
+    """Those that can be shaped, the jobs first."""
+    names = dict.fromkeys(name for run in runs for name in run.tables if name not in EVENT_TABLES)
+    return sorted(names, key=lambda name: name != "jobs")

@@ -1,0 +1,106 @@
+"""`sql`: one run, made from the runs of other datasets."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from figflow.errors import FigflowError
+from figflow.lazy import pa, pc
+from figflow.tables import drafts, lineage, sql
+from figflow.tables.drafts import Draft
+from figflow.tables.run import Run
+from figflow.tables.selection import PLAIN_TABLES
+
+_CARRIED = ("notes", "doubts", "dropped", "converted")
+
+
+def query(name: str, text: str, datasets: Mapping[str, Sequence[Run]]) -> Draft:
+    """`datasets` are by their names in lower case."""
+    given: dict[sql.TableName, pa.Table] = {}
+    scopes: dict[str, lineage.Scope] = {}
+    index: dict[str, Any] = {key: [] for key in (*_CARRIED, "clocks")}
+    read: list[tuple[Run, str]] = []
+    for path in dict.fromkeys(tuple(map(str.lower, each)) for each in sql.inputs(text)):
+        runs = [Draft(run) for run in datasets[path[0]]]
+        table = path[1] if path[1:] else _main_table(runs)
+        if not any(run.parts(table) for run in runs):
+            raise runs[0].absent(table)
+        for run in runs:
+            run.require_filtered(table)
+            if run.parts(table):
+                read.append((run, table))
+            else:
+                index["notes"].append(f"{name} leaves out {run.name}, which has no `{table}` table")
+        names = drafts.columns_of(runs, table)
+        given[path] = drafts.gathered(runs, table, names)
+        scopes[".".join(path)] = {each.lower(): drafts.record_of(runs, each) for each in names}
+    tree, found = sql.parse(text), sql.run(text, given)
+    found = _distinct(found)
+    made = Draft(Run(index | _described(name, read, index["notes"])))
+    sources = lineage.of_query(tree, scopes) if tree else {}
+    for column in found.column_names:
+        source = sources.get(column.lower()) or sources.get("#0" * (found.num_columns == 1))
+        same = [scope[column.lower()] for scope in scopes.values() if column.lower() in scope]
+        made.describe_column(lineage.record(column, source if tree else next(iter(same), None)))
+    made.follow({n for t in given.values() for n in t.column_names if n in sql.words(text)}, None)
+    counts = " and ".join(f"{len(t):,} of {'.'.join(path)}" for path, t in given.items()) or "none"
+    said = f"sql: {' '.join(text.split())} (rows in: {counts}; out: {len(found):,})"
+    made.index["converted"].append({"column": None, "text": said})
+    trials = {"model", "status", "time_ms"} <= {*found.column_names}
+    table = "trials" if trials and any(each == "trials" for _, each in read) else "rows"
+    made.index["parts"].append(part := {"table": table, "source": name, "of": "", "instants": []})
+    made.replace(part, found)
+    clocked = [run for run, own in read if run.index["extent_s"] and "time_s" in run.columns(own)]
+    if getattr(sources.get("time_s"), "name", "") == "time_s" and len(clocked) == 1:
+        _keep_clock(made, clocked[0], found, tree)
+    return made
+
+
+def _main_table(runs: Sequence[Run]) -> str:
+    held = [table for run in runs for table in run.tables]
+    return next(table for table in (*PLAIN_TABLES, *held) if table in held)
+
+
+def _distinct(table: pa.Table) -> pa.Table:
+    """A join may give one column twice, but not two columns one name."""
+    columns: dict[str, int] = {}
+    for place, name in enumerate(table.column_names):
+        if name.startswith("_"):
+            raise FigflowError(f"'{name}' cannot name a column; start it with a letter")
+        if not table[columns.setdefault(name.lower(), place)].equals(table[place]):
+            raise FigflowError(f"it gives two columns called '{name}'; rename one with AS")
+    return table.select(list(columns.values()))
+
+
+def _described(name: str, read: list[tuple[Run, str]], notes: list[str]) -> dict[str, Any]:
+    """The index of a run that stands on these tables."""
+
+    def distinct(entries: Any) -> list[Any]:
+        return list({json.dumps(each): each for each in entries}.values())
+
+    index: dict[str, Any] = {"name": name, "parts": [], "columns": {}}
+    index |= {key: distinct(e for run, _ in read for e in run.index[key]) for key in _CARRIED}
+    index["notes"] += notes
+    index["dropped"] = [
+        {key: value for key, value in each.items() if key != "table"}
+        for run, table in read
+        for each in run.index["dropped"]
+        if each.get("table", table) == table
+    ]
+    index["facts"] = {
+        "format": "sql",
+        "provenances": distinct(each for run, _ in read for each in run.provenances),
+    }
+    if len(steps := {run.facts.get("time_unit") for run, _ in read}) == 1 and None not in steps:
+        index["facts"]["time_unit"] = steps.pop()
+    return index | {"extent_s": None, "origin_ns": None}
+
+
+def _keep_clock(made: Draft, run: Run, found: pa.Table, tree: sql.Node | None) -> None:
+    """If `time_s` is still the one run's, it has that run's dates."""
+    aliased = any(node.get("alias") == "time_s" for node in sql.walk(tree))
+    if "time_s" in found.column_names and found["time_s"].null_count < len(found) and not aliased:
+        made.index |= {key: run.index[key] for key in ("origin_ns", "clocks")}
+        made.index["extent_s"] = list(pc.min_max(found["time_s"]).as_py().values())
