@@ -37,15 +37,23 @@ def time_axis(
     _attach(axis, _Scale(TIME, SECONDS, None if unit is None else TIME.unit(unit), ticks), label)
 
 
-def shown(axis: Axis, value: float) -> float:
-    """Seconds or bytes in the unit that this axis shows now. Other axes leave a value as it is."""
+def shown_unit(axis: Axis, value: float) -> tuple[str, bool] | None:
+    """The unit that an axis of time or size shows a value in, and whether all ticks have it."""
     settle(axis)
     formatter = axis.get_major_formatter()
     if not isinstance(formatter, _UnitFormatter):
+        return None
+    unit = formatter.scale.unit(axis)
+    return unit or largest_unit(value, formatter.scale.system), unit is not None
+
+
+def shown(axis: Axis, value: float) -> float:
+    """Seconds or bytes in the unit that this axis shows now. Other axes leave a value as it is."""
+    if (found := shown_unit(axis, value)) is None:
         return value
-    if (unit := formatter.scale.unit(axis)) is None:
+    if not found[1]:
         raise ValueError("each tick of this axis has its own unit; give the axis a unit")
-    return value / formatter.scale.quantity.sizes[unit]
+    return value / {**MEMORY.sizes, **TIME.sizes}[found[0]]
 
 
 def settle(axis: Axis) -> None:

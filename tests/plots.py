@@ -37,3 +37,8 @@ def ticks(axis, minor=False):
 
 def printed(capsys):
     return "".join(capsys.readouterr())
+
+
+def shown(ax):
+    """The box of each name, note and value that found room."""
+    return {tag.get_text(): tag.box() for tag in ax.texts if tag.get_visible()}

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from figflow.lazy import np
+from figflow.marks.failures import in_gaps
 from figflow.marks.fills import Bars
 from figflow.marks.lines import Rule, Whiskers, unit_line
 from figflow.marks.mark import Mark
@@ -90,8 +90,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         style = canvas.fill(key)
         layers.append(Bars(rows.dropna(subset="y"), style, canvas.entry(key), width * 0.94))
         layers.append(Whiskers(rows, over=style["facecolor"]))
-    gaps = np.setdiff1d(frame["x"], frame["x"][frame["y"].notna()])
-    layers.append(in_place(gaps, ["n/a"] * len(gaps), flipped=flipped))
+    layers.append(in_gaps(frame, flipped=flipped))
     if options.axes.get("xscale" if flipped else "yscale") == "log":
         hidden = frame[frame["y"] + bottom <= 0]
         layers.append(in_place(hidden["x"], [f"{y:.3g}" for y in hidden["y"]], flipped=flipped))

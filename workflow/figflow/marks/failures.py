@@ -20,7 +20,7 @@ _ROW_PT = 4.4
 _LABELS_PT = 45  # what the legend and the x axis take from a panel's height
 
 
-def _name(status: str) -> str:
+def name(status: str) -> str:
     return figstyle.literal("OOM" if status == "oom" else status.capitalize())
 
 
@@ -34,10 +34,17 @@ def explained(marks: pd.Series, declared: list[Footnote]) -> list[Mark]:
     return [note(figstyle.literal(f"{each.mark} {each.text}")) for each in used]
 
 
+def in_gaps(bars: pd.DataFrame, *, flipped: bool) -> Words:
+    """At each `x` with no `y`: its `status`, or else n/a."""
+    gaps = bars[~bars["x"].isin(bars["x"][bars["y"].notna()])].drop_duplicates("x")
+    reasons = gaps["status"] if "status" in gaps else [OK] * len(gaps)
+    return in_place(gaps["x"], ["n/a" if s == OK else name(s) for s in reasons], flipped=flipped)
+
+
 def over_bars(bars: pd.DataFrame, shift_pt: float) -> list[Mark]:
     """A footnote on each bar's `top`, or its `status` in its place."""
     good, bad = bars[bars["status"] == OK], bars[bars["status"] != OK]
-    reasons = [_name(s) + figstyle.literal(m) for s, m in bad[["status", "_mark"]].to_numpy()]
+    reasons = [name(s) + figstyle.literal(m) for s, m in bad[["status", "_mark"]].to_numpy()]
     return [
         footnotes(good["x"], good["top"], good["_mark"], shift_pt=(0, shift_pt)),
         in_place(bad["x"], reasons),
@@ -60,7 +67,7 @@ def above_lines(
         marks += [
             Line({"x": x, "y": heights[key]}, own, shares=shares),
             footnotes(x, heights[key], [mark], shares=shares, shift_pt=(4, -3)),
-            Line({}, style | {"color": "black"}, _name(status), role="note"),
+            Line({}, style | {"color": "black"}, name(status), role="note"),
         ]
     for key in keys if len(looks) > 1 else []:  # each row's name is its marker
         style = looks[key] | {"clip_on": False, "markersize": 2.6}

@@ -10,7 +10,7 @@ import figstyle
 from figflow.errors import FigflowError
 from figflow.lazy import mpl, np
 from figflow.page import names, overrides, scaled, ticks
-from figflow.page.plot import Amounts, Categories, Plot
+from figflow.page.plot import TIME, Amounts, Categories, Plot
 from figstyle.units import unit_called
 
 if TYPE_CHECKING:
@@ -23,13 +23,20 @@ class Frame:
     plot: Plot
     settings: dict[str, Any]
     """The author's `axes`."""
+    twin: Frame | None = None
+    """The second axis of values."""
+    is_twin: bool = False
+    inset: Axes | None = None
+
+    @property
+    def layered(self) -> list[Frame]:
+        return [self, self.twin] if self.twin else [self]
 
     @property
     def scales(self) -> dict[str, Amounts | Categories]:
         """By their side on the page."""
-        return dict(
-            zip("yx" if self.plot.flipped else "xy", (self.plot.x, self.plot.y), strict=True)
-        )
+        sides = zip("yx" if self.plot.flipped else "xy", (self.plot.x, self.plot.y), strict=True)
+        return dict(list(sides)[self.is_twin :])
 
     def draw(self, width_in: float, height_in: float) -> None:
         ax, plot = self.ax, self.plot
@@ -106,7 +113,14 @@ def _limit(ax: Axes, side: str, scale: Amounts) -> None:
         ax.set(**{f"{side}margin": scale.margin})
     if low is not None and high is None:  # the margin at the open end follows the whole range
         ax.update_datalim([(low, low)], updatex=side == "x", updatey=side == "y")
+    # A window's time axis stays as it is.
+    reach = [at for at in scale.reach if (at > 0 or not log) and scale.share != TIME]
+    for at in {min(reach), max(reach)} if reach else ():
+        ax.update_datalim([(at, at)], updatex=side == "x", updatey=side == "y")
     ax.autoscale_view(scalex=side == "x", scaley=side == "y")
+    if reach:
+        low = None if low is not None and min(reach) < low else low
+        high = None if high is not None and max(reach) > high else high
     if (low, high) != (None, None):
         setter(low, high)
     if scale.reserve:

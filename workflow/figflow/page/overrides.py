@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import figstyle
 from figflow.errors import FigflowError, suggest
-from figflow.spec.figures import text_of
+from figflow.spec.texts import text_of
 from figflow.tables.account import doubt
 from figstyle.units import BYTE, SECOND, UNITS, amount
 

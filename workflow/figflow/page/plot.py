@@ -26,6 +26,8 @@ class Amounts:
     _: KW_ONLY
     limits: tuple[float | None, float | None] = (None, None)
     """In place of the data's own. A logarithmic axis passes over one that it cannot show."""
+    reach: list[float] = field(default_factory=list)
+    """Amounts that the limits must also take in."""
     log: bool = False
     margin: float | None = None
     reserve: float = 0.0

@@ -34,16 +34,37 @@ def limits(framed: list[list[Frame]], panels: list[Sliced], share: str, across: 
             if group is not None and getattr(frame.ax, f"{side}axis").get_visible():
                 groups.setdefault((side, group), []).append(frame.ax)
     for (side, _), axes in groups.items():
-        if axes[1:]:
-            ends = [getattr(ax, f"get_{side}lim")() for ax in axes]
-            whole = min(map(min, ends)), max(map(max, ends))
-            for ax in axes[1:]:
-                getattr(ax, f"share{side}")(axes[0])
-            getattr(axes[0], f"set_{side}lim")(whole if ends[0][0] < ends[0][1] else whole[::-1])
+        _join(axes, side)
+
+
+def _join(axes: list[Any], side: str) -> None:
+    if axes[1:]:
+        ends = [getattr(ax, f"get_{side}lim")() for ax in axes]
+        whole = min(map(min, ends)), max(map(max, ends))
+        for ax in axes[1:]:
+            getattr(ax, f"share{side}")(axes[0])
+        getattr(axes[0], f"set_{side}lim")(whole if ends[0][0] < ends[0][1] else whole[::-1])
+
+
+def twins(framed: list[list[Frame]], panels: list[Sliced], share: str, across: int) -> None:
+    """The second axes of facets have common limits as their first axes do, and one label a row."""
+    groups: dict[Any, dict[int, Frame]] = {}
+    for number, ((frame, *_), panel) in enumerate(zip(framed, panels, strict=True)):
+        for side in frame.twin.scales if frame.twin else ():
+            assert frame.twin
+            if _group(frame.twin, side, panel, number % across, share) is not None:
+                title = getattr(frame.twin.plot.y, "column", None)
+                groups.setdefault((side, title), {})[number] = frame.twin
+    for (side, _), own in groups.items():
+        _join([frame.ax for frame in own.values()], side)
+        for number, frame in own.items():
+            inner = number + 1 in own and (number + 1) % across
+            if inner if side == "y" else number - across in own:
+                silence(getattr(frame.ax, f"{side}axis"))
 
 
 def silence(axis: Any) -> None:
-    axis.set_tick_params(which="both", label1On=False)
+    axis.set_tick_params(which="both", label1On=False, label2On=False)
     axis.label.set_visible(False)
 
 

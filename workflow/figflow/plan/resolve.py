@@ -10,12 +10,11 @@ import msgspec
 
 from figflow import kinds
 from figflow.errors import suggest
-from figflow.plan import queries
+from figflow.plan import overlays, queries
 from figflow.spec import publishing
-from figflow.spec.base import as_list
 from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.document import Document, Key
-from figflow.spec.figures import Cosmetic, Figure, Page, Script, Selecting, Series
+from figflow.spec.figures import Figure, Page, Script, Selecting, Series
 from figflow.spec.paper import CustomVenue, Paper
 from figflow.spec.problems import Problems, unknown_key
 from figflow.spec.reading import Reading
@@ -227,16 +226,12 @@ def _figure(entry: Written, key: Key, problems: Problems) -> tuple[Page, list[Wr
         return None
     whole, computed = [], []
     for panel, place, model in zip(panels, places, models, strict=True):
-        options = _share(common, model.model_fields) | panel
-        if "filter" in common and "filter" in panel:
-            options["filter"] = [*as_list(common["filter"]), *as_list(panel["filter"])]
-        for name in ("where", "axes", "derive"):
-            if isinstance(common.get(name), dict) and isinstance(panel.get(name), dict):
-                options[name] = common[name] | panel[name]
-        if problems.validate(model, options, place, outer=key):
-            used = [
-                name for name, field in model.model_fields.items() if Cosmetic not in field.metadata
-            ]
-            whole.append(options)
-            computed.append(_share(options, used))
+        options = overlays.merged(_share(common, model.model_fields), panel)
+        if valid := problems.validate(model, options, place, outer=key):
+            if valid.axis:
+                problems.add((*place, "axis"), "it belongs to an entry of `overlay`")
+            above = overlays.expand(options, place if "overlay" in panel else key, problems)
+            for written, each in [(options, valid), *above]:
+                whole.append(written)
+                computed.append(overlays.for_slice(written, each))
     return figure.model_copy(update={"panels": whole}), computed

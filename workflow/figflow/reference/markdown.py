@@ -37,6 +37,7 @@ _REALLY = {
     ("Paper", "tables"): "mapping of Table",
     ("Paper", "claims"): "mapping of Claim",
     ("Paper", "tolerance"): "text or mapping",
+    ("Panel", "overlay"): "list of Panel",
     ("Figure", "panels"): "list of Panel",
 }
 _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false"}

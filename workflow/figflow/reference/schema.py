@@ -94,6 +94,13 @@ def _figure(defs: Definitions) -> Schema:
     # Where the kind is given elsewhere, any kind's keys pass here. The build checks them fully.
     any_kind = {key: True for model in defs.kinds.values() for key in model.model_fields} | shared
 
+    # An overlay may set any key to null, and has no overlay itself.
+    layer = dict.fromkeys(any_kind, True) | {
+        k: shared[k] for k in ("kind", "marks", "values", "axis")
+    }
+    del layer["overlay"]
+    defs[Panel]["properties"]["overlay"]["items"] = _mapping(layer)
+
     def by_kind(extra: dict[str, Any], complete: bool) -> Schema:
         cases = [
             {

@@ -1,56 +1,17 @@
 """The `figures` and `series` of paper.yaml."""
 
-import re
-import string
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from figflow.spec.base import Function, Scalar, Scalars, Seconds, Settings, Texts
+from figflow.spec.marks import Marking, Printed, Region
 from figflow.spec.shaping import Deriving
-from figstyle import formulas
+from figflow.spec.texts import Template, Text
 
 
 class Cosmetic:
     """Marks an option that `compute` never reads, so that a change to it only redraws."""
-
-
-class Math(Settings):
-    """Stands for a label, a title or other text that has formulas in it."""
-
-    math: str
-    r"""Text with each formula between two `$`, as in `'Step size $\eta$'`."""
-
-
-def text_of(value: object) -> object:
-    """`figstyle.literal` sets the formulas of the result, and prints the rest as typed."""
-    if isinstance(value, dict) and list(value) == ["math"] and isinstance(value["math"], str):
-        return formulas.marked(value["math"])
-    return _plain(value)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        raise ValueError('YAML reads braces as a mapping; quote the text, as in "{model}"')
-    return value
-
-
-def _template(text: str) -> str:
-    parts = formulas.pieces(text)
-    parts[1::2] = [re.sub(r"[{}]", r"\g<0>\g<0>", maths) for maths in parts[1::2]]
-    text = formulas.joined(parts)
-    try:
-        fields = [name for _, name, _, _ in string.Formatter().parse(text) if name is not None]
-    except ValueError:
-        fields = [""]
-    if not all(re.fullmatch(r"[^\W\d][\w -]*", name) for name in fields):
-        raise ValueError(f"{text!r}: braces hold a column's name; double them to print them")
-    return text
-
-
-PlainText = Annotated[str, BeforeValidator(_plain)]
-Text = Annotated[str, BeforeValidator(text_of, json_schema_input_type=str | Math)]
-Template = Annotated[Text, AfterValidator(_template)]
 
 
 class Series(Settings):
@@ -123,6 +84,20 @@ class Panel(Selecting):
     """The panel's share of the height; of the width when all panels stand in one row."""
     axes: Annotated[dict[str, Any], Cosmetic] = Field(default={})
     """Passed to `Axes.set`. Limits and ticks may have units, as in `ylim: [0, 12GiB]`."""
+    marks: Annotated[list[Marking], Cosmetic] = Field(default=[], max_length=100)
+    """Reference lines, bands, notes, fits and fronts."""
+    values: Annotated[Printed, Cosmetic] = None
+    """Print each bar's or point's number, in the unit that the axis shows: `true`, or a format."""
+    names: Template | None = None
+    """Name each point from its row's columns, as in `"{batch_size}, {power_limit} W"`."""
+    overlay: Annotated[list[dict[str, Any]], Cosmetic] = Field(default=[], max_length=10)
+    """More plots on this panel. Each takes the panel's keys but for those that it sets itself."""
+    axis: Literal["left", "right"] | None = None
+    """In an entry of `overlay`: `right` gives it a second axis of values."""
+    cut: Annotated[Region | None, Cosmetic] = None
+    """Break an axis, and leave this stretch out."""
+    zoom: Annotated[Region | None, Cosmetic] = None
+    """Show this region again, larger, in an inset."""
 
 
 class Page(Settings):

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from figflow.spec.base import Scalar, Scalars, Settings, Texts, as_list
-from figflow.spec.figures import Cosmetic, Panel, Text
+from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.texts import Text
 
 Estimate = Literal[
     "mean", "median", "geomean", "sum", "min", "max", "last", "count",

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from figflow.spec.base import Name, Settings, Texts
-from figflow.spec.figures import PlainText
+from figflow.spec.texts import PlainText
 
 
 def _folder(text: str) -> str:

@@ -10,10 +10,10 @@ from figflow.errors import suggest
 from figflow.spec.base import Scalar, Settings, Texts
 from figflow.spec.checks import CHECKS
 from figflow.spec.document import Key
-from figflow.spec.figures import Text
 from figflow.spec.paper import Paper
 from figflow.spec.problems import Problems
 from figflow.spec.resolved import Quoted, ResolvedClaim, ResolvedFigure
+from figflow.spec.texts import Text
 from figstyle import units
 from figstyle.venues import Venue
 

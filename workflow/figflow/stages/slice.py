@@ -7,6 +7,7 @@ from figflow import kinds
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
 from figflow.spec.resolved import SliceSettings
+from figflow.stages import marks
 from figflow.stages.task import Task, say
 from figflow.tables import result
 from figflow.tables.ledger import Ledger
@@ -23,10 +24,14 @@ def _provenance(data: Selection) -> list[dict[str, Any]]:
 
 def _name(written: list[dict[str, Any]], number: int, facet: dict[str, Any]) -> str:
     """A facet's value; else the kind, numbered if the figure has it twice."""
-    kind = written[number]["kind"]
-    alike = [n for n, each in enumerate(written) if each["kind"] == kind]
-    name = f"{kind}-{alike.index(number) + 1}" if len(alike) > 1 else kind
-    return "/".join([name] * (len(written) > 1 or not facet) + [*map(str, facet.values())])
+    hosts = [n for n, each in enumerate(written) if "axis" not in each]
+    host = max(n for n in hosts if n <= number)
+    kind = written[host]["kind"]
+    alike = [n for n in hosts if written[n]["kind"] == kind]
+    name = f"{kind}-{alike.index(host) + 1}" if len(alike) > 1 else kind
+    layer = [f"overlay-{number - host}".removesuffix("-1")] * (number > host)
+    named = len(hosts) > 1 or not (facet or layer)
+    return "/".join([name] * named + [*map(str, facet.values()), *layer])
 
 
 def panels(
@@ -59,10 +64,15 @@ def panels(
             continue
         ledger.columns |= {*data.where} if ledger.columns else set()
         ledger.close(found, data.runs, kind.table(data, options))
+        if any("axis" in each for each in settings.panels[number : number + 2]):
+            marks.name_lone(found, ledger)
+        marked = marks.find(found, data, kind.table(data, options), options)
         constant = {name: values[0] for name, values in data.where.items() if len(values) == 1}
         columns = (data.runs[0].labels if len(data.runs) == 1 else {}) | constant
         name = _name(settings.panels, number, facet)
-        made.append((Sliced(name, number, facet, columns, _provenance(data), found), ledger))
+        made.append(
+            (Sliced(name, number, facet, columns, _provenance(data), found, marked), ledger)
+        )
     made[0][0].result.notes += [f"{listing(empty)} has no data to draw"] * bool(empty)
     return made
 

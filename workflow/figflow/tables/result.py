@@ -91,6 +91,8 @@ class Sliced:
     """Those that have one value in it, for `title` to use."""
     provenance: list[dict[str, Any]]
     result: Result
+    marks: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """The points of its computed marks, by their number, and those of `names` and `failures`."""
 
 
 def store(panels: list[Sliced], folder: Path) -> None:

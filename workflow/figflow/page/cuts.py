@@ -1,0 +1,118 @@
+"""A panel's `cut`: an axis with a stretch left out. It is one axes with a scale in three pieces,
+so that all else works across the break."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.path import Path
+
+from figflow.errors import FigflowError
+from figflow.marks.fills import Bars
+from figflow.marks.lines import PLAIN, Line
+from figflow.page import places
+from figflow.page.framing import Frame
+from figflow.page.plot import Amounts
+from figflow.tables.account import doubt
+from figstyle.unit_axes import settle, shown_unit
+from figstyle.units import UNITS
+
+_GAP, _MAIN = 0.035, 0.65  # shares of the axis: the break, and the piece with most of the data
+_SLASH = Path([(-1, -0.5), (1, 0.5)])
+
+
+def _values(frame: Frame, side: str) -> Any:
+    name, found = "x" if (side == "x") != frame.plot.flipped else "y", [np.empty(0)]
+    for mark in frame.plot.layers:
+        if isinstance(mark, Bars | Line) and name in mark.frame and name not in mark.shares:
+            stacked = name == "y" and "bottom" in mark.frame
+            found.append(np.sum(mark.columns(name, *["bottom"] * stacked), axis=0))
+    return np.concatenate(found)
+
+
+def apply(frames: list[Frame], side: str, start: float, end: float) -> None:
+    """`frames` share this axis, whose limits are final."""
+    ax, scale = frames[0].ax, frames[0].scales[side]
+    axis = getattr(ax, f"{side}axis")
+    (low, high), values = (
+        axis.get_view_interval(),
+        np.concatenate([_values(f, side) for f in frames]),
+    )
+    if axis.get_scale() != "linear":
+        raise FigflowError(f"cut: the axis is {axis.get_scale()}, and only a linear one can be cut")
+    if not low < start < end < high:
+        raise FigflowError(
+            f"cut: {start:g} to {end:g} is not inside the axis, which is {low:.3g} to {high:.3g}"
+        )
+    if hidden := np.count_nonzero((values > start) & (values < end)):
+        doubt("hidden-data", f"cut: {hidden:,} values are in the gap", "Make `cut` narrower.")
+    first = (_MAIN if (values <= start).sum() >= (values >= end).sum() else 1 - _MAIN) - _GAP / 2
+    far = 1000  # the outer pieces go on, for limits that grow
+    amounts = [start - far * (start - low), start, end, end + far * (high - end)]
+    shares = [first - far * first, first, first + _GAP, first + _GAP + far * (1 - first - _GAP)]
+    settle(axis)
+    formatter, locator = axis.get_major_formatter(), axis.get_major_locator()
+    getattr(ax, f"set_{side}scale")(
+        "function",
+        functions=(
+            lambda v: np.interp(v, amounts, shares),
+            lambda v: np.interp(v, shares, amounts),
+        ),
+    )
+    getattr(ax, f"set_{side}lim")(low, high)
+    axis.set_major_formatter(formatter)
+    assert isinstance(scale, Amounts)
+    own = isinstance(locator, ticker.FixedLocator)
+    pieces = _Pieces(scale, start, end, locator() if own else None)
+    axis.set_major_locator(pieces)
+    for frame in frames:
+        _mark(frame.ax, side, start, end)
+
+
+class _Pieces(ticker.Locator):
+    """Round ticks on either side, and none in the gap."""
+
+    axis: Any
+
+    def __init__(self, scale: Amounts, start: float, end: float, fixed: Any) -> None:
+        self._scale, self._gap, self._fixed = scale, (start, end), fixed
+
+    def __call__(self) -> Any:
+        axis, (start, end), size = self.axis, self._gap, places.per_shown(self._scale)
+        if self._fixed is not None:
+            return np.array([at for at in self._fixed if not start < at < end])
+        (low, high), across = axis.get_view_interval(), axis.axis_name == "x"
+        if chosen := shown_unit(axis, high):
+            size = UNITS[chosen[0]].convert(1, UNITS[self._scale.column.unit or ""])
+        length_pt = axis.axes.bbox.size[int(not across)] * 72 / axis.axes.figure.dpi
+        ends = axis.get_transform().transform([low, start, end, high])
+        pts, found = (ends - ends[0]) / (ends[3] - ends[0]) * length_pt, list[float]()
+        least_pt, last_pt = 22 if across else 8, -np.inf
+        for (a, b), (a_pt, b_pt) in zip(
+            ((low, start), (end, high)), pts.reshape(2, 2), strict=True
+        ):
+            count = max(int((b_pt - a_pt) / least_pt / 1.5), 2)
+            ticks = ticker.MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(a / size, b / size)
+            for at in np.multiply(ticks, size):
+                at_pt = a_pt + (at - a) / (b - a) * (b_pt - a_pt)
+                if a_pt - 1e-6 <= at_pt <= b_pt + 1e-6 and at_pt - last_pt >= least_pt:
+                    found.append(at)
+                    last_pt = at_pt
+        return np.array(found)
+
+
+def _mark(ax: Any, side: str, start: float, end: float) -> None:
+    """A white strip through the data and the axis line, between two slashes."""
+    upright = side == "y"
+    order, transform = 1 if upright else -1, getattr(ax, f"get_{side}axis_transform")()
+    style: Any = {"transform": transform, "clip_on": False, "in_layout": False, "zorder": 4}
+    corner: Any
+    corner, size = (-0.006, start)[::order], (1.006, end - start)[::order]
+    ax.add_artist(Rectangle(corner, *size, facecolor="white", linewidth=0, **style))
+    slash = _SLASH if upright else Path(np.fliplr(_SLASH.vertices))
+    style |= PLAIN | {"marker": slash, "linestyle": "none", "color": "black", "markersize": 5}
+    ax.add_artist(Line2D(*([0, 0], [start, end])[::order], **style))

@@ -1,0 +1,210 @@
+"""A panel's `overlay`: other kinds' plots on its axes, or on a second one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.patheffects import withStroke
+
+import figstyle
+from figflow.errors import FigflowError, listing
+from figflow.marks.fills import Band, Bars
+from figflow.marks.lines import Line, Points, Rule
+from figflow.marks.mark import Mark
+from figflow.page import places, values
+from figflow.page.canvas import Canvas
+from figflow.page.marking import Marker
+from figflow.page.plot import Amounts, Categories, Plot
+from figflow.spec.figures import Panel
+from figflow.stats.marked import check_series
+from figflow.tables.result import Result, Sliced
+from figflow.tables.values import same
+
+_SECOND = {"linestyle": (0, (1.2, 1.2)), "markerfacecolor": "white"}
+_NEUTRAL = "0.3"
+
+
+@dataclass
+class Layer:
+    panel: Sliced
+    canvas: Canvas
+    plot: Plot
+    axes: dict[str, Any]
+    """Its own, for a second axis."""
+    marked: pd.DataFrame | None = None
+    """What its marks add to the CSV."""
+
+    @property
+    def right(self) -> bool:
+        return self.canvas.options.axis == "right"
+
+    def include(self, other: Layer) -> None:
+        """The CSV also holds the rows that only an inset draws."""
+        own, more = self.plot.rows, other.plot.rows
+        if own is not None and more is not None and not own.equals(more):
+            both = pd.concat([own, more]).drop_duplicates()
+            self.plot.rows = both.sort_index(kind="stable") if both.index.is_unique else both
+
+    @property
+    def drawn(self) -> pd.DataFrame:
+        table = self.panel.result.frame if self.plot.rows is None else self.plot.rows
+        return table[[name for name in table if not name.startswith("_")]]
+
+    def rows(self) -> pd.DataFrame:
+        table = self.drawn
+        if self.marked is None or self.marked.empty:
+            return table
+        return pd.concat([table.convert_dtypes(), self.marked.convert_dtypes()], ignore_index=True)
+
+
+def name_lone(result: Result, options: Panel) -> None:
+    """A layer's lone series, which the slice stage keys by its column, is called after it."""
+    if (own := result.series.get(result.y.name)) and not (own.values or own.name or options.label):
+        own.name = result.y.label
+
+
+def combine(layers: list[Layer], labelled: dict[str, list[str]]) -> tuple[Plot, Plot | None]:
+    """The panel's plot, and that of its second axis."""
+    host, *overlays = layers
+    for layer in overlays:
+        _align(layer, host)
+    if overlays:
+        _tell_apart(layers)
+    for layer in layers:
+        plot, printed = layer.plot, layer.canvas.options.values
+        check_series(printed.series if printed else [], layer.panel.result, "values")
+        tags = list(values.tags(plot, printed)) if printed else []
+        layer.marked = Marker(plot, layer.canvas, layer.panel, host.panel.result.x, labelled).mark()
+        plot.layers += tags
+    left, right = ([each.plot for each in layers if each.right == side] for side in (False, True))
+    for first, *others in filter(None, (left, right)):
+        for other in others:
+            _check_units(first.y, other.y, "y", "Give it `axis: right`, or state")
+            _include(first.y, other, "y")
+            first.layers += other.layers
+    if right:  # the legend reads the panel's own plot
+        host.plot.layers += [replace(mark, frame={}) for mark in right[0].layers if mark.label]
+    return host.plot, right[0] if right else None
+
+
+def _check_units(own: Any, other: Any, side: str, remedy: str) -> None:
+    if not (isinstance(own, Amounts) and isinstance(other, Amounts)):
+        raise FigflowError(f"overlay: its `{side}` and the panel's must both be numbers")
+    if own.column.unit != other.column.unit:
+        first, second = (
+            f"'{s.column.name}' is in {s.column.unit or 'no unit'}" for s in (own, other)
+        )
+        raise FigflowError(f"overlay: {second}, and {first}. {remedy} their units with `units`.")
+
+
+def _include(scale: Any, plot: Plot, side: str) -> None:
+    """A kind's limits know only its own data."""
+    own: Any = getattr(plot, side)
+    scale.reach += [*own.reach, *(end for end in own.limits if end is not None)]
+    scale.reserve, scale.margin = max(scale.reserve, own.reserve), scale.margin or own.margin
+    for mark in (m for m in plot.layers if side in m.frame and side not in m.shares):
+        known = (found := mark.columns(side)[0])[np.isfinite(found)]
+        scale.reach += [known.min(), known.max()] if len(known) else []
+
+
+def _align(layer: Layer, host: Layer) -> None:
+    plot, along = layer.plot, host.plot.x
+    if plot.below or plot.color:
+        raise FigflowError(f"overlay: this {layer.canvas.options.kind} needs a panel of its own")
+    if isinstance(along, Amounts):
+        if isinstance(plot.x, Categories):
+            raise FigflowError(
+                "overlay: it has categories along `x`, and the panel has numbers. "
+                "Make it the panel, and the other one the overlay."
+            )
+        _check_units(along, plot.x, "x", "State")
+        _include(along, plot, "x")
+    else:
+        move = _mover(layer, host, along)
+        plot.layers = [_moved(mark, move) for mark in plot.layers]
+    plot.x, plot.flipped = along, host.plot.flipped
+
+
+def _mover(layer: Layer, host: Layer, along: Categories) -> Any:
+    """From places on the overlay's own axis to those on the panel's."""
+    column, result = host.canvas.result.x, layer.canvas.result
+
+    def find(own: Any) -> Any:
+        if lacking := [v for v in own if not any(same(v, each) for each in column.order)]:
+            raise FigflowError(
+                f"overlay: the panel has no {column.name or 'category'} {listing(lacking, 5)}. "
+                "Leave those rows out with `where`."
+            )
+        return np.array([places.category(value, along, column, "overlay") for value in own])
+
+    if isinstance(layer.plot.x, Amounts):
+        return lambda x: find((known := np.unique(x)).tolist())[np.searchsorted(known, x)]
+    centres, found = np.array(places.centres(layer.plot.x)), find(result.x.order)
+    if len(centres) != len(found):
+        raise FigflowError("overlay: give it an `x`, with the panel's categories")
+    return lambda x: x + (found - centres)[abs(x[:, None] - centres).argmin(axis=1)]
+
+
+def _moved(mark: Mark, move: Any) -> Mark:
+    if "x" not in mark.frame or "x" in mark.shares or not len(mark.columns("x")[0]):
+        return mark
+    x = move(mark.columns("x")[0])
+    if not isinstance(mark.frame, pd.DataFrame):
+        return replace(mark, frame=mark.frame | {"x": x})
+    frame = mark.frame.assign(x=x)
+    joined = isinstance(mark, Line | Band)
+    return replace(mark, frame=frame.sort_values("x", kind="stable") if joined else frame)
+
+
+def _own(layer: Layer) -> Iterator[Mark]:
+    """The marks that stand for its series."""
+    for mark in layer.plot.layers:
+        shown = isinstance(mark, Line | Bars) and not isinstance(mark, Rule)
+        if mark.role == "series" and (shown or mark.label) and not mark.shares:
+            yield mark
+
+
+def _tell_apart(layers: list[Layer]) -> None:
+    """Lone series are named by what they measure. Series that recur keep their colour, and the
+    legend then says what each form stands for."""
+    measures = [*map(_measure, layers)]
+    differ, seen, explained = len(set(measures)) > 1, set[Any](), False
+    for layer, measure in zip(layers, measures, strict=True):
+        marks, keys = list(_own(layer)), list(layer.canvas.result.series)
+        if differ and marks and len(keys) == 1 and not any(mark.label for mark in marks):
+            marks[-1].label = layer.canvas.label(keys[0]) if _lone(layer) else measure
+        recurs = any(mark.label in seen for mark in marks if mark.label)
+        for mark in marks if layer is not layers[0] else ():
+            if type(mark) is Line and any(isinstance(m, Bars) for m in layers[0].plot.layers):
+                mark.style = mark.style | {
+                    "path_effects": [withStroke(linewidth=2.2, foreground="white")]
+                }
+            if type(mark) is Line and recurs and differ:
+                mark.style = mark.style | _SECOND
+            mark.label = None if mark.label in seen else mark.label
+        seen |= {mark.label for mark in marks if mark.label}
+        explained |= recurs and differ
+    for layer, measure in zip(layers, measures, strict=True) if explained else ():
+        if not _lone(layer) and (marks := list(_own(layer))):
+            mark = marks[0]
+            paint = "color" if isinstance(mark, Line) else "facecolor"
+            style = mark.style | {paint: _NEUTRAL, "path_effects": []}
+            style |= (
+                {"marker": ""} if isinstance(mark, Line) and not isinstance(mark, Points) else {}
+            )
+            layer.plot.layers.append(
+                replace(mark, frame={}, style=style, label=measure, role="note")
+            )
+
+
+def _lone(layer: Layer) -> bool:
+    return all(each.name for each in layer.canvas.result.series.values())
+
+
+def _measure(layer: Layer) -> str:
+    result = layer.canvas.result
+    return figstyle.literal(result.y.label or result.x.label)

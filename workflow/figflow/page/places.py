@@ -1,0 +1,62 @@
+"""Where on an axis the author's `200ms`, `99%` or `resnet50` is."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import figstyle
+from figflow.errors import FigflowError, suggest
+from figflow.page import names
+from figflow.page.plot import Amounts, Categories
+from figflow.tables.columns import Column
+from figflow.tables.values import is_number, same
+from figstyle import units
+
+
+def per_shown(scale: Amounts) -> float:
+    """The amount that reads as 1 in the unit that the author asked for."""
+    return (
+        1 / names.factor(scale.column, scale.shown) if units.unit_called(scale.shown or "") else 1
+    )
+
+
+def amount(value: Any, scale: Amounts, option: str) -> float:
+    """In the column's unit. A bare number is in the one that the author asked for."""
+    own = units.UNITS.get(scale.column.unit or "")
+    with suppress(ValueError):
+        if not isinstance(value, bool) and abs(float(value)) < float("inf"):
+            return float(value) * per_shown(scale)
+    with suppress(ValueError):
+        return units.amount(value, own or units.PERCENT, "") / (1 if own else 100)
+    wanted = f"an amount in {units.names(own.base)}" if own else "a percentage"
+    raise FigflowError(
+        f"{option}: {value!r} has no place on the axis '{scale.column.title}'. "
+        f"Write a number, or {wanted}."
+    )
+
+
+def centres(scale: Categories) -> list[float]:
+    return list(range(len(scale.names)) if scale.places is None else scale.places)
+
+
+def category(value: Any, scale: Categories, column: Column, option: str) -> float:
+    """By its value in the data, or by its name on the axis."""
+    spellings = [value]
+    if column.unit and not is_number(value):
+        with suppress(ValueError):
+            spellings.append(units.amount(value, units.UNITS[column.unit], ""))
+    order = column.order if len(column.order) == len(scale.names) else ()
+    for at, own in zip(centres(scale), order, strict=False):
+        if any(same(own, each) for each in spellings):
+            return at
+    if (name := figstyle.literal(value)) in scale.names:
+        return centres(scale)[list(scale.names).index(name)]
+    hint = suggest(value, order or scale.names)
+    raise FigflowError(f"{option}: the axis has no category '{value}'. {hint}")
+
+
+def find(value: Any, scale: Amounts | Categories, column: Column, option: str) -> float:
+    if isinstance(scale, Amounts):
+        return amount(value, scale, option)
+    return category(value, scale, column, option)

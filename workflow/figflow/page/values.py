@@ -1,0 +1,99 @@
+"""A panel's `values`: the numbers on its bars or points, read from the marks themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import figstyle
+from figflow.errors import FigflowError
+from figflow.marks.fills import Bars
+from figflow.marks.lines import Line, Points, Whiskers
+from figflow.marks.mark import Mark, ink_on
+from figflow.marks.tags import Tagged
+from figflow.page import marking, places
+from figflow.page.plot import Amounts, Plot
+from figflow.spec.marks import FORMAT, Values
+from figflow.stats.marked import MOST_NAMES
+from figflow.stats.points import OK
+from figstyle.unit_axes import shown_unit
+from figstyle.units import UNITS
+
+
+def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
+    spec, suffix, bare = FORMAT.fullmatch(written).groups("")  # type: ignore[union-attr]
+    suffix = "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
+
+    def text(axis: Any) -> str:
+        size, own, unit = places.per_shown(scale), spec, ""
+        if chosen := shown_unit(axis, value):
+            size = UNITS[chosen[0]].convert(1, UNITS[scale.column.unit or ""])
+            unit = f" {chosen[0]}" * (not chosen[1])
+        if own.endswith("%") and (scale.shown == "%" or scale.column.unit == "%"):
+            own, unit = f"{own[:-1]}f", "%"
+        number = value / size
+        if not own and np.allclose(every / size, np.round(every / size), rtol=1e-9, atol=0):
+            own = ",d"
+        if not own:
+            whole = int(np.floor(np.log10(abs(float(f"{number:.3g}"))))) + 1 if number else 3
+            own = f",.{max(3 - whole, 0)}f"
+        digits = format(round(number) if own.endswith("d") else number, own)
+        return figstyle.literal(digits.replace("-", "\N{MINUS SIGN}") + unit + suffix)
+
+    return text
+
+
+def _rows(layers: list[Mark]) -> pd.DataFrame:
+    frames = []
+    for mark in layers:
+        x, y = mark.columns("x", "y")
+        own: Any = {
+            "series": np.asarray(mark.frame["series"], str) if "series" in mark.frame else ""
+        }
+        own |= {"bottom": mark.columns("bottom")[0] if "bottom" in mark.frame else np.nan}
+        own |= {"width": getattr(mark, "width", 0)}
+        own |= {"ink": ink_on(mark.style.get("facecolor", "white"))}
+        failed = np.asarray(mark.frame["status"] != OK) if "status" in mark.frame else False
+        frames.append(pd.DataFrame({"x": x, "y": np.where(failed, np.nan, y)} | own))
+    return pd.concat(frames, ignore_index=True).dropna(subset=["x", "y"])
+
+
+def _whiskers(plot: Plot) -> dict[float, tuple[float, float]]:
+    found = [m.columns("x", "low", "high") for m in plot.layers if isinstance(m, Whiskers)]
+    every = pd.DataFrame(np.hstack([np.empty((3, 0)), *found]).T).dropna()
+    ends = every.groupby(0).agg({1: "min", 2: "max"})
+    return {at: (low, high) for at, low, high in ends.itertuples()}
+
+
+def tags(plot: Plot, values: Values) -> Iterator[Mark]:
+    drawn = [mark for mark in plot.layers if mark.role == "series" and len(mark.frame)]
+    bars: list[Mark] = [mark for mark in drawn if isinstance(mark, Bars)]
+    lines = [mark for mark in drawn if type(mark) in (Line, Points) and "series" in mark.frame]
+    if not (bars or lines) or not isinstance(plot.y, Amounts):
+        raise FigflowError("values: this panel has no bars or points to print them on")
+    rows = _rows(bars or lines)
+    stacked = rows["bottom"].notna().any()
+    if values.series:
+        rows = rows[rows["series"].isin(values.series)]
+    elif stacked:
+        rows = rows.assign(up=rows["y"].clip(lower=0), down=rows["y"].clip(upper=0))
+        rows = rows.groupby("x").agg({"y": "sum", "up": "sum", "down": "sum", "width": "max"})
+        rows = rows.reset_index()
+    if len(rows) > MOST_NAMES:
+        raise FigflowError(f"values: there are {len(rows):,}, and the limit is {MOST_NAMES}")
+    whiskers, every = _whiskers(plot), rows["y"].to_numpy()
+    for row in rows.to_dict("records"):
+        x, y, style = row["x"], row["y"], {"zorder": 1.9}  # over rules, and under lines
+        wording, (low, high) = _wording(y, plot.y, values.format, every), whiskers.get(x, (y, y))
+        if not bars:
+            marking.make_room(plot)
+            yield Tagged({"x": x, "y": y}, wording=wording)
+        elif stacked and values.series:
+            part = {"start": row["bottom"], "y": row["bottom"] + y}
+            yield Tagged(row | part, {"color": row["ink"]}, way="part", wording=wording)
+        else:
+            end = min(row.get("down", y), low) if y < 0 else max(row.get("up", y), high)
+            yield Tagged(row | {"start": 0, "y": end}, style, way="end", wording=wording)

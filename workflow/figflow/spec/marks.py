@@ -1,0 +1,144 @@
+"""What a panel may carry besides its kind's own drawing."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
+
+from figflow.spec.base import Settings, Texts
+from figflow.spec.texts import Template
+
+Place = bool | int | FiniteFloat | str
+Point = tuple[Place, Place]
+Stretch = tuple[Place | None, Place | None]
+Best = Literal["min", "max"]
+
+FORMAT = re.compile(r"(\+?,?(?:d|\.\d{1,2}[efg%]))(.*)|([x\N{MULTIPLICATION SIGN}%]?)")
+# The keys that make each form, and those that may go with them.
+_FORMS = {
+    "fit": ("fit", "x front series pooled"),
+    "front": ("front", "series pooled"),
+    "crossing": ("at_least at_most", "x series"),
+    "path": ("through", ""),
+    "ray": ("slope", ""),
+    "note": ("at to", ""),
+    "place": ("x y", ""),
+}
+_LOOKS = ("text", "label", "color", "linestyle")
+
+
+class Marking(Settings):
+    """An entry of `marks`. `x` and `y` run as the kind's own do, also when it is horizontal."""
+
+    x: Place | Stretch | None = None
+    """A line at this amount or category, or a band over `[FROM, TO]`, where `null` is the edge."""
+    y: Place | Stretch | None = None
+    """The same for values. With `x` too, it gives a point or a rectangle."""
+    through: list[Point] | None = Field(None, min_length=2, max_length=100)
+    """A line from each `[X, Y]` to the next."""
+    slope: FiniteFloat | None = None
+    """The ray y = slope * x."""
+    at: Point | None = None
+    """Where a note's `text` stands."""
+    to: Point | None = None
+    """Where a note's arrow points. Without `at`, the text goes where there is room."""
+    fit: Literal["line", "power"] | None = None
+    """A least-squares line or power law for each series. With `x`, it also predicts `y` there."""
+    front: tuple[Best, Best] | None = None
+    """Join the points that none beats. It says which `x` and `y` are best, as in `[min, max]`."""
+    at_least: FiniteFloat | str | None = None
+    """With `x: first` or `x: last`: a line at that point of each series, among those this high."""
+    at_most: FiniteFloat | str | None = None
+    """The same, among those this low."""
+    series: Texts = Field(default=[])
+    """The series to fit or search. The default is all."""
+    pooled: bool = False
+    """One fit or front for all those series together."""
+    text: Template | None = None
+    """Words beside the mark. A fit can quote its statistics, and a front its rows' columns."""
+    label: Template | None = None
+    """Its entry in the legend."""
+    color: str | None = None
+    """Any matplotlib colour. The default is grey, or the series' own."""
+    linestyle: Literal["solid", "dashed", "dotted", "dashdot"] | None = None
+    """The default differs for each `label`."""
+
+    @property
+    def _given(self) -> list[str]:
+        return [k for k, v in self if k in self.model_fields_set and v is not None]
+
+    @property
+    def form(self) -> str:
+        given = set(self._given)
+        return next((form for form, (keys, _) in _FORMS.items() if given & {*keys.split()}), "")
+
+    @property
+    def computed(self) -> bool:
+        return self.form in ("fit", "front", "crossing")
+
+    def for_slice(self, written: dict[str, object]) -> dict[str, object]:
+        """What the numbers depend on. A front's `text` reads the table."""
+        looks = _LOOKS[1:] if self.form == "front" else _LOOKS
+        return {key: value for key, value in written.items() if key not in looks}
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if not self.form:
+            raise ValueError("say where, with `x`, `y`, `at`, `to`, `through`, `slope` or `fit`")
+        keys, more = (each.split() for each in _FORMS[self.form])
+        if extra := [key for key in self._given if key not in (*keys, *more, *_LOOKS)]:
+            own = next(key for key in keys if key in self._given)
+            raise ValueError(f"`{extra[0]}` does not go with `{own}`; give each mark an entry")
+        stretches = [isinstance(each, tuple) for each in (self.x, self.y) if each is not None]
+        if self.form == "crossing" and self.x not in ("first", "last"):
+            raise ValueError("say which of those points to mark, with `x: first` or `x: last`")
+        if self.form == "fit" and any(stretches):
+            raise ValueError("a fit's `x` is one place; `filter` chooses the rows to fit")
+        if len(set(stretches)) > 1:
+            raise ValueError("`x` and `y` are both [FROM, TO], or neither is; see `through`")
+        if self.form == "note" and (self.label or not (self.text or (self.at and self.to))):
+            raise ValueError("a note's words go in `text`")
+        return self
+
+
+def _format(text: str) -> str:
+    if not FORMAT.fullmatch(text):
+        raise ValueError(f'{text!r} is not a format; write one like ".1f", ".2fx" or ",d ms"')
+    return text
+
+
+class Values(Settings):
+    """Numbers on bars or points. Plain text is short for `format`, and `true` takes the default."""
+
+    format: Annotated[str, AfterValidator(_format)] = ""
+    """A Python number format and any suffix, as in `".1fx"`. The default keeps three digits."""
+    series: Texts = Field(default=[])
+    """The series that get them. The default is all; on a stack, its total."""
+
+
+def _values(value: object) -> object:
+    if isinstance(value, bool):
+        return {} if value else None
+    return {"format": value} if isinstance(value, str) else value
+
+
+Printed = Annotated[
+    Values | None, BeforeValidator(_values, json_schema_input_type=str | bool | Values | None)
+]
+
+
+class Region(Settings):
+    """A stretch of one axis, or of both."""
+
+    x: Point | None = None
+    """`[FROM, TO]`."""
+    y: Point | None = None
+    """`[FROM, TO]`."""
+
+    @model_validator(mode="after")
+    def _some(self) -> Self:
+        if not (self.x or self.y):
+            raise ValueError("give `x` or `y`, as in `{y: [10, 80]}`")
+        return self

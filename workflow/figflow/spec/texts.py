@@ -1,0 +1,48 @@
+"""Text that a figure prints."""
+
+import re
+import string
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from figflow.spec.base import Settings
+from figstyle import formulas
+
+
+class Math(Settings):
+    """Stands for a label, a title or other text that has formulas in it."""
+
+    math: str
+    r"""Text with each formula between two `$`, as in `'Step size $\eta$'`."""
+
+
+def text_of(value: object) -> object:
+    """`figstyle.literal` sets the formulas of the result, and prints the rest as typed."""
+    if isinstance(value, dict) and list(value) == ["math"] and isinstance(value["math"], str):
+        return formulas.marked(value["math"])
+    return _plain(value)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError('YAML reads braces as a mapping; quote the text, as in "{model}"')
+    return value
+
+
+def _template(text: str) -> str:
+    parts = formulas.pieces(text)
+    parts[1::2] = [re.sub(r"[{}]", r"\g<0>\g<0>", maths) for maths in parts[1::2]]
+    text = formulas.joined(parts)
+    try:
+        fields = [name for _, name, _, _ in string.Formatter().parse(text) if name is not None]
+    except ValueError:
+        fields = [""]
+    if not all(re.fullmatch(r"[^\W\d][\w -]*", name) for name in fields):
+        raise ValueError(f"{text!r}: braces hold a column's name; double them to print them")
+    return text
+
+
+PlainText = Annotated[str, BeforeValidator(_plain)]
+Text = Annotated[str, BeforeValidator(text_of, json_schema_input_type=str | Math)]
+Template = Annotated[Text, AfterValidator(_template)]

@@ -1,0 +1,81 @@
+"""The slice stage's share of `marks`, `names` and `overlay`."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from figflow.lazy import pd
+from figflow.page import places
+from figflow.page.plot import Amounts, shares
+from figflow.spec.base import as_list
+from figflow.stats import failures, marked
+from figflow.tables.result import Result
+from figflow.tables.values import WHOLE
+
+if TYPE_CHECKING:
+    from figflow.spec.figures import Panel
+    from figflow.spec.marks import Marking
+    from figflow.tables.ledger import Ledger
+    from figflow.tables.selection import Selection
+
+
+def name_lone(result: Result, ledger: Ledger) -> None:
+    """Among a panel's layers, a lone series is called by its column."""
+    column = result.y
+    if list(result.series) == [WHOLE] and type(result) is Result and column.name:
+        result.series = {column.name: result.series[WHOLE]}
+        result.stats = {column.name if k == WHOLE else k: v for k, v in result.stats.items()}
+        named = pd.Series(column.name, result.frame.index, object)
+        result.frame = result.frame.assign(series=named.astype("category"))
+        ledger.behind = ledger.behind and [
+            each.assign(series=column.name) for each in ledger.behind
+        ]
+
+
+def find(result: Result, data: Selection, table: str, options: Panel) -> dict[str, marked.Records]:
+    """For `Sliced.marks`. It also adds their statistics to the result."""
+    found: dict[str, marked.Records] = {}
+    whole = cache(lambda: data.table(table))
+    along = getattr(options, "along", None)
+    along = along and data.column(table, along, "along")
+    if result.pointed and "status" not in result.frame and not along:
+        written: Any = as_list(getattr(options, "y", []))
+        ys = list(dict.fromkeys(data.column(table, each, "y") for each in written))
+        if any(failures.sources(data.columns(table), y) for y in ys):
+            found["failures"] = failures.find(result, whole(), ys)
+    if options.names:
+        rows = marked.points(result, "names")
+        found["names"] = marked.columns_of(result, whole(), rows, options.names, "names", along)
+    for number, marking in enumerate(options.marks):
+        marked.check_series(marking.series, result, "marks")
+        own = found[str(number)] = []
+        for key, rows in marked.groups(result, marking):
+            if marking.front:
+                rows = marked.front(result, marking, key, rows)
+            if marking.form != "front":
+                own += _computed(result, marking, key, rows, options)
+            elif marking.text:
+                points = marked.columns_of(result, whole(), rows, marking.text, "marks", along)
+                own += [each | {"series": key} for each in points]
+            else:
+                own += marked.records(rows.assign(series=key))
+    return found
+
+
+def _computed(
+    result: Result, marking: Marking, key: str, rows: pd.DataFrame, options: Any
+) -> marked.Records:
+    unit = getattr(options, "unit", None)
+    x, y = Amounts(result.x, getattr(options, "time_unit", None)), Amounts(result.y, unit)
+    if "fraction" in result.frame:  # a CDF has its values along the bottom
+        x, y = Amounts(result.x, unit), shares("CDF")
+    if marking.fit:
+        at = None if marking.x is None else places.amount(marking.x, x, "marks")
+        return marked.fit(result, marking.fit, key, rows, at)
+    low, high = (
+        edge if bound is None else places.amount(bound, y, "marks")
+        for bound, edge in ((marking.at_least, -math.inf), (marking.at_most, math.inf))
+    )
+    return marked.crossing(result, str(marking.x), key, rows, low, high)
