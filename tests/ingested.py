@@ -20,7 +20,7 @@ def ingested(path, **options):
         index, frames = sink.close(), {}
         for part in index["parts"]:
             frame = pd.read_parquet(Path(folder, part["file"]), dtype_backend="numpy_nullable")
-            frames.setdefault(part["table"], []).append(frame)
+            frames.setdefault(part["table"], []).append(frame[part["columns"]])
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in frames.items()}
     return SimpleNamespace(tables=tables, **index)
 

@@ -30,6 +30,7 @@ def test_a_rate_is_never_named_like_a_duration(header, name):
         ("speed", "speed_img_per_s"),
         ("Latency", "latency_ms"),
         ("Batch Size", "batch_size"),
+        ("power", "power_w"),
         ("elapsed_ms", None),
         ("wait", None),
         ("batch", None),
@@ -37,4 +38,5 @@ def test_a_rate_is_never_named_like_a_duration(header, name):
 )
 def test_a_column_is_found_as_people_call_it(word, found):
     known = ["elapsed_s", "speed_img_per_s", "latency_ms", "batch_size", "wait_ms", "wait_us"]
+    known += ["power_w"]
     assert find_column(word, known) == found

@@ -75,6 +75,8 @@ def read(path: Folder, **reading: Any) -> Mapping[str, pd.DataFrame]:
     with opened(path, **reading) as run:
         for note in run.index["notes"]:
             say(f"note: {note}")
+        for doubt in run.index["doubts"]:
+            say(f"note: {doubt['source']}: {doubt['problem']}. {doubt['remedy']}")
         return dict(datasets.Dataset(lambda: Selection([run])))
 
 

@@ -133,7 +133,8 @@ def summary(run: Run) -> dict[str, Any]:
         for name in tables
     }
     absent = [why for table, why in run.facts.get("absent", {}).items() if table not in run.tables]
-    return facts | {"notes": list(dict.fromkeys(run.index["notes"] + absent))}
+    doubts = [f"{each['problem']}. {each['remedy']}" for each in run.index["doubts"]]
+    return facts | {"notes": list(dict.fromkeys(run.index["notes"] + doubts + absent))}
 
 
 def _print(run: Run, facts: dict[str, Any]) -> None:

@@ -172,10 +172,19 @@ class Plan:
         shown = {json.dumps(run.labels) for run, _ in chosen}
         return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
 
-    def _ingest(self, source: ResolvedSource, own: list[str], dataset: ResolvedDataset) -> Job:
+    def _ingest(
+        self,
+        source: ResolvedSource,
+        own: list[str],
+        dataset: ResolvedDataset,
+        labels: dict[str, Any],
+    ) -> Job:
         if dataset.schedule:
             return self.add("model", own[0], dataset.schedule)
-        settings = IngestSettings(own, source.reading)
+        # A folder is no table, and so is read once, whatever its datasets call it.
+        is_file = source.paths and Path(own[0]).is_file()
+        given = [*paths.placeholders(" ".join(source.paths)), "file"] if is_file else []
+        settings = IngestSettings(own, source.reading, {n: labels[n] for n in given if n in labels})
         name = _slug(own[0], settings)
         if ("ingest", name) in self.jobs:
             return self.jobs["ingest", name]
@@ -185,7 +194,9 @@ class Plan:
         return self.add("ingest", name, settings, ["figflow.readers.*"], files=files)
 
     def _align(self, run: RunFiles, dataset: ResolvedDataset) -> Job:
-        ingests = [self._ingest(source, own, dataset) for source, own in run.sources.values()]
+        ingests = [
+            self._ingest(source, own, dataset, run.labels) for source, own in run.sources.values()
+        ]
         sources = {
             name: AlignSource(job.folder, source.timezone, source.offset)
             for (name, (source, _)), job in zip(run.sources.items(), ingests, strict=True)

@@ -14,6 +14,8 @@ from figflow.tables.values import natural, typed
 _TOKEN = re.compile(r"(\{[^\W\d]\w*\}|\*\*/|\*+|\?)")
 _LITTER = ("Thumbs.db", "desktop.ini", "__pycache__", "__MACOSX")
 
+Match = tuple[str, dict[str, Any]]
+
 
 def placeholders(pattern: str) -> list[str]:
     return list(dict.fromkeys(token[1:-1] for token in _TOKEN.findall(pattern) if token[0] == "{"))
@@ -31,7 +33,19 @@ def _is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name in _LITTER
 
 
-def matches(pattern: str, made: Container[str] = ()) -> list[tuple[str, dict[str, Any]]]:
+def matches(pattern: str, made: Container[str] = ()) -> list[Match]:
+    """As `spelled`, with numbers for the placeholders that hold them."""
+    return with_numbers(spelled(pattern, made))
+
+
+def with_numbers(found: list[Match], text: Container[str] = ()) -> list[Match]:
+    """The placeholders in `text` are never numbers."""
+    names = {name for _, values in found for name in values}
+    known = {n: {} if n in text else typed(values.get(n) for _, values in found) for n in names}
+    return [(path, {n: known[n].get(v, v) for n, v in values.items()}) for path, values in found]
+
+
+def spelled(pattern: str, made: Container[str] = ()) -> list[Match]:
     """Each path that fits, in natural order, with its placeholders' values.
 
     A wildcard does not lead into build/, nor to `made`, the paths of the build's own outputs.
@@ -56,7 +70,7 @@ def matches(pattern: str, made: Container[str] = ()) -> list[tuple[str, dict[str
         fit = re.fullmatch(exact, path)
         own = path in made or (f"{path}/".startswith(build) and not pattern.startswith(build))
         if fit and not own and not _is_litter(Path(path).name):
-            found.append((path, {name: typed(text) for name, text in fit.groupdict().items()}))
+            found.append((path, fit.groupdict()))
     # `runs/{policy}` means the run folders, and not the README or the trace beside them.
     if pattern.endswith(("}", "*")) and any(Path(path).is_dir() for path, _ in found):
         return [(path, values) for path, values in found if Path(path).is_dir()]

@@ -3,6 +3,7 @@
 Options stay as the user wrote them, and each job validates its own share again.
 """
 
+import re
 from pathlib import PurePath
 from typing import Any
 
@@ -11,6 +12,7 @@ import msgspec
 from figflow import kinds
 from figflow.errors import suggest
 from figflow.plan import overlays, queries
+from figflow.plan.paths import placeholders
 from figflow.spec import publishing
 from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.document import Document, Key
@@ -32,6 +34,8 @@ from figflow.spec.targets import TARGETS
 from figflow.spec.trials import Trial
 from figstyle.sizes import inches, is_relative
 from figstyle.venues import Venue, get_venue
+
+_EXPONENTIAL = re.compile(r"0\.0000\d+|\d\d?(\.\d+)?[eE][-+]?\d\d?")
 
 
 def resolve(document: Document) -> ResolvedPaper:
@@ -123,6 +127,10 @@ def _series(paper: Paper, problems: Problems) -> dict[str, Any]:
             own = series.model_dump(exclude_none=True)
             first = labelled.setdefault(own.get("label", name), own | {"slot": slot})
             resolved[name] = first | own  # one label has one look
+    # The series of a number is called 1e-05, however its folder spells that.
+    for name in list(filter(_EXPONENTIAL.fullmatch, resolved)):
+        number = float(name)
+        resolved.setdefault(str(int(number) if number.is_integer() else number), resolved[name])
     return resolved
 
 
@@ -137,7 +145,10 @@ def _share(entry: dict[str, Any], keys: Any) -> dict[str, Any]:
 
 def _source(source: Source, written: dict[str, Any]) -> ResolvedSource:
     reading = _share(written, Reading.model_fields)
-    return ResolvedSource(source.path, reading, source.model_dump()["timezone"], source.offset)
+    named = [name for name in source.text if name in placeholders(" ".join(source.path))]
+    reading |= {"text": [name for name in source.text if name not in named]} if named else {}
+    zone = source.model_dump()["timezone"]
+    return ResolvedSource(source.path, reading, zone, source.offset, named)
 
 
 def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> ResolvedDataset:

@@ -10,7 +10,7 @@ from figflow.files.streams import plain_name
 from figflow.plan import paths
 from figflow.spec.resolved import ResolvedDataset, ResolvedPaper, ResolvedSource
 from figflow.tables.order import ranking
-from figflow.tables.values import same
+from figflow.tables.values import meant, same
 from figflow.tables.where import Where
 from figflow.trials import store
 
@@ -35,6 +35,8 @@ def choose(
     )
     labelled = {name for run in runs for name in run.labels}
     own = Where({k: v if isinstance(v, list) else [v] for k, v in where.items()}).only(labelled)
+    for column in own:
+        own[column] = [meant(v, [run.labels.get(column) for run in runs]) for v in own[column]]
     for column, value in ((key, each) for key in own for each in own[key]):
         if not any(same(run.labels.get(column), value) for run in runs):
             raise FigflowError(_no_run(name, dataset, runs, column, value))
@@ -69,11 +71,11 @@ def _matches(
     """A file that two paths match counts once."""
     found: dict[str, dict[str, Any]] = {}
     for pattern in source.paths:
-        if not (own := paths.matches(pattern, made)):
+        if not (own := paths.spelled(pattern, made)):
             raise FigflowError(f"{pattern}: no file matches (dataset '{name}')")
         for path, labels in own:
             found.setdefault(path, labels)
-    return list(found.items())
+    return paths.with_numbers(list(found.items()), source.text)
 
 
 def _on_disk(name: str, dataset: ResolvedDataset, made: Container[str]) -> list[RunFiles]:

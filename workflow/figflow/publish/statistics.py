@@ -14,7 +14,7 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import pd
 from figflow.tables import result
 from figflow.tables.result import Result, Series
-from figflow.tables.values import same
+from figflow.tables.values import meant, same
 from figstyle import units
 
 _ENDS = ("y", "low", "high")
@@ -114,7 +114,8 @@ def is_at(place: Any, x: Any) -> bool:
 
 def _points(frame: pd.DataFrame, x: Any) -> dict[str, dict[str, float | None]]:
     columns = [name for name in _ENDS if name in frame]
-    here = frame[frame["x"].isin([at for at in frame["x"].dropna().unique() if is_at(at, x)])]
+    x = meant(x, places := frame["x"].dropna().unique())
+    here = frame[frame["x"].isin([at for at in places if is_at(at, x)])]
     found: dict[str, dict[str, float | None]] = {
         str(series): dict.fromkeys(columns) for series in frame["series"].unique()
     }

@@ -74,6 +74,13 @@ def choose(path: Path, options: Reading) -> Reader:
         raise FigflowError(
             f"{path}: holds only numbers. Name its columns, as in `columns: [latency]`."
         )
+    rows = [line for line in head.splitlines()[:20] if line.strip()]
+    for separator in "\t;," if sureness == NO else "":
+        if len(widths := {row.count(separator) + 1 for row in rows}) == 1 and min(widths) > 2:
+            raise FigflowError(
+                f"{path}: looks like a table with no header. Name its {min(widths)} columns in "
+                "order with `columns: [...]`; or else give a `format` or a `pattern`."
+            )
     if sureness == NO:
         raise FigflowError(
             f"{path}: the format is not recognised. Give the dataset a `format` "

@@ -58,8 +58,8 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     if not framed and not (values and result.keys() <= _REQUIRED.keys() and _has_records(values)):
         add_table(_source(result, path, reader, {}), options, out)
         return
-    # `columns` and `units` name the columns of one table, and so apply only to `rows`.
-    unnamed = options.model_copy(update={"columns": None, "units": {}})
+    # `columns`, `units` and `text` name the columns of one table, and so apply only to `rows`.
+    unnamed = options.model_copy(update={"columns": None, "units": {}, "text": []})
     for name, rows in result.items():
         if name not in _REQUIRED:
             raise FigflowError(f"{reader} returned a table '{name}'. {suggest(name, _REQUIRED)}")

@@ -61,7 +61,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
         "start": start,
         "end": pc.add(start, table["length"].cast(pa.float64(), safe=False)),
     }
-    out.add("ranks", ranks, path, instants=["start", "end"])
+    out.add("ranks", source.traced(pa.table(ranks), lines), path, instants=["start", "end"])
     out.facts |= {"time_unit": "steps", "provenance": {"kind": "modelled"}}
     if "memory" not in given or table["memory"].null_count == len(table):
         out.facts["absent"] = {"memory": "The events have no `memory` column."}

@@ -5,6 +5,9 @@ from figstyle.checks import CHECKS as OF_PRINT
 DOUBTS = (
     # Of reading.
     "guessed-unit",
+    "guessed-type",
+    "skipped-rows",
+    "shadowed-column",
     "unaligned-clocks",
     "guessed-device",
     "incomplete-record",

@@ -19,6 +19,10 @@ Key = tuple[str | int, ...]
 
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d{1,2})?|\d+[eE][-+]?\d{1,2})")
+# Under these keys a number names a value in the data, where 2.10 may not be 2.1.
+_NAMING = {"where", "normalize", "speedup"}
+_NAMING_RESULTS = {"series", "panel", "ratio", "reduction", "rows", "x"}
+_SPELLED = re.compile(r"\d+\.\d+0|\d{4,}e\d+")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _QUOTE = 'Quote text that holds #, {, } or ": ", as in label: "#{job}: {model}"'
 
@@ -109,14 +113,14 @@ class _Builder:
         if not node.tag.endswith((":str", ":seq", ":map")):
             raise self.error(node, f"the tag {node.tag} is not allowed; settings are plain data")
         if isinstance(node, yaml.ScalarNode):
-            return self._scalar(node)
+            return self._scalar(node, key)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
         for index, item in enumerate(node.value):
             self.document.lines[(*key, index)] = item.start_mark.line + 1
         return [self.build(item, (*key, index)) for index, item in enumerate(node.value)]
 
-    def _scalar(self, node: yaml.ScalarNode) -> Any:
+    def _scalar(self, node: yaml.ScalarNode, key: Key) -> Any:
         if node.style:
             return node.value
         row = node.end_mark.line
@@ -127,6 +131,9 @@ class _Builder:
             return _WORDS[node.value.lower()]
         if _INTEGER.fullmatch(node.value):
             return int(node.value)
+        naming = _NAMING_RESULTS if key[:1] in (("numbers",), ("tables",)) else _NAMING
+        if naming & set(key[2:]) and _SPELLED.fullmatch(node.value):
+            return node.value
         return float(node.value) if _FLOAT.fullmatch(node.value) else node.value
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:

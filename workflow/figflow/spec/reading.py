@@ -16,7 +16,9 @@ class Reading(Settings):
     """New names for columns, as `{new: old}`; or a list of all names, for a file with no header."""
     units: dict[str, str] = Field(default_factory=dict)
     """The unit of a column's numbers, as `{latency: ms}`. They are converted to seconds or bytes,
-    and the name then says so: `latency_s`."""
+    and the name then says so: `latency_s`. `none` takes the numbers as they are, with no unit."""
+    text: Texts = Field(default_factory=list)
+    """Columns and placeholders that hold names, such as `2.10`, and are never read as numbers."""
     pattern: Texts | None = None
     """A regular expression with named groups, or a list of them, that reads the lines of a log."""
     reader: Function | None = None
@@ -44,8 +46,8 @@ class Reading(Settings):
     @classmethod
     def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
         for column, unit in units.items():
-            if unit_named(unit) is None:
-                raise ValueError(f"{unit!r}, for {column}, is not one of {names()}")
+            if unit != "none" and unit_named(unit) is None:
+                raise ValueError(f"{unit!r}, for {column}, is not one of {names()}, none")
         return units
 
     @field_validator("pattern")

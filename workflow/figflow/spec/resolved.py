@@ -13,6 +13,8 @@ Written = dict[str, Any]
 class IngestSettings(Struct):
     paths: list[str]
     reading: Written
+    labels: dict[str, Any] = field(default_factory=dict)
+    """The columns that the path gives, which a table's own must not hide behind."""
 
 
 class AlignSource(Struct):
@@ -69,6 +71,8 @@ class ResolvedSource(Struct):
     reading: Written = field(default_factory=dict)
     timezone: str | dict[str, str] | None = None
     offset: float | None = None
+    text: list[str] = field(default_factory=list)
+    """The placeholders that are never numbers."""
 
 
 class ResolvedDataset(Struct):

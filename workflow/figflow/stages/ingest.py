@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from figflow.stages.task import Task
 
 
-def ingest(paths: list[str], reading: dict[str, Any], folder: Path) -> None:
-    sink, options = Sink(folder), Reading.model_validate(reading)
+def ingest(
+    paths: list[str], reading: dict[str, Any], folder: Path, labels: dict[str, Any] | None = None
+) -> None:
+    sink, options = Sink(folder, labels), Reading.model_validate(reading)
     for path in paths:
         readers.read(Path(path), options, sink)
     atomic.write_json(folder / "index.json", sink.close())
@@ -32,4 +34,4 @@ def run(task: Task) -> None:
     if alone and "pandas" not in sys.modules and readers.choose(first, Reading()).FORMAT == "salus":
         keep_arrow_from_pandas()  # a sixth of the time that two million lines take
     with task.watch if "reader" in reading else nullcontext():
-        ingest(settings.paths, reading, task.folder)
+        ingest(settings.paths, reading, task.folder, settings.labels)

@@ -14,7 +14,7 @@ from figflow.tables.columns import Column
 from figflow.tables.headers import find_column
 from figflow.tables.long import measure_name
 from figflow.tables.result import Result
-from figflow.tables.values import same
+from figflow.tables.values import meant, same
 from figflow.tables.where import Where
 
 
@@ -67,6 +67,7 @@ def normalize(
             )
         held = labels[column].dropna().unique()
         value = measure_name(str(value)) if column == "y" and x.name != "y" else value
+        value = meant(value, held)
         if not any(same(each, value) for each in held):
             raise FigflowError(
                 f"{key}: no chosen row has {column} '{value}'. {suggest(value, held)}"

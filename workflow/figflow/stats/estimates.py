@@ -180,7 +180,7 @@ def bounded(rows: Rows, bounds: list[str]) -> pd.DataFrame:
         own, scale = data.record(name), 1.0
         if own.unit and y.unit and own.base == y.base:
             scale = UNITS[own.unit].convert(1, UNITS[y.unit])
-        elif own.unit or any(y.name in run.converted for run in data.runs):
+        elif own.unit or (y.unit and any(y.name in run.converted for run in data.runs)):
             raise FigflowError(
                 f"bounds: '{name}' is not in the unit of '{y.name}'. State both in `units`."
             )

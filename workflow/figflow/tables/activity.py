@@ -21,7 +21,7 @@ def derive(run: Run, folder: Path, simulate: dict[str, Any] | None) -> None:
         if simulate:
             raise FigflowError(f"{run.name}: `simulate` needs a table of jobs, and this is not one")
         return
-    jobs, turns, unseen = run.table("jobs"), {}, []
+    jobs, turns, unseen = run.table("jobs", traced=True), {}, []
     if "events" in run.tables:
         _check_one_run(run, jobs)
         every = run.table("events").sort_values("time_s", kind="stable")

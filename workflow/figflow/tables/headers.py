@@ -12,6 +12,7 @@ _NOT_SUFFIXES = {"min", "h", "d", "b", "w", "second"}
 
 _PER = re.compile(r"(?i)/\s*([a-z]+)(?=[\s)\]]*$)")
 _DURATION = re.compile(r"(?i)(^t|time|latency|duration|jct)\s*$")
+_PLURAL = re.compile(r"(?i)\b([cgt]pu|core|node|thread|worker|socket|device|job)\(s\)\s*$")
 # `tokens_s` is a rate, whereas `step_s` is a time.
 _COUNTED = re.compile(
     r"(^|_)(tok|toks|tokens|img|imgs|images|samples|reqs|ops|[gt]?flops|bytes|[kmgt]i?b)_(s|sec)$"
@@ -44,10 +45,11 @@ def _spelled_out(found: re.Match[str]) -> str:
 def parse_header(text: str) -> Header:
     name = _COUNTED.sub(r"\1\2_per_s", snake_case(_PER.sub(_spelled_out, text)))
     found = re.search(r"[(\[]([^()\[\]]{1,20})[)\]]\s*$", text)
+    found = None if _PLURAL.search(text) else found
     if found and (unit := unit_named(found[1])) and (stem := snake_case(text[: found.start()])):
         return Header(name, stem, unit, bracketed=True)
     stem, _, last = name.rpartition("_")
-    is_rate = stem.endswith("_per") or "/" in text
+    is_rate = stem.endswith("_per") or "/" in text or _PLURAL.search(text)
     if stem and not is_rate and last not in _NOT_SUFFIXES and (unit := unit_named(last)):
         return Header(name, stem, unit, bracketed=False)
     return Header(name, name, None, bracketed=False)
@@ -64,6 +66,6 @@ def find_column(word: str, known: Sequence[str]) -> str | None:
     for names in ([header.name], [f"{stem}_{base}" for base in bases]):
         if found := [name for name in known if snake_case(name) in names]:
             return found[0]
-    rate = re.compile(rf"{re.escape(stem)}(_[^_]+)?_per_[^_]+")
-    found = [name for name in known if parse_header(name).stem == stem or rate.fullmatch(name)]
+    longer = re.compile(rf"{re.escape(stem)}((_[^_]+)?_per_[^_]+|_w|_pct|_c)")
+    found = [name for name in known if parse_header(name).stem == stem or longer.fullmatch(name)]
     return found[0] if len(found) == 1 else None

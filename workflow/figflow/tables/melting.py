@@ -102,7 +102,8 @@ def _spelling(column: Column, headers: dict[str, str], bare: bool, options: Melt
 
 def _typed(texts: Sequence[str | None]) -> list[Any]:
     """Numbers, if no spelling is lost by that."""
-    values = [text if text is None else typed(text) for text in texts]
+    numbers = typed(texts)
+    values = [numbers.get(text, text) for text in texts]
     return list(texts) if any(isinstance(value, str) for value in values) else values
 
 

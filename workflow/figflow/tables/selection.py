@@ -16,7 +16,7 @@ from figflow.tables.ledger import WHERE, WINDOW, Ledger
 from figflow.tables.order import in_order, ranking
 from figflow.tables.result import Span
 from figflow.tables.run import Run
-from figflow.tables.values import same
+from figflow.tables.values import is_number, meant, same
 from figflow.tables.where import Where
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _WRITTEN = ("rows", "trials")  # tables whose text is in an order that someone chose
 PLAIN_TABLES = ("rows", "trials", "jobs", "layers", "ranks", "memory")
+_NAMED = ("rows", "trials", "jobs")  # the tables in which a name can look like a number
 
 
 class NoData(FigflowError):
@@ -339,7 +340,12 @@ def select(options: Selecting, folders: list[RunFolder]) -> Selection:
     where = {}
     for name, values in options.where.items():
         own = parse_header(name).name
-        where[own if own in known and name not in exact else name] = values
+        name = own if own in known and name not in exact else name
+        if any(map(is_number, values)):
+            held = [run.labels.get(name) for run in runs]
+            held += [v for run in runs for t in _NAMED for v in totals.stored_values(run, t, name)]
+            values = [meant(value, held) for value in values]
+        where[name] = values
     return Selection(runs, where, options.window, options.zero)
 
 

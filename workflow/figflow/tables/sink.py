@@ -13,7 +13,7 @@ from typing import Any
 
 from figflow.errors import FigflowError, place
 from figflow.lazy import np, pa, pc, pq
-from figflow.tables.columns import Column
+from figflow.tables.columns import Column, visible
 
 GROUP_ROWS = 2**18
 
@@ -50,7 +50,7 @@ class _Writer:
             table = table.set_column(table.column_names.index(name), name, readings)
             self._watch(readings.drop_null().to_numpy())
         self.part.rows += len(table)
-        self.part.columns = table.column_names
+        self.part.columns = visible(table.column_names)
         self.waiting.append(table)
         if sum(map(len, self.waiting)) >= GROUP_ROWS:
             self.flush()
@@ -98,8 +98,13 @@ class _Writer:
         if self.file is None:
             # Dictionaries and statistics for the other columns cost a third of a large ingest.
             text = [f.name for f in table.schema if not pa.types.is_primitive(f.type)]
+            hidden = set(table.column_names) - {*self.part.columns, *text}
             self.file = pq.ParquetWriter(
-                self.path, table.schema, use_dictionary=text, write_statistics=self.part.instants
+                self.path,
+                table.schema,
+                use_dictionary=text,
+                write_statistics=self.part.instants,
+                column_encoding=dict.fromkeys(hidden, "DELTA_BINARY_PACKED"),
             )
         self.file.write_table(table.cast(self.file.schema), row_group_size=2 * GROUP_ROWS)
 
@@ -107,8 +112,10 @@ class _Writer:
 class Sink:
     """Collects what readers find in one source. docs/formats.md defines the tables."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, labels: dict[str, Any] | None = None) -> None:
         self.folder = folder
+        self.labels = labels or {}
+        """The columns that the path gives."""
         self.facts: dict[str, Any] = {}
         """JSON values that describe the source, such as `format` and `provenance`."""
         self.source = Path()
@@ -142,6 +149,7 @@ class Sink:
         the order in which a log wrote them, which settles a repeated daylight-saving hour; such
         rows should have a `line` column, so that an error can point at one.
         Later calls for one table and source must have the first call's columns and types.
+        The hidden columns `_line` and `_objectN`, if any, come last.
         """
         if (table, str(source)) not in self._writers:
             file = f"{table}.{next(self._numbers)}.parquet"

@@ -1,7 +1,7 @@
 """Comparing, ordering and naming the values that tell runs and series apart."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from figflow.lazy import np, pd
@@ -18,6 +18,11 @@ FAILURES = {
     }.items()
     for word in words.split(",")
 }
+_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(
+    r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,14})\.(0|[0-9]{0,16}[1-9])"
+    r"|-?[1-9][0-9]?(\.[0-9]+)?[eE][-+]?[0-9]{1,2}"
+)
 
 
 _PARTS = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?:([A-Za-z]{1,3})(?![A-Za-z0-9]))?|([^0-9]+)")
@@ -47,17 +52,27 @@ def same(one: object, other: object) -> bool:
     if isinstance(one, str) and isinstance(other, str):
         return False
     try:
-        return float(one) == float(other)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        if float(one) != float(other):  # type: ignore[arg-type]
+            return False
+    except (TypeError, ValueError, OverflowError):
         return False
+    # Long ids that differ can be the same float.
+    return not (str(one).isdecimal() and str(other).isdecimal()) or int(str(one)) == int(str(other))
 
 
-def typed(text: str) -> Any:
-    """A number, if that keeps its spelling: 2.10 and 007 stay text."""
-    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
-        return int(text)
-    exact = re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text
-    return float(text) if exact else text
+def meant(value: Any, held: Iterable[Any]) -> Any:
+    """A number in paper.yaml as text, if that keeps 7 from the name 007, or 2.1 from 2.10."""
+    alike = [each for each in held if isinstance(each, str) and same(each, value)]
+    versions = any(re.fullmatch(r"[1-9]\d*\.[12]0", each) for each in alike)
+    return str(value) if versions or str(value) in alike else value
+
+
+def typed(spellings: Iterable[str | None]) -> dict[Any, Any]:
+    """The numbers among these, by their spelling; none, if 2.10 or 007 shows them to be names."""
+    numerals = {text for text in spellings if text and _NUMERAL.fullmatch(text)}
+    plain = filter(_NUMBER.fullmatch, numerals)
+    found = {text: float(text) if set(text) & set(".eE") else int(text) for text in plain}
+    return found if len(set(found.values())) == len(numerals) else {}
 
 
 def key_of(values: Sequence[object]) -> str:

@@ -54,4 +54,6 @@ def open_pipes(path: Path, options: Reading, out: Sink) -> RawTable | None:
         numbered = enumerate(block.data.split(b"\n"), block.first_line)
         return block._replace(data=b"\n".join(quoted(*each) for each in numbered))
 
-    return RawTable(path, layout.names, lambda: delimited_batches(path, layout, out, mend), "|")
+    return RawTable(
+        path, layout.names, lambda: delimited_batches(path, layout, options, out, mend), "|"
+    )

@@ -19,7 +19,7 @@ from figflow.readers.table.numerals import (
 from figflow.readers.table.sources import RawTable
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
-from figstyle.units import SECOND, base_of
+from figstyle.units import SECOND, Unit, base_of
 
 _DAY_S = 86400
 
@@ -84,6 +84,7 @@ class Numbers(Cells):
     def __init__(self, plan: ColumnPlan, context: Context) -> None:
         super().__init__(plan, context)
         self.unit = plan.unit or plan.target
+        self.written: set[Unit | None] = set()  # the units in its cells
         self._marks = set(context.options.decimal or ".,")  # those that fit every cell so far
         self._examples: dict[str, str] = {}  # by the mark that they hold, or "bare"
         self._commas_likely = context.source.separator in ";\t"
@@ -130,7 +131,8 @@ class Numbers(Cells):
             return values
         digits, units, index = take_apart(cells, has_unit=self.unit is not None)
         unit = self.unit
-        if unit is None and (not self.plan.fixed or self.plan.need == "instant"):
+        free = not self.plan.fixed or self.plan.need == "instant"
+        if unit is None and free and not self.plan.unitless:
             unit = next((base_of(found) for found in units if found), None)
         alike = np.array([not found or bool(unit and found.base == unit.base) for found in units])
         valid = {
@@ -153,6 +155,7 @@ class Numbers(Cells):
         self._remember("bare", pc.and_(bare, pc.not_equal(values, 0)), cells, lines)
         if unit is None:
             return values
+        self.written |= {units[at] for at in np.unique(index) if units[at]}
         return rescale(values, np.array([(u or unit).size for u in units])[index], unit.size)
 
 

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, listing, setting
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.cells import Context
 from figflow.readers.table.inference import Inference
-from figflow.readers.table.naming import ColumnPlan, Role, assign_roles, match_roles, plan_columns
+from figflow.readers.table.naming import (
+    ColumnPlan,
+    Role,
+    assign_roles,
+    match_roles,
+    may_be_minimum,
+    plan_columns,
+)
 from figflow.readers.table.sources import RawTable
 from figflow.spec.reading import Reading
 from figflow.tables.columns import Column
 from figflow.tables.headers import parse_header
 from figflow.tables.sink import Sink
+from figflow.tables.values import same
 
 _OTHER_UNIT = re.compile(r"[(\[].+[)\]]$|/(s|sec)$")
 
@@ -45,31 +55,77 @@ def _simple(cells: pa.Array, plan: ColumnPlan) -> pa.Array:
     return pa.array([None if v is None else str(v) for v in cells.to_pylist()], pa.string())
 
 
-def _names(columns: list[Inference], source: RawTable, out: Sink) -> list[str]:
-    """Distinct names. A column that was asked for by name keeps it."""
+def _names(columns: list[Inference], source: RawTable, out: Sink | None = None) -> list[str]:
+    """Distinct names. A column that was asked for by name keeps it. `out` is told of clashes."""
     names: dict[int, str] = {}
-    taken = set()
+    taken: dict[str, str] = {}
     for at, column in sorted(enumerate(columns), key=lambda item: not item[1].plan.chosen):
-        name, count = column.name, 1
+        name, count, header = column.name, 1, column.plan.header
         while name in taken:
             count += 1
             name = f"{column.name}_{count}"
-        if count > 1:
-            out.note(
-                f"{source.path}: '{column.name}' is taken, so '{column.plan.header}' is {name}."
+        if count > 1 and out:
+            listed = [*source.names]
+            listed[column.plan.index] = name
+            renaming = listed if source.names.count(header) > 1 else {name: header}
+            out.doubt(
+                "shadowed-column",
+                f"'{taken[column.name]}' is {column.name}, so the column '{header}' is {name}",
+                f"Name it with {setting('columns', renaming)}.",
+                column.name,
             )
-        names[at] = name
-        taken.add(name)
+        names[at], taken[name] = name, header
     return [names[at] for at in range(len(columns))]
 
 
-def _keep_header(plan: ColumnPlan, name: str, out: Sink) -> None:
-    """Only the header can label an axis in a unit that figflow does not convert, such as GB/s."""
-    written = plan.header.strip()
+def _describe(column: Inference, name: str, source: RawTable, out: Sink) -> None:
+    """Record what the column's name does not say."""
+    plan, written = column.plan, column.plan.header.strip()
+    record = named = Column.named(name)
     if written not in (name, "") and not plan.chosen:  # `melt` turns it into a value
         out.facts.setdefault("headers", {})[name] = written
+    # Only the header can label an axis in a unit that figflow does not convert, such as GB/s.
     if name == parse_header(written).name and not plan.unit and _OTHER_UNIT.search(written):
-        out.columns[name] = Column(name, None, written)
+        record = Column(name, None, written)
+    elif plan.unitless and named.unit:
+        record = Column(name, None, name.replace("_", " ").capitalize())
+    if (record := replace(record, per=source.per.get(plan.header))) != named:
+        out.columns[name] = record
+    for change in column.conversions():
+        out.convert(name, f"{written}: {change}")
+
+
+def _doubt_units(columns: list[Inference], out: Sink) -> None:
+    for column in columns:
+        plan = column.plan
+        if column.name != plan.name and may_be_minimum(plan, [each.plan for each in columns]):
+            out.doubt(
+                "guessed-unit",
+                f"'{plan.header}' was read as minutes, and may be a minimum",
+                f"Write {plan.hint('units', 'min')} or {plan.hint('units', 'none')}.",
+                column.name,
+            )
+    if bare := [column.plan.header for column in columns if column.assumed_seconds]:
+        lengths = [c.plan.header for c in columns if c.plan.fixed and c.name == "duration_s"]
+        bare += [header for header in lengths if not parse_header(header).unit]
+        out.doubt(
+            "guessed-unit",
+            f"times with no unit were read as seconds: {listing(bare)}",
+            f"Write {setting('units', dict.fromkeys(bare, 's'))}, or the unit that they are in.",
+        )
+
+
+def _unshadow(plan: ColumnPlan, example: Any, label: Any, out: Sink) -> None:
+    """Make way for the path's column of the same name, which has another value."""
+    name, own = plan.name, f"{plan.name}_in_file"
+    out.doubt(
+        "shadowed-column",
+        f"`{name}` is {label!r} in the path, and {example!r} in the column '{plan.header}'",
+        f"Figures use the path's, and the file's is {own}. "
+        f"Write {setting('columns', {own: plan.header})}, or rename the placeholder.",
+        name,
+    )
+    plan.name = plan.stem = own
 
 
 def convert(
@@ -80,30 +136,41 @@ def convert(
     *,
     emit: Callable[[pa.Table, np.ndarray], None],
     discard: Callable[[], None],
+    labels: Mapping[str, Any] | None = None,
 ) -> None:
-    """Call `emit` with each batch and its lines. `discard` must undo all of those calls."""
-    context = Context(source, options, out)
+    """Call `emit` with each batch and its lines. `discard` must undo all of those calls.
+
+    `labels` are the columns that the path will add.
+    """
+    context, labels = Context(source, options, out), labels or {}
     columns = [Inference(plan, context) for plan in plans]
     for last_pass in (False, True):
         sound, rows = True, 0
         for cells, lines in source.batches():
             values = [c.take(_simple(cells[c.plan.index], c.plan), lines) for c in columns]
+            for column, own in zip(columns, values, strict=True):
+                if (name := column.plan.name) in labels and column.plan.need != "instant":
+                    held = pc.unique(own).drop_null().to_pylist()
+                    if others := [each for each in held if not same(each, labels[name])]:
+                        _unshadow(column.plan, others[0], labels[name], out)
             sound &= last_pass or not any(column.stale or column.doubtful for column in columns)
             rows += len(lines)
+            # A spreadsheet's spare columns have neither a name nor a value.
+            kept = [at for at, c in enumerate(columns) if c.plan.header or c.type is not None]
             if sound:
-                # A spreadsheet's spare columns have neither a name nor a value.
-                kept = [at for at, c in enumerate(columns) if c.plan.header or c.type is not None]
-                names = _names([columns[at] for at in kept], source, out)
+                names = _names([columns[at] for at in kept], source)
                 emit(pa.table([values[at] for at in kept], names), lines)
-                for at, name in zip(kept, names, strict=True):
-                    _keep_header(columns[at].plan, name, out)
         if not rows:
             raise FigflowError(f"{source.path}: the table has no rows")
         for column in columns:
             column.settle()
         if last_pass or (sound and not any(column.stale for column in columns)):
-            return
+            break
         discard()
+    columns = [columns[at] for at in kept]
+    for column, name in zip(columns, _names(columns, source, out), strict=True):
+        _describe(column, name, source, out)
+    _doubt_units(columns, out)
 
 
 def read_whole(

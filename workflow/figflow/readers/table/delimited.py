@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from figflow.errors import FigflowError, place
+from figflow.errors import FigflowError, place, setting
 from figflow.files.streams import MAX_LINE_BYTES, Block
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.layout import RULE, Layout, is_value
 from figflow.readers.table.lines import tidy_blocks
+from figflow.spec.reading import Reading
+from figflow.tables.headers import snake_case
 from figflow.tables.sink import Sink
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -29,7 +31,11 @@ class Batch(NamedTuple):
 
 
 def delimited_batches(
-    path: Path, layout: Layout, out: Sink, mend: Callable[[Block], Block] = lambda block: block
+    path: Path,
+    layout: Layout,
+    options: Reading,
+    out: Sink,
+    mend: Callable[[Block], Block] = lambda block: block,
 ) -> Iterator[Batch]:
     held = None
     for block in _whole_rows(map(mend, _below_header(path, layout, out))):
@@ -46,7 +52,7 @@ def delimited_batches(
                 yield held
             held = batch
     if held:
-        yield _without_total(path, held, out)
+        yield _without_total(path, held, layout, options, out)
 
 
 def _below_header(path: Path, layout: Layout, out: Sink) -> Iterator[Block]:
@@ -126,9 +132,10 @@ def _parse_with_care(path: Path, block: Block, layout: Layout, out: Sink) -> Bat
         raise FigflowError(f"{place(path, last)}: a quote opens here and never closes")
     width, rows, lines = len(layout.names), [], []
     for number, cells in parsed:
-        if not any(cells):
-            continue
         text = texts[number - block.first_line].strip()
+        if not any(cells):
+            out.drop(path, "empty rows", bool(text))
+            continue
         fits = len(cells) >= width and not any(cells[width:])
         if RULE.fullmatch(text):
             continue
@@ -159,21 +166,28 @@ def _rows_equal_to(batch: Batch, cells: list[str]) -> np.ndarray:
 
 def _without_fillers(path: Path, batch: Batch, layout: Layout, out: Sink) -> Batch:
     drop = _rows_equal_to(batch, [""] * len(batch.columns))
+    out.drop(path, "empty rows", drop.sum())
     if layout.header and (repeats := _rows_equal_to(batch, layout.header)).any():
         out.drop(path, "the header again", repeats.sum(), batch.lines[repeats][0])
         drop |= repeats
     return batch.where(~drop) if drop.any() else batch
 
 
-def _without_total(path: Path, batch: Batch, out: Sink) -> Batch:
+def _without_total(path: Path, batch: Batch, layout: Layout, options: Reading, out: Sink) -> Batch:
     """A spreadsheet's last row of sums. One that is shaped like the others may be wanted."""
-    if len(batch.lines) < 2 or not _TOTAL.fullmatch(next(filter(None, batch.row(-1)))):
+    at, word = next((at, cell) for at, cell in enumerate(batch.row(-1)) if cell)
+    if len(batch.lines) < 2 or not _TOTAL.fullmatch(word):
+        return batch
+    if snake_case(layout.names[at]) in map(snake_case, options.text):
         return batch
     pairs = zip(batch.row(-1), batch.row(-2), strict=True)
-    if all((bool(a), is_value(a)) == (bool(b), is_value(b)) for a, b in pairs):
-        where = place(path, batch.lines[-1])
-        out.note(
-            f"{where}: the last row looks like a total. It was kept; `where` can leave it out."
+    alike = all((bool(a), is_value(a)) == (bool(b), is_value(b)) for a, b in pairs)
+    if alike and word.lower() not in map(str.lower, options.missing):
+        out.doubt(
+            "pooled-rows",
+            f"the last row, '{word}', may be the sum of the others, and was kept",
+            f"{setting('missing', word)} leaves it out; "
+            f"{setting('text', layout.names[at])} says that it is a name like the others.",
         )
         return batch
     out.drop(path, "totals", 1, batch.lines[-1])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, setting
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.cells import (
     Booleans,
@@ -22,6 +22,7 @@ from figflow.readers.table.cells import (
 )
 from figflow.readers.table.naming import ColumnPlan
 from figflow.readers.table.numerals import cast_plain, flags, nanoseconds, rescale
+from figflow.readers.table.spellings import Spellings
 from figstyle.units import BYTE, SECOND, Unit, base_of, unit_named
 
 TIME_NAMES = ("time", "timestamp", "date")
@@ -51,6 +52,12 @@ class Inference:
         self._is_text, self._has_words = plan.need == "text", False
         self._range = (np.inf, -np.inf)
         self._readings: set[Hashable] = set()
+        self._spellings: Spellings | None = None
+        if plan.need in ("any", "key") and not (plan.unit or plan.unitless):
+            quoted = plan.header in context.source.quoted
+            self._spellings = Spellings(plan.name, first=plan.index == 0, quoted=quoted)
+        self._enclosing = plan.header in context.source.per
+        self.assumed_seconds = False
 
     @property
     def _unit(self) -> Unit | None:
@@ -79,6 +86,8 @@ class Inference:
     def take(self, cells: pa.Array, lines: np.ndarray) -> pa.Array:
         values = self._from_text(cells, lines) if cells.type == pa.string() else cells
         if values.type in (pa.int64(), pa.float64()) and values.null_count < len(values):
+            if self._spellings and cells.type == pa.string():
+                self._spellings.see(cells, values)
             values = self._measured(values, lines)
         if values.null_count < len(values) or self._is_text:
             if not (self.type == pa.float64() and values.type == pa.int64()):
@@ -111,8 +120,13 @@ class Inference:
         present = _without(cells, _BLANKS + _WORDS)
         if present.null_count > cells.null_count:
             if (errors := flags(pc.is_in(pc.ascii_lower(cells), pa.array(_ERRORS)))).any():
-                example = context.example(errors, cells, lines)
-                context.out.note(f"{example} is a spreadsheet error, and counts as no value.")
+                words = sorted(pc.unique(cells.filter(errors)).to_pylist())
+                context.out.doubt(
+                    "skipped-rows",
+                    f"'{plan.header}' holds a spreadsheet's errors, which count as no value",
+                    f"Mend those cells, or write {setting('missing', words)}.",
+                    None if plan.unit or plan.fixed else plan.name,
+                )
             self._has_words |= _without(cells, _BLANKS).null_count < len(cells)
         if present.null_count == len(present):
             return present
@@ -160,9 +174,8 @@ class Inference:
     def _must_be(self, reader: Cells) -> bool:
         """Whether the column would be of no use as text."""
         dated = isinstance(reader, Dates) and self.plan.name in TIME_NAMES
-        return (
-            self.plan.need != "any" or dated or (reader is self._numbers and bool(self.plan.unit))
-        )
+        measured = reader is self._numbers and bool(self.plan.unit)
+        return self.plan.need != "any" or ((dated or measured) and not self._enclosing)
 
     def _absent(self, values: pa.Array) -> pa.Array:
         absent = pc.is_nan(values)
@@ -186,8 +199,9 @@ class Inference:
                     f"converted to that of '{plan.name}'. Check `columns` and `units`."
                 )
             values = rescale(values, unit.size, target.size)
-            if whole := target == BYTE:
-                values = values if pa.types.is_integer(values.type) else pc.round(values)
+            if target == BYTE and pa.types.is_floating(values.type):
+                values = pc.round(values)
+            whole = target == BYTE and not pc.is_inf(values).true_count
         if whole and not (good := _is_whole(values)).all():
             example = self.context.example(~good, values, lines)
             raise FigflowError(f"{example} in column '{plan.header}' is not a whole number")
@@ -220,11 +234,15 @@ class Inference:
         """After the last batch: refuse what is still ambiguous, and say what was assumed."""
         plan, out, path = self.plan, self.context.out, self.context.source.path
         if self._reader and (doubt := self._reader.doubt()):
-            if self._must_be(self._reader) or self._reader is self._numbers:
+            if self._must_be(self._reader) or (
+                self._reader is self._numbers and not self._enclosing
+            ):
                 raise FigflowError(f"{doubt} (column '{plan.header}').")
             out.note(f"{doubt}; until then, column '{plan.header}' is text.")
             self._is_text, self._reader = True, None
         self._is_text |= self.type is None and self._has_words and plan.need == "any"
+        if self._spellings and not self._is_text:
+            self._settle_spellings(self._spellings)
         if self._is_text:
             self.type = pa.string()
         if plan.need == "any" and plan.name in TIME_NAMES[1:] and self._reader is self._numbers:
@@ -235,7 +253,6 @@ class Inference:
         if plan.need != "instant" or self._unit or self._range[0] > self._range[1]:
             return
         low, high = self._range
-        setting = f"`units: {{{plan.name}: ms}}`"
         dated = plan.name != "time" or re.search("date|stamp", plan.header, re.IGNORECASE)
         if dated and _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]:
             raise FigflowError(
@@ -246,9 +263,43 @@ class Inference:
         if epoch:
             unit = next(name for name in _EPOCH_UNITS if _EPOCH_UNITS[name] == size)
             out.note(f"{path}: times were read as {unit} since 1970, going by their size.")
-        else:
-            setting = "`units`" if plan.name != "time" else setting
-            out.note(f"{path}: times with no unit were read as seconds; {setting} changes that.")
+        self.assumed_seconds = not epoch
+
+    def _settle_spellings(self, spellings: Spellings) -> None:
+        plan, source, out = self.plan, self.context.source, self.context.out
+        if example := spellings.name():
+            self._is_text, self._reader, self._spellings = True, None, None
+            if plan.need == "any":
+                out.note(
+                    f"{source.path}: '{plan.header}' holds names such as {example}, which keep "
+                    f"their spelling. {plan.hint('units', 'none')} makes them numbers."
+                )
+        elif (twins := spellings.twins()) and plan.index < len(source.names) - 1:
+            out.doubt(
+                "guessed-type",
+                f"'{plan.header}' holds {' and '.join(twins)}, which were read as one number",
+                f"If they are names, write {plan.hint('text')}; "
+                f"if not, {plan.hint('units', 'none')}.",
+                self.name,
+            )
+
+    def conversions(self) -> list[str]:
+        """What was done to its values, after the last batch."""
+        plan, unit, found = self.plan, self._unit, []
+        if self._is_text or self.type is None:
+            return []
+        if isinstance(self._reader, Clocks):
+            found.append("h:mm:ss to s")
+        elif unit and plan.need not in ("integer", "key"):
+            target = plan.target or base_of(unit)
+            given = (self._numbers.written or {unit}) - {target}
+            symbols = [each.symbol for each in sorted(filter(None, given), key=lambda u: u.size)]
+            found += [f"{', '.join(symbols)} to {target.symbol}"] if symbols else []
+        if self._reader is self._numbers and self._numbers.reading() == ",":
+            found.append("a comma is the decimal mark")
+        if self._has_words:
+            found.append("words such as 'none' and '-' count as no value")
+        return found
 
 
 def _without(cells: pa.Array, words: list[str]) -> pa.Array:

@@ -19,6 +19,9 @@ SAMPLE_LINES = 500
 # Rules of boxed and Markdown tables, and code fences.
 RULE = re.compile(r"(?=.*(?:---|===))[-=+|: ]+|```\w*")
 _VALUE = re.compile(r"[-+\u2212]?[.,]?\d[-+\d.,:/ TZeE]*(?:[A-Za-z%]{1,3})?|\d+ \w{3,9} \d{4}.*")
+_SOME_UNIT = re.compile(
+    r"(?i)[a-z]+/[a-z]+(?<!^n/a)|\((.+)\)|\[(?!n/a|not |unknown|insuff|gpu ).+\]"
+)
 _NAMED = {"tab": "\t", "space": " "}
 
 Row = tuple[int, list[str]]
@@ -136,9 +139,17 @@ def _find_header(rows: list[Row]) -> int:
 
 
 def _is_units_row(cells: list[str], below: list[str]) -> bool:
-    pairs = [(cell, under) for cell, under in zip(cells, below, strict=False) if cell]
+    if any(map(is_value, cells)):
+        return False
+    pairs = [
+        (cell, under) for cell, under in zip(cells, below, strict=False) if cell.strip("-()[]")
+    ]
     known = [cell for cell, under in pairs if unit_named(cell.strip("()[]")) and is_value(under)]
-    return bool(known) and not any(map(is_value, cells)) and len(known) * 2 >= len(pairs) - 2
+    # Unlike a row that lacks its values, it names nothing. Its units may be `-` or `GB/s`.
+    nameless = all(is_value(under) for _, under in pairs) and any(map(is_value, below))
+    if nameless and (known or not pairs or any(_SOME_UNIT.fullmatch(cell) for cell, _ in pairs)):
+        return True
+    return bool(known) and len(known) * 2 >= len(pairs) - 2
 
 
 def _is_data(cells: list[str], below: list[str]) -> bool:
@@ -186,7 +197,9 @@ def find_layout(path: Path, text: str, options: Reading | None = None) -> Layout
         layout.first_data += 1 + sum(cell.count("\n") for cell in cells)
         if rows[2:] and len(below) == len(cells) and _is_units_row(below, rows[2][1]):
             units = [
-                f" ({unit.strip('()[]')})" if unit_named(unit.strip("()[]")) else ""
+                f" ({unit.strip('()[]')})"
+                if unit_named(unit.strip("()[]")) or unit == "max"
+                else ""
                 for unit in below
             ]
             layout.names = [name + unit for name, unit in zip(cells, units, strict=True)]

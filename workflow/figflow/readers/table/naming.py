@@ -1,17 +1,20 @@
 """What each column of a table is called, and what it must hold."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from figflow.errors import FigflowError, suggest
+from figflow.errors import FigflowError, setting, suggest
 from figflow.readers.table.sources import RawTable
 from figflow.spec.reading import Reading
 from figflow.tables.headers import parse_header, snake_case
-from figstyle.units import Unit, base_of, unit_named
+from figstyle.units import UNITS, Unit, base_of, unit_named
 
 # A "key" is an integer if all are, and otherwise text.
 Need = Literal["any", "text", "key", "integer", "number", "instant"]
+_MINUTES = re.compile(r"(^|_)(t|duration|elapsed|jct|makespan|wait|uptime)$|time")
+_BRACKET = re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]\s*")
 
 
 class Role(NamedTuple):
@@ -33,6 +36,15 @@ class ColumnPlan:
     need: Need = "any"
     chosen: bool = False  # named by `columns` or by a role
     fixed: bool = False  # named by a role, so no unit joins the name
+    unitless: bool = False  # whatever its name or its cells seem to say
+
+    def hint(self, key: str, value: str | None = None) -> str:
+        """What to write under `units` or `text`, in backticks."""
+        name = self.name if self.chosen else self.header or self.name
+        return setting(key, {name: value} if value else name)
+
+    def switch_off_unit(self) -> None:
+        self.unit, self.target, self.stem, self.unitless = None, None, self.name, True
 
     def call(self, name: str) -> None:
         header = parse_header(name)
@@ -77,7 +89,7 @@ def _refuse_swapped(new: str, old: str, plans: list[ColumnPlan], source: RawTabl
 
 
 def plan_columns(source: RawTable, options: Reading) -> list[ColumnPlan]:
-    """The header, with `columns` and `units` applied."""
+    """The header, with `columns`, `units` and `text` applied."""
     plans = [_plan(index, text) for index, text in enumerate(source.names)]
     if isinstance(options.columns, dict):
         renamed = []
@@ -98,12 +110,49 @@ def plan_columns(source: RawTable, options: Reading) -> list[ColumnPlan]:
     elif options.columns:
         for plan in plans:
             plan.chosen = True
+    for plan in plans:
+        if _is_minutes(plan) and "max" in _other_brackets(plan, plans):
+            plan.switch_off_unit()
     for word, unit in options.units.items():
         for plan in _find(word, plans, "units", source):
+            if unit == "none":
+                plan.switch_off_unit()
+                continue
+            if plan.unitless and not plan.chosen:
+                plan.stem = parse_header(plan.header).stem
+            plan.unitless = False
             plan.unit, plan.need = unit_named(unit), "number"
             if not plan.chosen or parse_header(plan.name).unit is None:
                 plan.target = None
+    for word in options.text:
+        for plan in _find(word, plans, "text", source):
+            plan.need = "text"
     return plans
+
+
+def _is_minutes(plan: ColumnPlan) -> bool:
+    """Whether it is in minutes only by a `(min)` in its header."""
+    found = _BRACKET.fullmatch(plan.header)
+    return bool(found and found[2].lower() == "min" and plan.unit == UNITS["min"])
+
+
+def _other_brackets(plan: ColumnPlan, plans: list[ColumnPlan]) -> set[str]:
+    """What follows the same name in other headers: `max`, of `latency (max)` or `latency_max`."""
+    stem = parse_header(plan.header).stem
+    names = [snake_case(other.header) for other in plans if other.index != plan.index]
+    return {name.removeprefix(f"{stem}_") for name in names if name.startswith(f"{stem}_")}
+
+
+def may_be_minimum(plan: ColumnPlan, plans: list[ColumnPlan]) -> bool:
+    """Whether a `(min)` that was read as minutes could as well mean the least value."""
+    if plan.need != "any" or not _is_minutes(plan):
+        return False
+    statistics = r"mean|avg|average|median|std|p\d+"
+    return (
+        not _MINUTES.search(parse_header(plan.header).stem)
+        or any(re.fullmatch(statistics, word) for word in _other_brackets(plan, plans))
+        or any(re.search(r"(?i)[(\[]max[)\]]", other.header) for other in plans)
+    )
 
 
 def match_roles(plans: list[ColumnPlan], roles: Mapping[str, Role]) -> dict[str, ColumnPlan]:
@@ -126,7 +175,8 @@ def assign_roles(found: Mapping[str, ColumnPlan], roles: Mapping[str, Role]) -> 
     for name, plan in found.items():
         role = roles[name]
         plan.call(name)
-        plan.need, plan.fixed = role.need, True
+        plan.need = "text" if (plan.need, role.need) == ("text", "key") else role.need
+        plan.fixed = True
         plan.unit = plan.unit or (unit_named(role.unit) if role.unit else None)
         if plan.target is None and role.unit and plan.unit:
             plan.target = base_of(plan.unit)

@@ -10,7 +10,7 @@ from figstyle.units import Unit, unit_named
 
 _GROUPING = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
 _PARTS = (
-    rf"^(?P<digits>[-+]?(?:[.,]?\d(?:[\d.,]|{_GROUPING}\d)*(?:[eE][-+]?\d+)?|(?i:inf|infinity)))"
+    rf"^(?P<digits>[-+]?(?:[.,]?\d(?:[\d.,]|{_GROUPING}\d)*(?:[eE][-+]?\d+)?|(?i:infinity|inf)))"
     r"(?P<unit> ?[\pL%]{0,12})$"
 )
 # `7B` is a model and `2d` a shape, unless a space or the header says otherwise.

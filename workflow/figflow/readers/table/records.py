@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError
 from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
@@ -17,12 +18,36 @@ from figflow.readers.table.layout import MAX_COLUMNS
 from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.tables.sink import Sink
 
-# Numbers stay as written, so that they are typed exactly as those of a CSV are.
+MOST_FIELDS, LONGEST_FIELD = 200, 1000  # in one key of an enclosing object; characters
+
+
+class _Numeral(str):
+    """A number as written, so that it is typed exactly as those of a CSV are."""
+
+
 _DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, strict=False, object_pairs_hook=unique_keys
+    parse_float=_Numeral,
+    parse_int=_Numeral,
+    parse_constant=str,
+    strict=False,
+    object_pairs_hook=unique_keys,
 )
 
 Record = dict[str, str | None]
+
+
+class Level(NamedTuple):
+    """The objects at one depth that enclose rows."""
+
+    objects: list[Record]
+    owners: list[int]  # for each row, its object's place in `objects`
+
+
+@dataclass
+class Records:
+    rows: list[Record] = field(default_factory=list)
+    levels: list[Level] = field(default_factory=list)  # the outermost first
+    quoted: set[str] = field(default_factory=set)
 
 
 def text_table(path: Path, records: list[Record]) -> pa.Table:
@@ -48,16 +73,18 @@ def _cell(value: Any, depth: int) -> str | None:
     return None if value is None else str(value).lower()
 
 
-def _flat(value: Any, prefix: str = "", depth: int = 1) -> Record:
-    """Nested objects become columns such as `config.lr`."""
+def flat(value: Any, quoted: set[str], prefix: str = "", depth: int = 1) -> Record:
+    """Nested objects become columns such as `config.lr`. Those with strings join `quoted`."""
     if not isinstance(value, dict):
-        return {"value": _cell(value, depth)}
+        value = {"value": value}
     record: Record = {}
     for key, item in value.items():
         if isinstance(item, dict) and depth <= MAX_DEPTH:
-            record |= _flat(item, f"{prefix}{key}.", depth + 1)
+            record |= flat(item, quoted, f"{prefix}{key}.", depth + 1)
         else:
             record[prefix + key] = _cell(item, depth)
+            if type(item) is str and item[:1].isdigit():
+                quoted.add(prefix + key)
     return record
 
 
@@ -65,13 +92,13 @@ def is_json_lines(head: str) -> bool:
     return bool(re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head))
 
 
-def json_lines(path: Path, out: Sink) -> tuple[pa.Table, np.ndarray]:
+def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.ndarray]:
     tables, lines = [], [np.zeros(0, np.int64)]
     for block in tidy_blocks(path, out):
         records, numbers = [], []
         for number, text in numbered(block):
             try:
-                record = _flat(_DECODER.decode(text.strip()))
+                record = flat(_DECODER.decode(text.strip()), quoted)
             except (ValueError, RecursionError) as error:
                 if block.cut and isinstance(error, json.JSONDecodeError):
                     out.drop_cut(path, number)
@@ -81,48 +108,65 @@ def json_lines(path: Path, out: Sink) -> tuple[pa.Table, np.ndarray]:
             if record:
                 records.append(record)
                 numbers.append(number)
+            else:
+                out.drop(path, "empty rows", 1)
         tables.append(text_table(path, records))
         lines.append(np.array(numbers, np.int64))
     return joined(tables), np.concatenate(lines)
 
 
-def json_document(path: Path, names: list[str] | None, out: Sink) -> pa.Table:
+def json_document(path: Path, names: list[str] | None, out: Sink) -> Records:
     text = read_text(path).rstrip("\0\x1a")
     with parsing(path):
-        rows = _rows_of(_DECODER.decode(text), path, out)
+        rows, beside = _rows_of(_DECODER.decode(text))
         if rows and all(isinstance(row, list) for row in rows):
             if not names or any(len(row) != len(names) for row in rows):
                 raise ValueError("its rows are lists. Name their items with `columns: [...]`.")
             rows = [dict(zip(names, row, strict=True)) for row in rows]
-        return text_table(path, [_flat(row) for row in rows])
+        found = Records()
+        found.rows = [flat(row, found.quoted) for row in rows]
+        found.levels = [Level([enclosing(beside, found.quoted, out)], [0] * len(rows))]
+        return found
 
 
-def _rows_of(document: Any, path: Path, out: Sink) -> list[Any]:
-    """The rows of the usual shapes, which include those that pandas writes."""
+def enclosing(fields: dict[str, Any], quoted: set[str], out: Sink) -> Record:
+    """An object's other fields, less those that are too large to repeat on each of its rows."""
+    record: Record = {}
+    for key, value in fields.items():
+        cells = flat({key: value}, quoted)
+        if len(cells) <= MOST_FIELDS:
+            cells = {name: c for name, c in cells.items() if len(c or "") <= LONGEST_FIELD}
+        if 0 < len(cells) <= MOST_FIELDS:
+            record |= cells
+        elif value:
+            out.convert(key, f"{key}: left out, as too large to repeat on each row")
+    return record
+
+
+def _rows_of(document: Any) -> tuple[list[Any], dict[str, Any]]:
+    """The rows of the usual shapes, which include those that pandas writes; and fields beside."""
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return document if isinstance(document, list) else [document], {}
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names = [str(name) for name in document["columns"]]
         if all(isinstance(row, list) and len(row) == len(names) for row in document["data"]):
-            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+            return [dict(zip(names, row, strict=True)) for row in document["data"]], {}
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     groups = {key: rows for key, rows in lists.items() if all(isinstance(r, dict) for r in rows)}
+    beside = {key: value for key, value in document.items() if key not in (groups or lists)}
+    if len(groups) == 1:
+        return next(iter(groups.values())), beside
     if groups:
-        if rest := [key for key in document if key not in groups]:
-            out.note(f"{path}: only lists of records were read, not: {', '.join(rest)[:200]}.")
-        if len(groups) == 1:
-            return next(iter(groups.values()))
-        return [{"key": key} | row for key, rows in groups.items() for row in rows]
+        return [{"key": key} | row for key, rows in groups.items() for row in rows], beside
     if lists and len({len(values) for values in lists.values()}) == 1:
-        shared = {key: value for key, value in document.items() if key not in lists}
         columns = zip(*lists.values(), strict=True)
-        return [shared | dict(zip(lists, row, strict=True)) for row in columns]
-    if lists and len(lists) == len(document):
-        return [{"key": key, "value": item} for key, items in lists.items() for item in items]
+        return [dict(zip(lists, row, strict=True)) for row in columns], beside
+    if lists and not beside:
+        return [{"key": key, "value": item} for key, items in lists.items() for item in items], {}
     if document and all(isinstance(value, dict) for value in document.values()):
         labels = list(next(iter(document.values())))
         if labels == [str(index) for index in range(len(labels))]:
             labels = list(dict.fromkeys(label for v in document.values() for label in v))
-            return [{key: value.get(label) for key, value in document.items()} for label in labels]
-        return [{"key": key} | value for key, value in document.items()]
-    return [document]
+            return [{key: v.get(label) for key, v in document.items()} for label in labels], {}
+        return [{"key": key} | value for key, value in document.items()], {}
+    return [document], {}

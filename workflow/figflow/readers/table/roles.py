@@ -10,6 +10,7 @@ from figflow.readers.table.convert import convert
 from figflow.readers.table.inference import TIME_NAMES
 from figflow.readers.table.naming import ColumnPlan, Role, assign_roles, match_roles, plan_columns
 from figflow.readers.table.numerals import flags
+from figflow.readers.table.row_units import with_row_units
 from figflow.readers.table.sources import RawTable
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
@@ -65,7 +66,8 @@ def assign_time(plans: list[ColumnPlan]) -> None:
 
 def add_table(source: RawTable, options: Reading, out: Sink) -> None:
     plans = plan_columns(source, options)
-    jobs, trials = match_roles(plans, JOBS), match_roles(plans, TRIALS)
+    own = [plan for plan in plans if plan.chosen or plan.header not in source.per]
+    jobs, trials = match_roles(own, JOBS), match_roles(plans, TRIALS)
     if _is_jobs(jobs, options):
         assign_roles(jobs, JOBS)
         for plan in plans if {"queued", "finished"} <= jobs.keys() else ():
@@ -80,7 +82,7 @@ def add_table(source: RawTable, options: Reading, out: Sink) -> None:
         name = "trials"
     else:
         assign_time(plans)
-        name = "rows"
+        name, source = "rows", with_row_units(source, plans, out)
     add_planned(name, source, plans, options, out)
 
 
@@ -94,6 +96,7 @@ def add_planned(
 ) -> None:
     """`ordered` adds each row's `line`."""
     declared = [plan.name for plan in plans if plan.need == "instant"]
+    enclosing = [plan.name for plan in plans if plan.header in source.per]
     counts = {"rows": 0, "withdrawn": 0}
 
     def emit(table: pa.Table, lines: np.ndarray) -> None:
@@ -104,16 +107,19 @@ def add_planned(
             table = _finish_trials(table)
         if ordered:
             table = table.append_column("line", pa.array(lines))
+        table = source.traced(table, lines)
         counts["rows"] += len(table)
         dated = [field.name for field in table.schema if pa.types.is_timestamp(field.type)]
-        instants = declared or [n for n in TIME_NAMES if n in dated and name == "rows"][:1]
+        dated = [n for n in TIME_NAMES if n in dated and name == "rows" and n not in enclosing]
+        instants = declared or dated[:1]
         out.add(name, table, source.path, instants=instants, ordered=ordered and bool(instants))
 
     def discard() -> None:
         counts.update(rows=0, withdrawn=0)
         out.discard(name, source.path)
 
-    convert(source, plans, options, out, emit=emit, discard=discard)
+    labels = out.labels if name in ("rows", "jobs", "trials") else None
+    convert(source, plans, options, out, emit=emit, discard=discard, labels=labels)
     if counts["withdrawn"]:
         out.note(
             f"{source.path}: {counts['withdrawn']:,} job(s) ended without ever starting, "

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from figflow.errors import FigflowError, place
@@ -15,7 +15,13 @@ from figflow.lazy import np, pa, pq
 from figflow.readers.table.delimited import Batch, delimited_batches
 from figflow.readers.table.layout import find_layout
 from figflow.readers.table.lines import tidy_blocks
-from figflow.readers.table.records import is_json_lines, json_document, json_lines
+from figflow.readers.table.records import (
+    Records,
+    is_json_lines,
+    json_document,
+    json_lines,
+    text_table,
+)
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
@@ -30,6 +36,15 @@ class RawTable:
     separator: str = ","
     has_lines: bool = True
     typed: bool = False  # text is known to be text, as in Parquet
+    quoted: Container[str] = ()  # the columns in which JSON has numerals as strings
+    per: dict[str, str] = field(default_factory=dict)  # see `Column.per`, by header
+    objects: dict[str, np.ndarray] = field(default_factory=dict)  # those columns, by row
+
+    def traced(self, table: pa.Table, lines: np.ndarray) -> pa.Table:
+        """Rows with the hidden columns that say where they came from."""
+        for name, numbers in self.objects.items():
+            table = table.append_column(name, pa.array(numbers[lines - 1], pa.int64()))
+        return table.append_column("_line", pa.array(lines, pa.int64()))
 
     def place(self, line: int) -> str:
         return place(self.path, line) if self.has_lines else f"{self.path}, row {line}"
@@ -46,6 +61,20 @@ def from_table(
             yield Batch(columns, numbers[start : start + BATCH_ROWS])
 
     return RawTable(path, table.column_names, batches, has_lines=lines is not None, typed=typed)
+
+
+def from_records(path: Path, records: Records) -> RawTable:
+    """Each row with the fields of the objects that enclose it, which give way to its own."""
+    table, per, objects = text_table(path, records.rows), {}, {}
+    for depth, level in reversed(list(enumerate(records.levels))):
+        fields, hidden = text_table(path, level.objects), f"_object{depth}"
+        for name in fields.column_names:
+            column = fields[name].take(level.owners)
+            while name in table.column_names:
+                name = f"outer.{name}"
+            table = table.append_column(name, column)
+            per[name], objects[hidden] = hidden, np.array(level.owners)
+    return replace(from_table(path, table), quoted=records.quoted, per=per, objects=objects)
 
 
 @contextmanager
@@ -84,10 +113,11 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
     if head.startswith("PK\x03\x04"):
         raise FigflowError(f"{path}: is a workbook or a zip archive. Save the table as CSV.")
     if is_json_lines(head) or (suffix in (".jsonl", ".ndjson") and head.lstrip()[:1] != "["):
-        return from_table(path, *json_lines(path, out))
+        quoted: set[str] = set()
+        return replace(from_table(path, *json_lines(path, quoted, out)), quoted=quoted)
     if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', head):
         names = options.columns if isinstance(options.columns, list) else None
-        return from_table(path, json_document(path, names, out))
+        return from_records(path, json_document(path, names, out))
     start = b""
     for block in tidy_blocks(path, out):
         start += block.data
@@ -99,6 +129,6 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
     passes = iter([out])  # only the first counts the lines that are dropped
 
     def batches() -> Iterator[Batch]:
-        return delimited_batches(path, layout, next(passes, None) or Sink(out.folder))
+        return delimited_batches(path, layout, options, next(passes, None) or Sink(out.folder))
 
     return RawTable(path, layout.names, batches, layout.separator)
