@@ -29,7 +29,7 @@ RESULTS = "model,system,batch_size,speed,load_ms,run_ms,peak_bytes\n" + "".join(
 FILES = {
     "results/fifo/jobs.csv": "job_id,submit_time,start_time,end_time\n0,0,0,60\n1,5,60,70\n",
     "results/srtf/jobs.csv": "job_id,submit_time,start_time,end_time\n0,0,0,70\n1,5,5,15\n",
-    "results.csv": "Sent,Engine,p99\n0,a,120\n1000,a,OOM\n",
+    "results.csv": "Sent,Engine,p99\n0,a,120\n1000,a,skipped\n",
     "tables/results.csv": RESULTS,
     "tables/log.csv": "step,train_loss,test_loss\n1,3,3.5\n2,2,2.9\n",
     "tables/requests.csv": "system,load,latency\na,0.9,1\na,0.9,2\nb,0.9,3\nb,0.5,4\n",

@@ -69,7 +69,7 @@ def test_a_list_of_numbers(tmp_path):
         ("t,mem_mb\n1772546400,1\n1772546401,2\n", "kind: memory", "", "columns: {time: t}"),
         ("n,jct\n0,1\n1,2\n", "kind: cdf, unit: h", "", "units: {jct: h}"),
         (SPEEDS, BARS + ", unit: GB", "", "only seconds and bytes"),
-        (SPEEDS + "c,Ours,OOM\n", BARS, "", "the dataset's `missing`"),
+        (SPEEDS + "c,Ours,lost\n", BARS, "", "the dataset's `missing`"),
         (SPEEDS, BARS + ", normalize: base", "", "Did you mean 'Base'?"),
         (SPEEDS, BARS + ", xlabel: M", "", "axes: {xlabel: ...}"),
         (SPEEDS, BARS + ", hue: M", "", "`by` makes a series"),

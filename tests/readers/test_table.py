@@ -51,7 +51,7 @@ def test_what_pandas_writes(tmp_path, shape):
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        ("a,b\nx,1\n\ny,OOM\nz,3\n", {}),
+        ("a,b\nx,1\n\ny,lost\nz,3\n", {}),
         ("Author,Ann\nDate,2024-01-01\n\na,b\nx,1\ny,2\nz,3\n", {}),
         ("x,,1\ny,2,3\nz,4,5\n", {"columns": ["a", "b", "c"]}),
     ],
@@ -93,7 +93,7 @@ def test_spellings_of_one_moment(tmp_path, cell, options):
         ('a,b\nx,"1,234"\n', r"t.csv:2.*decimal"),
         ("a,b\n1,2\n3\n4,5\n", r"t.csv:3.*1 cell"),
         ('a,b\n1,2\n3,"x\n4,5\n', r"t.csv:3.*quote"),
-        ("a,time_ms\nx,1\ny,OOM\nz,2\n", r"t.csv:3.*missing"),
+        ("a,time_ms\nx,1\ny,lost\nz,2\n", r"t.csv:3.*missing"),
         ("1,2\n3,4\n", "columns"),
         ("job,submit_time\n1,0\n2,9000000000\n", r"t.csv:3.*units"),
         ("job,submit_time,end_time\n1,50,-1\n", r"t.csv:2.*missing"),

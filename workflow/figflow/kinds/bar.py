@@ -20,7 +20,7 @@ from figflow.spec.panels import (
     Hatch,
     Styled,
 )
-from figflow.stats import baselines, estimates, samples
+from figflow.stats import baselines, estimates, failures, samples
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -56,6 +56,7 @@ def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, options.y, options.by)
     result = rows.result
     long.categorical_x(rows)
+    failed = failures.find(rows)
     error = options.error or ("none" if options.stacked else "ci")
     if options.bounds:
         frame = estimates.bounded(rows, options.bounds)
@@ -65,6 +66,7 @@ def compute(data: Selection, options: Options) -> Result:
     samples.describe(frame, result)
     if options.summary:
         frame = baselines.summarized(frame, result, options.summary)
+    failures.describe(frame := failures.label(frame, failed), result)
     if options.stacked:  # negative values stack downwards
         heights = frame["y"].fillna(0)
         stacks = [frame["x"], heights < 0]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
+from figflow.marks.failures import above_lines
 from figflow.marks.fills import interval
 from figflow.marks.lines import Line, Whiskers, unit_line
 from figflow.marks.mark import Mark, paler
@@ -24,7 +25,8 @@ from figflow.spec.panels import (
     Styled,
     Timed,
 )
-from figflow.stats import baselines, curves, estimates, progress, repeats, samples
+from figflow.stats import baselines, curves, estimates, failures, progress, repeats, samples
+from figflow.stats.points import OK
 from figflow.tables import long, series
 from figflow.tables.result import Result, Span
 from figflow.tables.selection import Selection
@@ -117,7 +119,7 @@ def _points(rows: long.Rows, options: Options) -> pd.DataFrame:
 
 
 def _without_gaps(frame: pd.DataFrame, rows: long.Rows, gaps: bool | None) -> pd.DataFrame:
-    if gaps or not (empty := frame["y"].isna()).any():
+    if gaps or not (empty := frame["y"].isna() & (frame.get("status", OK) == OK)).any():
         return frame
     # A column that is mostly empty was logged less often than the others.
     bridged = empty & (empty.groupby(frame["series"], observed=True).transform("mean") < 0.5)
@@ -135,13 +137,15 @@ def compute(data: Selection, options: Options) -> Result:
         long.categorical_x(rows)
     else:
         long.numeric_x(rows)
+    failed = failures.find(rows)
     if options.along:
         rows.named.append(x := data.column(table(data, options), options.x, "x"))
         across = series.numbers(rows.column(x).to_frame(), x, "x").where(rows.frame["y"].notna())
         across = across.groupby([rows.frame["series"], rows.frame["x"]], observed=True).mean()
-    frame = _without_gaps(_points(rows, options), rows, options.gaps)
+    frame = _without_gaps(failures.label(_points(rows, options), failed), rows, options.gaps)
     frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
+    failures.describe(frame, result)
     if options.smooth:
         if named or options.along:
             raise FigflowError("smooth: it needs an `x` of numbers, and no `along`")
@@ -163,6 +167,7 @@ def compute(data: Selection, options: Options) -> Result:
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame, layers, drawn = result.frame, list[Mark](), []
     along = "_place" if result.x.order else "x"
+    broken = options.gaps or "status" in frame  # a line stops at a failure
     span = result.span or Span(frame[along].min(), frame[along].max())
     for key, rows in frame.groupby("series", observed=True):
         band = ["low", "high"] if rows["low"].notna().any() else []
@@ -170,7 +175,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         marked = len(rows) <= MOST_MARKERS or "marker" in look.declared
         if not options.along:
             values = [rows[name].to_numpy() for name in ("y", *band, *["raw"] * ("raw" in rows))]
-            values += [rows["y"].isna().to_numpy()] * bool(options.gaps)
+            values += [rows["y"].isna().to_numpy()] * bool(broken)
             rows = rows.iloc[
                 canvas.reduce(rows[along].to_numpy(float), values, (span.start, span.end))
             ]
@@ -183,13 +188,17 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
             faint = {"color": paler(look.color, 0.7), "linewidth": 0.5, "zorder": 1.8}
             layers.append(Line(rows.assign(y=rows["raw"]), faint))
             style |= {"linewidth": 1, "marker": ""}
-        layers.append(
-            Line(rows if options.gaps else rows.dropna(subset="y"), style, canvas.entry(key))
-        )
+        layers.append(Line(rows if broken else rows.dropna(subset="y"), style, canvas.entry(key)))
         spread = Whiskers(rows, {"ecolor": look.color, "capsize": 1.2})
         layers += [spread if options.whiskers else interval(rows, look.color)] * bool(band)
     layers += [unit_line()] * bool(result.baseline)
     from_zero = result.y.unit in ("B", "%") and frame["y"].min() >= 0
     y = canvas.values(options.unit, limits=(0 if from_zero else None, None))
     x = canvas.along(frame["x"], options.time_unit)
+    if "status" in frame and len(failed := frame[frame["status"] != OK]):
+        looks = {k: {"color": v.color, "marker": v.marker} for k, v in canvas.looks.items()}
+        strip, y.reserve = above_lines(
+            failed.assign(_place=failed[along], _mark=""), looks, canvas.height_in
+        )
+        layers += strip
     return Plot(layers, x, y, pd.concat(drawn).astype({"series": str}))

@@ -14,7 +14,6 @@ from matplotlib.colors import is_color_like, to_rgb
 
 import figstyle
 from figflow.errors import FigflowError
-from figflow.marks import failures
 from figflow.marks.fills import Bars
 from figflow.marks.lines import Line, Rule
 from figflow.marks.mark import Mark, Style, ink_on, paler
@@ -25,7 +24,6 @@ from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import Marking
 from figflow.stats import fits
 from figflow.stats.marked import OF_CDF, Records
-from figflow.stats.points import OK
 from figflow.tables.columns import Column
 from figflow.tables.result import Sliced
 from figflow.tables.values import WHOLE, scalar
@@ -59,8 +57,6 @@ class Marker:
 
     def mark(self) -> pd.DataFrame:
         layers, computed = self.plot.layers, 0
-        if failed := self.panel.marks.get("failures"):
-            layers += self._failures(failed)
         if self.canvas.options.names:
             if any(isinstance(mark, Bars) for mark in layers):
                 raise FigflowError("names: bars have no points to name; `values` prints numbers")
@@ -259,31 +255,6 @@ class Marker:
                 {"x": self._along(point["x"]), "y": point["y"]}, text=figstyle.literal(text)
             )
         make_room(self.plot)
-
-    def _failures(self, failed: Records) -> Iterator[Mark]:
-        """A missing bar says it itself. Lines get a strip above them."""
-        drawn = self.canvas.result.frame
-        listed = {
-            (key, str(scalar(x)))
-            for key, x in drawn[drawn["status"] != OK][["series", "x"]].to_numpy(object)
-        }
-        self.rows += [each for each in failed if (each["series"], str(each["x"])) not in listed]
-        if bars := [mark for mark in self.plot.layers if isinstance(mark, Bars)]:
-            for mark in bars:  # one that has a value all the same, such as its time limit
-                for row in mark.frame[mark.frame["status"] != OK].to_dict("records"):
-                    end = np.nanmax([row["y"] + row.get("bottom", 0), row["high"]])
-                    bar = {"x": row["x"], "width": mark.width, "start": 0, "y": end}
-                    yield Tagged(bar, text=failures.name(row["status"]), way="end")
-            return
-        frame = pd.DataFrame(failed).assign(_mark="")
-        frame["_place"] = [*map(self._along, frame["x"])]
-        pens = {key: self.canvas.looks[key] for key in self.canvas.result.series}
-        looks = {key: {"color": look.color, "marker": look.marker} for key, look in pens.items()}
-        assert isinstance(self.plot.y, Amounts)
-        strip, self.plot.y.reserve = failures.above_lines(frame, looks, self.canvas.height_in)
-        yield from strip
-        for key in (key for key in looks if not (drawn["series"] == key).any()):
-            yield Line({}, looks[key] | pens[key].pen(), self.canvas.entry(key))
 
 
 def _legible(color: Any) -> Any:

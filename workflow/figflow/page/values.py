@@ -18,7 +18,6 @@ from figflow.page import marking, places
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import FORMAT, Values
 from figflow.stats.marked import MOST_NAMES
-from figflow.stats.points import OK
 from figstyle.unit_axes import shown_unit
 from figstyle.units import UNITS
 
@@ -56,8 +55,7 @@ def _rows(layers: list[Mark]) -> pd.DataFrame:
         own |= {"bottom": mark.columns("bottom")[0] if "bottom" in mark.frame else np.nan}
         own |= {"width": getattr(mark, "width", 0)}
         own |= {"ink": ink_on(mark.style.get("facecolor", "white"))}
-        failed = np.asarray(mark.frame["status"] != OK) if "status" in mark.frame else False
-        frames.append(pd.DataFrame({"x": x, "y": np.where(failed, np.nan, y)} | own))
+        frames.append(pd.DataFrame({"x": x, "y": y} | own))
     return pd.concat(frames, ignore_index=True).dropna(subset=["x", "y"])
 
 

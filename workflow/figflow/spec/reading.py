@@ -30,7 +30,7 @@ class Reading(Settings):
     decimal: Literal[".", ","] | None = None
     """The decimal mark, which settles whether `1,234` is more than a thousand."""
     missing: Texts = Field(default_factory=list)
-    """Cells that mean "no value", such as `OOM` or `-1`, besides blanks, `N/A` and `NaN`."""
+    """Cells that mean "no value", such as `skipped` or `-1`, besides blanks, `N/A` and `NaN`."""
     day_first: bool | None = None
     """Whether `01/02/2024` is the first of February."""
     time_format: str | None = None

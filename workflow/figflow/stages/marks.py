@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from figflow.lazy import pd
 from figflow.page import places
 from figflow.page.plot import Amounts, shares
-from figflow.spec.base import as_list
-from figflow.stats import failures, marked
+from figflow.stats import marked
 from figflow.tables.result import Result
 from figflow.tables.values import WHOLE
 
@@ -40,11 +39,6 @@ def find(result: Result, data: Selection, table: str, options: Panel) -> dict[st
     whole = cache(lambda: data.table(table))
     along = getattr(options, "along", None)
     along = along and data.column(table, along, "along")
-    if result.pointed and "status" not in result.frame and not along:
-        written: Any = as_list(getattr(options, "y", []))
-        ys = list(dict.fromkeys(data.column(table, each, "y") for each in written))
-        if any(failures.sources(data.columns(table), y) for y in ys):
-            found["failures"] = failures.find(result, whole(), ys)
     if options.names:
         rows = marked.points(result, "names")
         found["names"] = marked.columns_of(result, whole(), rows, options.names, "names", along)

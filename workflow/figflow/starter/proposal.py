@@ -132,7 +132,7 @@ def _first_runs(pattern: str) -> tuple[Entry, int]:
 
 
 def _try(here: Path, name: str, found: Found, where: Entry) -> tuple[Entry | None, str, Any]:
-    """A figure, or why there is none; and the dataset, with a word such as OOM as `missing`."""
+    """A figure, or why there is none; and the dataset, with a word among numbers as `missing`."""
     said = io.StringIO()
     entry, why = _build(here, name, found, found.path, where, said)
     if words := list(dict.fromkeys(_NO_VALUE.findall(said.getvalue() + why))):

@@ -2,68 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
 from figflow.lazy import np, pd
-from figflow.stats import marked
 from figflow.stats.points import OK
-from figflow.tables.long import measure_name
-from figflow.tables.values import FAILURES, scalar
+from figflow.tables.long import MEASURE, Rows
+from figflow.tables.result import Result
+from figflow.tables.values import FAILURES
 
-if TYPE_CHECKING:
-    from figflow.tables.result import Result
-
-_EXHAUSTED = ("oom", "timeout")  # a row that merely "failed" may still have been measured
-
-
-def sources(columns: Sequence[str], y: str) -> list[str]:
-    """The columns that can say why `y` has no value."""
-    return [name for name in (f"{y}_status", "status") if name in columns]
+MOST_FAILURES = 500  # with more they are a log's events, and not a figure's points
+_EXHAUSTED = ("oom", "timeout")  # a job that merely "failed" was still measured
 
 
-def said(table: pd.DataFrame, y: str) -> pd.Series:
-    """Each row's failure, or None."""
-    found = pd.Series(None, table.index, object)
-    for name in (*sources(list(table), y), y):
-        if not pd.api.types.is_numeric_dtype(column := table[name]):
-            words = {v: FAILURES.get(str(v).strip().lower()) for v in column.dropna().unique()}
-            found = found.where(found.notna(), column.astype(object).map(words))
+def _said(rows: Rows) -> pd.Series | None:
+    """Each row's failure: in its `status`, or in place of its value."""
+    table, found = rows.table, None
+    ys = table[MEASURE].unique() if MEASURE in table else rows.named[:1]
+    columns = [(name, y) for y in ys for name in (y, f"{y}_status")]
+    # A figure that chooses or divides by status is about those rows.
+    columns += [("status", None)] * ("status" not in (*rows.named, *rows.data.where))
+    for name, y in columns:
+        if name in table and not pd.api.types.is_numeric_dtype(cells := rows.column(name)):
+            words = {v: FAILURES.get(str(v).strip().lower()) for v in cells.dropna().unique()}
+            if any(words.values()):
+                own = cells.astype(object).map(words)
+                own = own.where(rows.column(MEASURE) == y) if y and MEASURE in table else own
+                found = own if found is None else found.fillna(own)
     return found
 
 
-def find(result: Result, table: pd.DataFrame, ys: Sequence[str]) -> marked.Records:
-    """Give the frame a `status`, and return the failed points."""
-    failed = []
-    for y in ys:
-        if not (words := said(table, y)).notna().any():
-            continue
-        keys, places = marked.behind(result, table, result.x.name, "status")
-        reasons, known = (
-            words.to_numpy(),
-            pd.to_numeric(table[y], errors="coerce").notna().to_numpy(),
-        )
-        bad, own = words.notna().to_numpy(), [key for key in keys if key != result.x.name]
-        series = {
-            tuple(each.values.get(key) for key in own): name
-            for name, each in result.series.items()
-            if len(ys) == 1 or each.values.get("y") == measure_name(y)
-        }
-        for point, at in ((point, at) for point, at in places.items() if bad[at].any()):
-            values, status = dict(zip(keys, point, strict=True)), reasons[at][bad[at]][0]
-            name, x = series.get(tuple(values[key] for key in own)), values[result.x.name]
-            whole = bad[at].all() and status in _EXHAUSTED and "status" not in keys
-            if name is not None and x is not None and (whole or not known[at].any()):
-                failed.append({"series": name, "x": x, "status": status})
-    return _enter(result, failed) if failed else []
+def find(rows: Rows) -> pd.DataFrame | None:
+    """`series`, `x` and `status` of the failed points, whose rows then have no value."""
+    if (said := _said(rows)) is None:
+        return None
+    frame = rows.frame.assign(status=said, spent=said.isin(_EXHAUSTED))
+    points = frame.groupby(["series", "x"], observed=True)
+    failed = points["spent"].transform("all") | (points["y"].transform("count") == 0)
+    found = frame[failed & said.notna()].drop_duplicates(["series", "x"])
+    if not 0 < len(found) <= MOST_FAILURES:
+        return None
+    rows.result.account.drop("out of memory or time", int(frame["y"][failed].count()))
+    rows.frame = rows.frame.assign(y=frame["y"].mask(failed))
+    return found[["series", "x", "status"]]
 
 
-def _enter(result: Result, failed: marked.Records) -> marked.Records:
-    frame, left = result.frame, {(each["series"], str(each["x"])): each for each in failed}
-    points: Any = zip(frame["series"], map(str, map(scalar, frame["x"])), strict=True)
-    status = [left[at]["status"] if at in left else OK for at in points]
-    result.frame = frame.assign(status=np.array(status, object))
-    for key, count in pd.Series([each["series"] for each in failed]).value_counts().items():
-        result.describe(str(key), {"count": 0} | result.stats.get(str(key), {}), None)
-        result.describe(str(key), {"failed": int(count)}, None)
-    return failed
+def label(frame: pd.DataFrame, failed: pd.DataFrame | None) -> pd.DataFrame:
+    """Give each point a `status`, if any failed. Call it while `x` still holds places."""
+    if failed is None:
+        return frame
+    places = (pd.MultiIndex.from_frame(each[["series", "x"]]) for each in (failed, frame))
+    status = failed["status"].set_axis(next(places)).reindex(next(places))
+    return frame.assign(status=np.where(status.isna(), OK, status))
+
+
+def describe(frame: pd.DataFrame, result: Result) -> None:
+    for key, status in (
+        frame.groupby("series", observed=True)["status"] if "status" in frame else ()
+    ):
+        result.describe(str(key), {"failed": int((status != OK).sum())}, None)

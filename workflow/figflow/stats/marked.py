@@ -106,20 +106,6 @@ def records(rows: pd.DataFrame) -> Records:
     return [dict(zip(columns, map(scalar, row), strict=True)) for row in cells]
 
 
-def behind(
-    result: Result, table: pd.DataFrame, x: str, option: str
-) -> tuple[list[str], dict[Any, Any]]:
-    """The columns that make a point, and the places of the table's rows for each point."""
-    columns = list(dict.fromkeys([*(each.name for each in result.by), x]))
-    if not set(columns) <= set(table):
-        raise FigflowError(f"{option}: this kind's points are not rows of its table")
-    found = table.groupby(columns, dropna=False, observed=True).indices
-    return columns, {
-        tuple(map(scalar, key if isinstance(key, tuple) else [key])): at
-        for key, at in found.items()
-    }
-
-
 def columns_of(
     result: Result,
     table: pd.DataFrame,
@@ -142,9 +128,12 @@ def columns_of(
     if not (wanted := {name: column for name, column in wanted.items() if column}):
         return found
     x, steps = along or result.x.name, rows["along" if along else "x"]
-    keys, places = behind(
-        result, table := table[table[x].isin(steps)] if x in table else table, x, option
-    )
+    keys = list(dict.fromkeys([*(each.name for each in result.by), x]))
+    if not set(keys) <= set(table):
+        raise FigflowError(f"{option}: this kind's points are not rows of its table")
+    table = table[table[x].isin(steps)]
+    groups = table.groupby(keys, dropna=False, observed=True).indices.items()
+    places = {tuple(map(scalar, k if isinstance(k, tuple) else [k])): at for k, at in groups}
     for point, step in zip(found, map(scalar, steps), strict=True):
         values = result.series[point["series"]].values | {x: step}
         own = table.iloc[places.get(tuple(values.get(key) for key in keys), [])]

@@ -14,7 +14,7 @@ from figflow.tables.headers import parse_header
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 
-_MEASURE = "_measure"  # which of several `y` columns a row came from
+MEASURE = "_measure"  # which of several `y` columns a row came from
 _MOST_FILES = 40  # as series
 
 
@@ -92,18 +92,18 @@ def select(
             )
         result.account.drop(f"no {column}", int(own.sum()))
     if len(ys) > 1:
-        frame = pd.concat([frame.assign(**{_MEASURE: column}) for column in ys], ignore_index=True)
+        frame = pd.concat([frame.assign(**{MEASURE: column}) for column in ys], ignore_index=True)
         result.account.values = len(ys)
-    ordered = data.narrowed(_MEASURE, *ys) if len(ys) > 1 else data
-    keys, result.series = series.split(ordered, frame, by + [_MEASURE] * (len(ys) > 1))
+    ordered = data.narrowed(MEASURE, *ys) if len(ys) > 1 else data
+    keys, result.series = series.split(ordered, frame, by + [MEASURE] * (len(ys) > 1))
     for each in result.series.values():
-        if _MEASURE in each.values:
-            each.values["y"] = measure_name(each.values.pop(_MEASURE))
+        if MEASURE in each.values:
+            each.values["y"] = measure_name(each.values.pop(MEASURE))
     made = pd.DataFrame({"series": keys, "x": frame[x] if x else 0, "y": y})
     rows = Rows(made, result, frame, named, data)
     for record in (each for each in records if each.per and each.per in frame):
         again = made[["series", "x"]].join(frame[["_file", record.per]]).duplicated()
-        again &= frame[record.per].notna() & (frame.get(_MEASURE, record.name) == record.name)
+        again &= frame[record.per].notna() & (frame.get(MEASURE, record.name) == record.name)
         rows.drop(again[rows.frame.index], f"repeats of one object's {record.name}")
     return rows
 

@@ -92,7 +92,7 @@ class Sliced:
     provenance: list[dict[str, Any]]
     result: Result
     marks: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """The points of its computed marks, by their number, and those of `names` and `failures`."""
+    """The points of its computed marks, by their number, and those of `names`."""
 
 
 def store(panels: list[Sliced], folder: Path) -> None:

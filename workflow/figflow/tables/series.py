@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.tables.result import Series
-from figflow.tables.values import key_of, scalar
+from figflow.tables.values import FAILURES, key_of, scalar
 
 if TYPE_CHECKING:
     from figflow.tables.selection import Selection
@@ -85,6 +85,8 @@ def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
     """A column that must be numeric."""
     values = frame[column]
     if not pd.api.types.is_numeric_dtype(values):
+        words = [v for v in values.dropna().unique() if str(v).strip().lower() in FAILURES]
+        values = values.astype(object).mask(values.isin(words))  # a file of nothing but OOM
         bad = values[pd.to_numeric(values, errors="coerce").isna() & values.notna()]
         if len(bad):
             few = len(bad) < int(values.count())

@@ -10,7 +10,7 @@ from typing import Any
 from figflow.errors import FigflowError, listing, setting
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.cells import Context
-from figflow.readers.table.inference import Inference
+from figflow.readers.table.inference import Inference, failures
 from figflow.readers.table.naming import (
     ColumnPlan,
     Role,
@@ -159,7 +159,11 @@ def convert(
             kept = [at for at, c in enumerate(columns) if c.plan.header or c.type is not None]
             if sound:
                 names = _names([columns[at] for at in kept], source)
-                emit(pa.table([values[at] for at in kept], names), lines)
+                table = pa.table([values[at] for at in kept], names)
+                for at, name in zip(kept, names, strict=True):
+                    if columns[at].fails and (why := f"{name}_status") not in names:
+                        table = table.append_column(why, failures(cells[columns[at].plan.index]))
+                emit(table, lines)
         if not rows:
             raise FigflowError(f"{source.path}: the table has no rows")
         for column in columns:

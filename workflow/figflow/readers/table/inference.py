@@ -23,6 +23,7 @@ from figflow.readers.table.cells import (
 from figflow.readers.table.naming import ColumnPlan
 from figflow.readers.table.numerals import cast_plain, flags, nanoseconds, rescale
 from figflow.readers.table.spellings import Spellings
+from figflow.tables.values import FAILURES
 from figstyle.units import BYTE, SECOND, Unit, base_of, unit_named
 
 TIME_NAMES = ("time", "timestamp", "date")
@@ -58,6 +59,7 @@ class Inference:
             self._spellings = Spellings(plan.name, first=plan.index == 0, quoted=quoted)
         self._enclosing = plan.header in context.source.per
         self.assumed_seconds = False
+        self._has_failures = False
 
     @property
     def _unit(self) -> Unit | None:
@@ -73,11 +75,16 @@ class Inference:
 
     def _reading(self) -> Hashable:
         clock = self._clock() if self.plan.need == "instant" else None
-        return self.type, self.name, clock, self._reader and self._reader.reading()
+        return self.fails, self.type, self.name, clock, self._reader and self._reader.reading()
 
     @property
     def stale(self) -> bool:
         return self._readings != {self._reading()}
+
+    @property
+    def fails(self) -> bool:
+        """Whether a word such as OOM stands in place of some of its numbers."""
+        return self._has_failures and not self._is_text
 
     @property
     def doubtful(self) -> bool:
@@ -128,6 +135,9 @@ class Inference:
                     None if plan.unit or plan.fixed else plan.name,
                 )
             self._has_words |= _without(cells, _BLANKS).null_count < len(cells)
+        if plan.need == "any" and plan.name != "status":
+            worded, present = present, _without(present, [*FAILURES])
+            self._has_failures |= present.null_count > worded.null_count
         if present.null_count == len(present):
             return present
         return self._read_or_give_up(present, cells, lines)
@@ -240,7 +250,8 @@ class Inference:
                 raise FigflowError(f"{doubt} (column '{plan.header}').")
             out.note(f"{doubt}; until then, column '{plan.header}' is text.")
             self._is_text, self._reader = True, None
-        self._is_text |= self.type is None and self._has_words and plan.need == "any"
+        worded = self._has_words or (self._has_failures and not plan.unit)
+        self._is_text |= self.type is None and worded and plan.need == "any"
         if self._spellings and not self._is_text:
             self._settle_spellings(self._spellings)
         if self._is_text:
@@ -297,9 +308,17 @@ class Inference:
             found += [f"{', '.join(symbols)} to {target.symbol}"] if symbols else []
         if self._reader is self._numbers and self._numbers.reading() == ",":
             found.append("a comma is the decimal mark")
+        if self._has_failures:
+            found.append(f"words such as 'OOM' count as no value, and are in {self.name}_status")
         if self._has_words:
             found.append("words such as 'none' and '-' count as no value")
         return found
+
+
+def failures(cells: pa.Array) -> pa.Array:
+    """The status that each cell's word means, and null for a number."""
+    words = pc.utf8_lower(cells.cast(pa.string()))
+    return pa.array([*FAILURES.values()]).take(pc.index_in(words, pa.array([*FAILURES])))
 
 
 def _without(cells: pa.Array, words: list[str]) -> pa.Array:
