@@ -7,9 +7,8 @@ from pathlib import Path
 from figflow.errors import FigflowError, place
 from figflow.files.streams import Block, head_of
 from figflow.files.tidying import tidy
-from figflow.readers.table.delimited import delimited_batches
 from figflow.readers.table.layout import find_layout, sample
-from figflow.readers.table.sources import RawTable
+from figflow.readers.table.sources import RawTable, from_layout
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
@@ -54,6 +53,4 @@ def open_pipes(path: Path, options: Reading, out: Sink) -> RawTable | None:
         numbered = enumerate(block.data.split(b"\n"), block.first_line)
         return block._replace(data=b"\n".join(quoted(*each) for each in numbered))
 
-    return RawTable(
-        path, layout.names, lambda: delimited_batches(path, layout, options, out, mend), "|"
-    )
+    return from_layout(path, layout, options, out, mend)

@@ -35,7 +35,7 @@ def delimited_batches(
     layout: Layout,
     options: Reading,
     out: Sink,
-    mend: Callable[[Block], Block] = lambda block: block,
+    mend: Callable[[Block], Block],
 ) -> Iterator[Batch]:
     held = None
     for block in _whole_rows(map(mend, _below_header(path, layout, out))):

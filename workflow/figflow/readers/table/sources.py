@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from figflow.errors import FigflowError, place
-from figflow.files.streams import head_of, plain_name, read_bytes
+from figflow.files.streams import Block, head_of, plain_name, read_bytes
 from figflow.files.tidying import tidy
 from figflow.lazy import np, pa, pq
 from figflow.readers.table.delimited import Batch, delimited_batches
-from figflow.readers.table.layout import find_layout
+from figflow.readers.table.layout import Layout, find_layout
 from figflow.readers.table.lines import tidy_blocks
 from figflow.readers.table.records import (
     Records,
@@ -126,9 +126,21 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
     layout = find_layout(path, start.decode(), options)
     if layout.header and isinstance(options.columns, list):
         out.note(f"{place(path, layout.top)}: `columns` replaces the names in this header.")
+    return from_layout(path, layout, options, out)
+
+
+def from_layout(
+    path: Path,
+    layout: Layout,
+    options: Reading,
+    out: Sink,
+    mend: Callable[[Block], Block] = lambda block: block,
+) -> RawTable:
     passes = iter([out])  # only the first counts the lines that are dropped
 
     def batches() -> Iterator[Batch]:
-        return delimited_batches(path, layout, options, next(passes, None) or Sink(out.folder))
+        return delimited_batches(
+            path, layout, options, next(passes, None) or Sink(out.folder), mend
+        )
 
     return RawTable(path, layout.names, batches, layout.separator)
