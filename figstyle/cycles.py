@@ -71,4 +71,7 @@ def _hatch(shape: Any, hatches: Mapping[Any, str]) -> None:
     faces = to_rgba_array(shape.get_facecolor())
     if len(faces) == 1 and (hatch := hatches.get(tuple(faces[0]))):
         shape.set_hatch(hatch)
+        # Some viewers draw a hatch with the edge's opacity, even where the edge has no width.
+        if not to_rgba_array(shape.get_edgecolor())[:, 3].any():
+            shape.set(edgecolor=faces[0], linewidth=0)
         shape.set_hatchcolor("white" if faces[0] @ (0.299, 0.587, 0.114, 0) < 0.42 else "black")

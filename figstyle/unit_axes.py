@@ -1,6 +1,6 @@
 """Axes of bytes and seconds. The data keeps its unit; ticks and label follow the final limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -56,6 +56,14 @@ def shown(axis: Axis, value: float) -> float:
     return value / {**MEMORY.sizes, **TIME.sizes}[found[0]]
 
 
+def respell(axis: Axis, spell: Callable[[float], str]) -> bool:
+    """Write a unit axis's numbers another way, and keep its unit. False for any other axis."""
+    settle(axis)
+    if isinstance(formatter := axis.get_major_formatter(), _UnitFormatter):
+        formatter.scale.spell = spell
+    return isinstance(formatter, _UnitFormatter)
+
+
 def settle(axis: Axis) -> None:
     """Bring a unit axis's formatter and label up to date, as a draw would."""
     hook = vars(axis).get("_update_ticks")
@@ -73,6 +81,7 @@ class _Scale:
     ticks: int | None
     stated: str | None = None  # the unit that the label of the axis being drawn states
     unit_on_ticks: bool = False
+    spell: Callable[[float], str] | None = None
 
     def unit(self, axis: Axis) -> str | None:
         """The unit shown; None when each tick of a log scale has its own."""
@@ -92,7 +101,8 @@ class _Scale:
     def text(self, axis: Axis, value: float) -> str:
         shown = self.unit(axis)
         unit = shown or largest_unit(value, self.system)
-        number = Formatter.fix_minus(positional(value / self.quantity.sizes[unit]))
+        amount = value / self.quantity.sizes[unit]
+        number = self.spell(amount) if self.spell else Formatter.fix_minus(positional(amount))
         return f"{number} {unit}" if value and (self.unit_on_ticks or not shown) else number
 
     def locate(self, axis: Axis) -> list[float]:

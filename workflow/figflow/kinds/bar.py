@@ -93,7 +93,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         layers.append(Bars(rows.dropna(subset="y"), style, canvas.entry(key), width * 0.94))
         layers.append(Whiskers(rows, over=style["facecolor"]))
     layers.append(in_gaps(frame, flipped=flipped))
-    if options.axes.get("xscale" if flipped else "yscale") == "log":
+    if options.axes.get("xscale" if flipped else "yscale") in ("log", "log2"):
         hidden = frame[frame["y"] + bottom <= 0]
         layers.append(in_place(hidden["x"], [f"{y:.3g}" for y in hidden["y"]], flipped=flipped))
     along = canvas.categories(result.x)

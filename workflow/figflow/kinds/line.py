@@ -201,4 +201,4 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
             failed.assign(_place=failed[along], _mark=""), looks, canvas.height_in
         )
         layers += strip
-    return Plot(layers, x, y, pd.concat(drawn).astype({"series": str}))
+    return Plot(layers, x, y, canvas.dated(pd.concat(drawn).astype({"series": str})))

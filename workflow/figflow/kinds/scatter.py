@@ -79,4 +79,4 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         frame = _one_per_cell(canvas, frame, x, y)
     for key, rows in frame.groupby("series", observed=True):
         layers.append(Points(rows, style | canvas.looks[key].point(), canvas.entry(key)))
-    return Plot(layers, x, y, frame.astype({"series": str}))
+    return Plot(layers, x, y, canvas.dated(frame.astype({"series": str})))

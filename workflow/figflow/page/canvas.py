@@ -7,8 +7,9 @@ from typing import Any
 
 import figstyle
 from figflow.errors import FigflowError
-from figflow.lazy import mpl, np
+from figflow.lazy import mpl, np, pd
 from figflow.page import names, overrides
+from figflow.page.dates import Calendar
 from figflow.page.framing import Frame
 from figflow.page.looks import SeriesLook
 from figflow.page.palette import Palette
@@ -80,12 +81,30 @@ class Canvas:
         if x.order:
             return self.categories(x)
         if span is None:
+            if self.options.zero == "calendar":
+                raise FigflowError("zero: `calendar` is for a time axis, as with `x: time`")
+            if values is not None and self.options.axes.get("xscale") == "even":  # as its facets
+                values = pd.concat([each.frame["x"] for each in self.facets])
             return Amounts(x, unit if x.unit == "s" else None, counts=values)
         if span.unit and unit:
             raise FigflowError(f"time_unit: this data's time is in {span.unit}, not in seconds")
         time = Column("time", None, f"Time ({span.unit})") if span.unit else Column.named("time_s")
         limits = (span.start, span.end) if span.start < span.end else (None, None)
+        if calendar := self.calendar:
+            time = replace(time, label=calendar.title(span.start, span.end))
+            return Amounts(time, limits=limits, share=(calendar, limits), calendar=calendar)
         return Amounts(time, unit, limits=limits, share=TIME)
+
+    @property
+    def calendar(self) -> Calendar | None:
+        span = self.result.span
+        return Calendar(*span.date) if span and span.date else None
+
+    def dated(self, rows: Any) -> Any:
+        """For the CSV: with a `date` for each `x`, where the axis shows dates."""
+        if not (calendar := self.calendar):
+            return rows
+        return rows.assign(date=[calendar.date(x).isoformat(" ") for x in rows["x"]])
 
     def values(self, unit: str | None, **more: Any) -> Amounts:
         """The result's `y`, with what it is relative to."""
@@ -111,11 +130,13 @@ class Canvas:
 
     def reduce(self, x: Any, ys: list[Any], span: tuple[float, float]) -> Any:
         """The indices of a curve's points that make a difference at this panel's printed size."""
-        limits = overrides.place(self.options.axes.get("xlim"), self.result.x.unit)
+        limits = overrides.place(self.options.axes.get("xlim"), self.result.x.unit, self.calendar)
         if isinstance(limits, list) and len(limits) == 2:
             ends = [own if end is None else end for end, own in zip(limits, span, strict=True)]
             span = min(ends), max(ends)
-        if self.options.axes.get("xscale") == "log" and (x > 0).any():
+        if self.options.axes.get("xscale") == "even":
+            return np.arange(len(x))
+        if self.options.axes.get("xscale") in overrides.LOGS and (x > 0).any():
             least = x[x > 0].min()
             x, span = np.log(np.maximum(x, least / 2)), tuple(np.log(np.maximum(span, least)))
         return curves.reduce(x, ys, span, curves.columns(self.width_in))

@@ -79,7 +79,7 @@ def compose(
     )
     for panel in every:
         layering.name_lone(panel.result, drawings[panel.number].options)
-    styles = Palette([(p.result, drawings[p.number].options) for p in every], lookup)
+    styles = Palette([(p.result, drawings[p.number].options) for p in every], lookup, layout.legend)
     framed, tables, heights, labelled = [], [], [], dict[str, list[str]]()
     for number, panel in enumerate(panels):
         options, cell = drawings[panel.number].options, grid[divmod(number, across)]
@@ -110,7 +110,7 @@ def compose(
     sharing.labels(figure, framed, across)
     _tag(framed, [_with_overlays(p, every, drawings) for p in panels], across)
     formulas.enlarge(figure)
-    legend.add(figure, framed, heights, layout.legend, styles)
+    legend.add(figure, framed, heights, layout, styles)
     placing.install(figure, [frame for frames in framed for frame in frames])
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
 

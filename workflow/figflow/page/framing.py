@@ -42,7 +42,7 @@ class Frame:
         ax, plot = self.ax, self.plot
         own = {f"{side}scale": "log" for side, s in self.scales.items() if getattr(s, "log", False)}
         asked = {name: value for name, value in self.settings.items() if name in overrides.SCALES}
-        overrides.apply(ax, own | asked, {})
+        overrides.apply(ax, own | asked, self.scales)
         for mark in (mark for mark in plot.layers if len(mark.frame)):
             replace(mark, flipped=plot.flipped).draw(ax)
         if inside := [mark for mark in plot.layers if mark.role == "inside"]:
@@ -60,14 +60,15 @@ class Frame:
             else:
                 _label(axis, scale)
                 _tick(axis, scale)
+                overrides.tick(axis, scale, self.settings)
                 _limit(ax, side, scale)
 
     def override(self, *, labelled_only: bool = False) -> None:
         """The author has the last word. Of a panel's several plots, some have no label."""
-        units = {k: v.column.unit for k, v in self.scales.items() if isinstance(v, Amounts)}
         bare = [f"{side}label" for side in "xy" if not getattr(self.ax, f"get_{side}label")()]
         done = [*overrides.SCALES, *bare * labelled_only]
-        overrides.apply(self.ax, {k: v for k, v in self.settings.items() if k not in done}, units)
+        rest = {k: v for k, v in self.settings.items() if k not in done}
+        overrides.apply(self.ax, rest, self.scales)
 
 
 def _label(axis: Any, scale: Amounts) -> None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import figstyle
 from figflow.lazy import mpl, np
 from figflow.marks.lines import Line, Points
-from figflow.marks.mark import Mark
+from figflow.marks.mark import Mark, note
 from figflow.page import formulas, looks, ticks
 from figflow.page.palette import COLOR, Member, Palette, Part
+from figflow.spec.resolved import DrawSettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +26,7 @@ _MOST_ENTRIES = 16
 _MOST_SIZES = 4
 _KEY_PT = 24  # what a key and the page's edges take from a label's room
 _NEUTRAL = "black"
+_ROWS = {"above": "outside upper center", "below": "outside lower center"}
 
 
 @dataclass
@@ -30,9 +34,10 @@ class _Made:
     """What a later stage needs of a figure's legend. It must not refer to the figure."""
 
     place: str
-    host: int
-    """The axes that holds a legend inside."""
-    labels: list[str]
+    columns: int | None
+    hosts: list[int]
+    """The axes that hold legends inside."""
+    listed: bool
     looks: list[dict[str, Any]]
 
 
@@ -44,41 +49,84 @@ def _labelled(frames: list[Frame]) -> list[Mark]:
 
 
 def add(
-    figure: Figure, framed: list[list[Frame]], heights: list[float], place: str, palette: Palette
+    figure: Figure,
+    framed: list[list[Frame]],
+    heights: list[float],
+    layout: DrawSettings,
+    palette: Palette,
 ) -> None:
-    marks = [mark for frames in framed for mark in _labelled(frames)]
+    marks = [_labelled(frames) for frames in framed]
+    every, place = [mark for own in marks for mark in own], layout.legend
+    tallest = max(range(len(framed)), key=lambda n: (bool(marks[n]), heights[n], n))
+    parts = dict(enumerate(marks)) if place == "each" else {tallest: every}
+    hosts = [figure.axes.index(framed[number][0].ax) for number in parts]
+    series = {mark.label or "": mark for mark in every if mark.role == "series"}
+    drawn = _drawn([member for member in palette.members if member.label in series], series)
+    _made[figure] = made = _Made(place, layout.legend_columns, hosts, bool(every), drawn)
+    for host, own in zip(hosts, parts.values(), strict=True) if place != "none" else ():
+        groups = _entries(own, palette)
+        entries = {label: mark for group in groups for label, mark in group.items()}
+        if len(entries) > _MOST_ENTRIES:
+            warnings.warn(
+                f"the legend has {len(entries)} entries, which are hard to tell apart. "
+                "`where` keeps some, and `facet` gives each a panel.",
+                stacklevel=1,
+            )
+        room_pt = figure.get_figwidth() * 72 * (0.6 if place == "right" else 1) - _KEY_PT
+        labels = ticks.shortened([*entries], room_pt, wraps=place != "right")
+        keys = [mark.key() for mark in entries.values()]
+        legend = _put(figure, made, host, keys, labels)
+        if legend and place in _ROWS and not made.columns and groups[1:]:
+            _regroup(figure, made, legend, [*map(len, groups)])
+
+
+def _put(figure: Figure, made: _Made, host: int, keys: list[Any], labels: list[str]) -> Any:
+    if not keys or made.place == "none":
+        return None
+    columns: Any = {"ncols": made.columns} if made.columns else {}
+    if made.place in _ROWS:
+        legend = figstyle.legend_above(figure, keys, labels, loc=_ROWS[made.place], **columns)
+    elif made.place == "right":
+        legend = figure.legend(keys, labels, loc="outside right center", **columns)
+    else:
+        corner: Any = "best" if made.place in ("inside", "each") else made.place
+        legend = figure.axes[host].legend(keys, labels, loc=corner, **columns)
+    legend.set_gid(__name__)
+    formulas.enlarge(legend)
+    return legend
+
+
+def _regroup(figure: Figure, made: _Made, legend: Any, sizes: list[int]) -> None:
+    """Where the entries need several rows, give each property its own rows, or its own column."""
+    entries = zip(legend.legend_handles, [t.get_text() for t in legend.get_texts()], strict=True)
+    groups, blank = [list(islice(entries, size)) for size in sizes], (note("").key(), "")
+    rows, columns = math.ceil(sum(sizes) / legend._ncols), min(max(sizes), legend._ncols + 1)
+    if rows == 1:
+        return
+    if sum(math.ceil(size / columns) for size in sizes) <= rows:
+        padded = [each for own in groups for each in [*own, *[blank] * (-len(own) % columns)]]
+    elif max(sizes) <= rows:
+        columns = len(groups)
+        padded = [each for row in zip_longest(*groups, fillvalue=blank) for each in row]
+    else:
+        return
+    other = _put(figure, replace(made, columns=columns), 0, *map(list, zip(*padded, strict=True)))
+    (legend if other._ncols == columns else other).remove()
+
+
+def _entries(marks: list[Mark], palette: Palette) -> list[dict[str, Mark]]:
+    """In groups that each explain one property. Notes follow the last."""
     series = {mark.label or "": mark for mark in marks if mark.role == "series"}
     members = {member.label: member for member in palette.members if member.label in series}
     moved = iter(members)
     series = {k: series[k] for k in [next(moved) if k in members else k for k in series]}
-    entries = _explained(series, members)
-    entries |= {m.label or "": m for m in marks if m.label not in series and m.label not in entries}
-    if len(entries) > _MOST_ENTRIES and place != "none":
-        warnings.warn(
-            f"the legend has {len(entries)} entries, which are hard to tell apart. "
-            "`where` keeps some, and `facet` gives each a panel.",
-            stacklevel=1,
-        )
-    hosts = [n for n, frames in enumerate(framed) if _labelled(frames)] or range(len(framed))
-    host = framed[max(hosts, key=lambda n: (heights[n], n))][0].ax
-    labels = ticks.shortened([*entries], figure.get_figwidth() * 72 - _KEY_PT, wraps=True)
-    drawn = _drawn([m for m in palette.members if m.label in series], series)
-    _made[figure] = made = _Made(place, figure.axes.index(host), labels, drawn)
-    _put(figure, made, [mark.key() for mark in entries.values()], labels)
+    groups = _explained(series, members) or [{}]
+    listed = {*series, *(label for group in groups for label in group)}
+    groups[-1] |= {mark.label or "": mark for mark in marks if mark.label not in listed}
+    return groups
 
 
-def _put(figure: Figure, made: _Made, keys: list[Any], labels: list[str]) -> None:
-    if not keys or made.place == "none":
-        return
-    if made.place == "above":
-        legend = figstyle.legend_above(figure, keys, labels)
-    else:
-        legend = figure.axes[made.host].legend(keys, labels, loc="best")
-    legend.set_gid(__name__)
-    formulas.enlarge(legend)
-
-
-def _explained(series: dict[str, Mark], members: dict[str, Member]) -> dict[str, Mark]:
+def _explained(series: dict[str, Mark], members: dict[str, Member]) -> list[dict[str, Mark]]:
     """Where colour and dash say different things, each has entries of its own."""
     channels: dict[str, dict[str, Mark]] = {COLOR: {}}
     sizes: dict[str, float] = {}
@@ -94,10 +142,10 @@ def _explained(series: dict[str, Mark], members: dict[str, Member]) -> dict[str,
         if len(order) > _MOST_SIZES + 1:
             order = [order[round(n)] for n in np.linspace(0, len(order) - 1, _MOST_SIZES)]
         channels["size"] = {label: channels["size"][label] for label in order}
-    entries: dict[str, Mark] = {}
-    for channel, keys in channels.items():  # two columns can have a value in common
-        entries |= {k + " " * (k in entries and channel != COLOR): v for k, v in keys.items()}
-    return entries
+    groups: list[dict[str, Mark]] = []
+    for keys in filter(None, channels.values()):  # two columns can have a value in common
+        groups.append({k + " " * sum(k in own for own in groups): v for k, v in keys.items()})
+    return groups
 
 
 def _key(mark: Mark, part: Part, member: Member) -> Mark:
@@ -155,17 +203,19 @@ def looks_of(figure: Figure) -> list[dict[str, Any]]:
 
 def extend(figure: Figure) -> None:
     """Add what a tweak has drawn with a label, unless it has made or removed a legend itself."""
-    if (made := _made.get(figure)) is None or made.host >= len(figure.axes):
+    if (made := _made.get(figure)) is None or max(made.hosts) >= len(figure.axes):
         return
     legends = [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]
     listed = {text.get_text() for legend in legends for text in legend.get_texts()}
-    found = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in figure.axes]
-    more = {label: key for pairs in found for key, label in pairs if label not in listed}
     ours = [each for each in legends if each.get_gid() == __name__ and each.get_visible()]
-    if not more or (made.labels and not ours):
-        return
-    keys, labels = [], []
-    for legend in ours:
-        keys, labels = legend.legend_handles, [text.get_text() for text in legend.get_texts()]
-        legend.remove()
-    _put(figure, made, [*keys, *more.values()], [*labels, *more])
+    for host in made.hosts if ours or not made.listed else ():
+        axes = [figure.axes[host]] if made.place == "each" else figure.axes
+        found = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in axes]
+        if more := {label: key for pairs in found for key, label in pairs if label not in listed}:
+            entries = []
+            for legend in (each for each in ours if each.axes in (None, figure.axes[host])):
+                pairs = zip(legend.legend_handles, legend.get_texts(), strict=True)
+                entries += [(key, text.get_text()) for key, text in pairs if text.get_text()]
+                legend.remove()
+            keys, labels = [key for key, _ in entries], [label for _, label in entries]
+            _put(figure, made, host, [*keys, *more.values()], [*labels, *more])

@@ -41,7 +41,9 @@ class SeriesLook:
         alike = among > 1 and mpl.colors.to_hex(self.color) in cycle[_APART_IN_GREY:]
         hatched = alike or self.lapped or "hatch" in self.declared or "hatch" in figstyle.cycled()
         hatch = {"hatch": self.hatch or None if hatched else None, "hatchcolor": ink_on(self.color)}
-        return {"facecolor": self.color, "linewidth": 0} | hatch
+        # Some viewers draw a hatch with the edge's opacity, even where the edge has no width.
+        edge = {"edgecolor": self.color} if hatch["hatch"] else {}
+        return {"facecolor": self.color, "linewidth": 0} | hatch | edge
 
     def baseline_fill(self, among: int) -> Style:
         """A baseline's bar is white and hatched in every figure, unless it is given a colour."""

@@ -40,6 +40,7 @@ class Part:
     """Escaped."""
     entry: dict[str, Any]
     """In `series`."""
+    panel: int
     peers: list[Part] = field(default_factory=list)
     """All the values of its column, drawn or not."""
     slot: int = 0
@@ -61,7 +62,9 @@ class Member:
 
 
 class Palette:
-    def __init__(self, panels: list[tuple[Result, Panel]], lookup: Callable[[str], Any]) -> None:
+    def __init__(
+        self, panels: list[tuple[Result, Panel]], lookup: Callable[[str], Any], legend: str
+    ) -> None:
         """Also puts each result's `series` in the legend's order."""
         self.lookup, self._cycle = lookup, figstyle.looks()
         self._seen: dict[Any, int] = {}
@@ -69,7 +72,7 @@ class Palette:
         self.members = _ranked([m for panel in self._panels.values() for m in panel.values()])
         parts = [p for panel in self._panels.values() for m in panel.values() for p in m.parts]
         for channel in dict.fromkeys(part.channel for part in parts):
-            self._deal([part for part in parts if part.channel == channel])
+            self._deal([part for part in parts if part.channel == channel], legend == "each")
         for result, _ in panels:
             own = self._panels[id(result)]
             keys = {id(member): key for key, member in own.items()}
@@ -117,7 +120,9 @@ class Palette:
         def part(channel: str, key: str, of: Series, template: str | None = None) -> Part:
             entry = declared(self.lookup, key, of.values)
             looks.check(key, entry)
-            return Part(channel, key, of.values, self._label(result, template, key, of), entry)
+            return Part(
+                channel, key, of.values, self._label(result, template, key, of), entry, id(result)
+            )
 
         rest = {c: v for c, v in own.values.items() if c not in channels.values()}
         template = None if names.fields(options.label) & set(channels.values()) else options.label
@@ -151,16 +156,20 @@ class Palette:
             rank += [math.inf if column in listed else written.get("slot", math.inf), first]
         return rank
 
-    def _deal(self, parts: list[Part]) -> None:
-        """No two labels get one turn, unless `series` gives them the same look."""
+    def _deal(self, parts: list[Part], each: bool) -> None:
+        """No two labels get one turn, unless `series` gives them the same look.
+
+        Where `each` panel has its legend, dashes and the like need differ only within a panel.
+        """
         channel, count = parts[0].channel, len(self._cycle)
+        each &= channel != COLOR
         if channel == "size":
             return _size(parts)
         groups = _alike(parts)
         known = {part.key: group for group in groups for part in group}
         labelled = {part.label: group for group in groups for part in group}
         # Values that `where` leaves out keep their turn, while there are enough.
-        peers = [peer for part in parts for peer in part.peers]
+        peers = [peer for part in parts for peer in part.peers if not each]
         absent: dict[str, list[Part]] = {}
         every = [
             known.get(p.key) or labelled.get(p.label) or absent.setdefault(p.label, [p])
@@ -174,10 +183,11 @@ class Palette:
             wanted = entry["slot"] % count if channel == COLOR and entry else None
             if slots[n] is None and wanted not in slots.values():
                 slots[n] = wanted
-        taken = set(slots.values())
-        free = (slot for slot in itertools.count() if slot not in taken)
+        panels = [{part.panel if each else 0 for part in group} for group in groups]
         for n, (group, entry) in enumerate(zip(groups, entries, strict=True)):
-            slot = next(free) if (own := slots[n]) is None else own
+            if (slot := slots[n]) is None:
+                taken = {slots[other] for other in slots if panels[other] & panels[n]}
+                slot = slots[n] = next(free for free in itertools.count() if free not in taken)
             for part in group:
                 part.slot, part.entry = slot, part.entry | entry
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import figstyle
@@ -27,6 +28,9 @@ def amount(value: Any, scale: Amounts, option: str) -> float:
     with suppress(ValueError):
         if not isinstance(value, bool) and abs(float(value)) < float("inf"):
             return float(value) * per_shown(scale)
+    with suppress(ValueError):
+        if scale.calendar:
+            return scale.calendar.seconds(datetime.fromisoformat(str(value)))
     with suppress(ValueError):
         return units.amount(value, own or units.PERCENT, "") / (1 if own else 100)
     wanted = f"an amount in {units.names(own.base)}" if own else "a percentage"

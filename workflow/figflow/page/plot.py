@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING
 
+from figflow.page.dates import Calendar
 from figflow.tables.columns import Column
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class Amounts:
     ticks: Sequence[float] | int | None = None
     """Where, or about how many."""
     grid: bool = False
+    calendar: Calendar | None = None
+    """For seconds that read as dates."""
     share: Hashable = None
     """Axes have common limits if this is `TIME`, `FACETS` of one panel, or another equal key."""
 

@@ -24,8 +24,8 @@ def size_pt() -> float:
     return float(font.get_size_in_points())
 
 
-def width_pt(text: str) -> float:
-    font = mpl.font_manager.FontProperties(size=size_pt())
+def width_pt(text: str, font: Any = None) -> float:
+    font = font or mpl.font_manager.FontProperties(size=size_pt())
     measure = mpl.textpath.text_to_path.get_text_width_height_descent
     lines = [(line or " ", mpl.cbook.is_math_text(line)) for line in text.split("\n")]
     tex = mpl.rcParams["text.usetex"]  # its formulas may be beyond matplotlib

@@ -63,8 +63,8 @@ class Selecting(Deriving):
     """The runs and rows to keep: a value or a list of values for each column."""
     window: Window | None = None
     """The stretch of time to show."""
-    zero: Literal["run", "window"] = "run"
-    """Where the time axis counts from."""
+    zero: Literal["run", "window", "calendar"] = "run"
+    """Where the time axis counts from. `calendar` shows dates, with each run where it happened."""
 
 
 class Panel(Selecting):
@@ -83,7 +83,8 @@ class Panel(Selecting):
     ratio: Annotated[float, Cosmetic] = Field(1, gt=0, le=100)
     """The panel's share of the height; of the width when all panels stand in one row."""
     axes: Annotated[dict[str, Any], Cosmetic] = Field(default={})
-    """Passed to `Axes.set`. Limits and ticks may have units, as in `ylim: [0, 12GiB]`."""
+    """Passed to `Axes.set`, with [more scales, ticks and `grid`](kinds/looks.md#axes). Limits and
+    ticks may have units, as in `ylim: [0, 12GiB]`."""
     marks: Annotated[list[Marking], Cosmetic] = Field(default=[], max_length=100)
     """Reference lines, bands, notes, fits and fronts."""
     values: Annotated[Printed, Cosmetic] = None
@@ -124,8 +125,13 @@ class Figure(Page):
     """How many panels stand side by side."""
     share: Literal["auto", "x", "y", "both", "none"] = "auto"
     """Axes with common limits. `auto` shares the time axis, and the memory axis of facets."""
-    legend: Literal["above", "inside", "none"] = "above"
-    """Where the legend goes."""
+    legend: Literal[
+        "above", "below", "right", "inside", "each", "none",
+        "upper left", "upper right", "lower left", "lower right",
+    ] = "above"  # fmt: skip
+    """Where the legend goes. `inside` finds the emptiest place, and `each` does in each panel."""
+    legend_columns: int | None = Field(None, ge=1, le=20)
+    """The default is as many as fit above or below, and otherwise one."""
 
 
 class Script(Page, Selecting):

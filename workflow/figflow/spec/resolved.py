@@ -60,6 +60,7 @@ class DrawSettings(Struct):
     across: int = 1
     share: str = "auto"
     legend: str = "above"
+    legend_columns: int | None = None
     script: str = ""
     inputs: list[str] = field(default_factory=list)
     args: list[Any] = field(default_factory=list)

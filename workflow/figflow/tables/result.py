@@ -39,6 +39,8 @@ class Span:
     end: float
     unit: str | None = None
     """What a model counts in place of seconds."""
+    date: tuple[float, str | None] | None = None
+    """Under `zero: calendar`: when the axis reads 0, in seconds from 1970, and the time zone."""
 
 
 @dataclass(kw_only=True)

@@ -97,6 +97,18 @@ class Run:
         whole = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
         return whole.astype({"_file": "category"}) if traced else whole
 
+    def date(self) -> tuple[int, str | None]:
+        """Its time zero in nanoseconds from 1970, and its time zone if that is known."""
+        dials = {part.get("dial") for part in self.index["parts"]} & {"utc", "local"}
+        if not dials or self.index["origin_ns"] is None:
+            raise FigflowError(
+                f"zero: {self.name} has no dates for a calendar. If a column holds them, make it "
+                "the clock with `columns: {time: ...}` on the dataset."
+            )
+        own = (each for each in self.index["clocks"] if each["clock"] == each["reference"])
+        zone = next(own)["timezone"] or ("UTC" if dials == {"utc"} else None)
+        return self.index["origin_ns"], zone
+
     def _read(self, part: dict[str, Any], traced: bool) -> pd.DataFrame:
         file = pq.ParquetFile(part["path"])
         table = file.read(None if traced else visible(file.schema_arrow.names))

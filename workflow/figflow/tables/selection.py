@@ -247,7 +247,7 @@ class Selection:
         return NoData(f"there is no `{table}` data{chosen}. {self.runs[0].describe()}")
 
     def _cut(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-        if self._window is None:
+        if self._window is None and self._zero != "calendar":
             return frame
         (start, end), zero = self.window(run), self.zero(run)
         if "start_s" in frame and "end_s" in frame:
@@ -268,12 +268,18 @@ class Selection:
 
     def zero(self, run: Run) -> float:
         """The run time at which the panel's time axis reads 0."""
+        if self._zero == "calendar":
+            return (min(each.date()[0] for each in self.runs) - run.date()[0]) / 1e9
         return self.window(run)[0] if self._window and self._zero == "window" else 0.0
 
     def span(self) -> Span:
         spans = [[t - self.zero(run) for t in self.window(run)] for run in self.runs]
         starts, ends = zip(*spans, strict=True)
-        return Span(min(starts), max(ends), self.runs[0].facts.get("time_unit"))
+        span = Span(min(starts), max(ends), self.runs[0].facts.get("time_unit"))
+        if self._zero == "calendar":
+            zero_ns, zone = min((run.date() for run in self.runs), key=lambda date: date[0])
+            span.date = zero_ns / 1e9, zone
+        return span
 
     def window(self, run: Run, *, clip: bool = True) -> tuple[float, float]:
         """Its start and end in the run's time, never beyond what was recorded."""
