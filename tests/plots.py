@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from figflow.publish import statistics
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
 from places import DATA
@@ -42,3 +43,9 @@ def printed(capsys):
 def shown(ax):
     """The box of each name, note and value that found room."""
     return {tag.get_text(): tag.box() for tag in ax.texts if tag.get_visible()}
+
+
+def stats(paper, x=None):
+    """What `numbers` can quote, by series."""
+    paper.build()
+    return {entry.series: entry.stats for entry in statistics.load(paper / "build/slice/it", x)}

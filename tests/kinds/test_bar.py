@@ -61,3 +61,43 @@ def test_too_many_bars_are_refused(tmp_path):
     rows = "n,v\n" + "".join(f"{n},1\n" for n in range(501))
     with pytest.raises(FigflowError, match="the limit is 500"):
         plot(tmp_path, rows, "kind: bar, x: n, y: v").build()
+
+
+PHASES = """model,system,load_ms,run_ms
+a,base,2,6
+a,ours,1,1
+b,base,10,10
+b,ours,4,6
+"""
+GROUPED = "kind: bar, x: model, y: [load_ms, run_ms], by: system, stacked: y"
+
+
+@pytest.mark.parametrize(
+    ("more", "tops"),
+    [
+        ("", [8, 2, 20, 10]),
+        (", normalize: {system: base}", [1, 0.25, 1, 0.5]),
+        (", normalize: {model: a}", [1, 1, 2.5, 5]),
+        (", normalize: {model: a, system: ours}", [4, 1, 10, 5]),
+        (", percent: true", [100] * 4),
+    ],
+)
+def test_stacks_side_by_side(tmp_path, more, tops):
+    paper = plot(tmp_path, PHASES, GROUPED + more)
+    figure = paper.figure("it")
+    bars = sorted(figure.axes[0].patches, key=lambda bar: (bar.get_x(), bar.get_y()))
+    assert [bar.get_y() + bar.get_height() for bar in bars[1::2]] == pytest.approx(tops)
+    assert [bar.get_y() for bar in bars[::2]] == [0] * 4
+    assert len({(bar.get_facecolor(), bar.get_hatch()) for bar in bars}) == 4
+    assert legend(figure) == ["Load", "Run", "base", "ours"] and faults(paper, figure) == []
+
+
+def test_stacks_along_a_column(tmp_path):
+    paper = plot(tmp_path, PHASES, GROUPED.replace("stacked: y", "stacked: system"))
+    assert paper.csv("it").query("x == 'b'")["bottom"].tolist() == [0, 0, 10, 10]
+    assert len({bar.get_x() for bar in paper.figure("it").axes[0].patches}) == 4
+
+
+def test_a_share_cannot_be_negative(tmp_path):
+    with pytest.raises(FigflowError, match="no share"):
+        plot(tmp_path, PHASES.replace(",1,", ",-1,"), GROUPED + ", percent: true").build()

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from figflow.errors import FigflowError
 from papers import Paper
 from places import PUBLIC, needs_public
+from plots import plot, stats
 from salus_runs import every, write_run
 
 
@@ -62,3 +64,37 @@ def test_three_policies_from_ten_lines(tmp_path):
     }
     expected = {"SRTF": 249_140.18, "tiresias": 336_533.17, "Muri-S": 117_634.55}
     assert means == pytest.approx(expected, abs=0.01)
+
+
+def test_weights_count_as_repeated_rows(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"v": random.integers(1, 99, 200), "w": random.integers(5, size=200)})
+    repeated = np.repeat(table["v"], table["w"])
+    paper = plot(tmp_path, table.assign(w=table["w"] / 10), "kind: cdf, x: v, weight: w")
+    rows, found = paper.csv("it"), stats(paper)["all"]
+    assert rows["fraction"].tolist() == pytest.approx(
+        [(repeated <= v).mean() for v in rows["value"]]
+    )
+    true = np.percentile(repeated, [0, 50, 90, 100], method="inverted_cdf").tolist()
+    assert [found[name] for name in ("min", "median", "p90", "max")] == true
+    assert (found["mean"], found["weight"]) == pytest.approx((repeated.mean(), len(repeated) / 10))
+
+
+def test_a_negative_weight_is_refused(tmp_path):
+    with pytest.raises(FigflowError, match="'w' holds -1"):
+        plot(tmp_path, "v,w\n1,1\n2,-1\n", "kind: cdf, x: v, weight: w").build()
+
+
+def test_the_complement_in_percent_on_a_logarithmic_axis(tmp_path):
+    options = "kind: cdf, x: v, complementary: true, percent: true, axes: {yscale: log}"
+    paper = plot(tmp_path, pd.DataFrame({"v": range(1, 100_001)}), options)
+    rows, (ax,) = paper.csv("it"), paper.figure("it").axes
+    assert rows["fraction"].tolist() == pytest.approx((1 - rows["value"] / 1e5).tolist())
+    assert ax.get_ylabel() == "CCDF (%)" and ax.lines[0].get_ydata()[0] == 1
+    assert 1e-6 < ax.get_ylim()[0] <= 1e-5  # one row in 100,000
+    assert ax.yaxis.get_major_formatter()(0.01, 0) == "1"
+
+
+def test_time_outs_keep_the_complement_above_zero(tmp_path):
+    paper = plot(tmp_path, "v\n1\n2\ninf\ninf\n", "kind: cdf, x: v, complementary: true")
+    assert paper.csv("it")["fraction"].tolist() == [0.75, 0.5]

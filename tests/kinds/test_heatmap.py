@@ -46,3 +46,26 @@ def test_facets_have_one_scale_and_one_unit(tmp_path):
     assert bar.get_ylabel() == "Step (s)"
     assert [ax.collections[0].get_clim() for ax in maps] == [(0.1, 4)] * 2
     assert [text.get_text() for text in maps[0].texts] == ["0.100", "0.200"]
+
+
+def test_cells_beyond_a_fixed_range_and_with_no_value(tmp_path):
+    paper = plot(tmp_path, GRID, OPTIONS + ", color_range: [2GB, 3GB]")
+    figure = paper.figure("it")
+    ax, mesh = figure.axes[0], figure.axes[0].collections[0]
+    assert mesh.get_clim() == pytest.approx((2e9, 3e9)) and mesh.colorbar.extend == "both"
+    assert mesh.to_rgba(1.5e9) == (0, 0, 0, 1)
+    assert {line.get_marker(): line.get_xydata().tolist() for line in ax.lines} == {
+        "v": [[1, 0]],
+        "^": [[2, 0]],
+    }
+    assert ax.patches[0].get_hatch() and faults(paper, figure) == []
+
+
+def test_text_from_a_template(tmp_path):
+    table = "m,b,v,sd,tag\nx,1,1,0.1,$a$\nx,1,3,0.3,$a$\nx,2,5,0.5,b\ny,1,,,\n"
+    paper = plot(tmp_path, table, 'kind: heatmap, x: b, y: m, value: v, text: "{v} {sd:.1f} {tag}"')
+    assert paper.csv("it")["text"].dropna().tolist() == ["2 0.2 $a$", "5 0.5 b"]
+    assert paper.figure("it").axes[0].texts[0].get_text() == r"2 0.2 \$a\$"
+    paper.edit("table.csv", "0.3,$a$", "0.3,c")
+    with pytest.raises(FigflowError, match="'tag' has no single value"):
+        paper.build()

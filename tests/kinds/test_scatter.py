@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from doubted import explained
 from figstyle.checks import check_pdf
 from plots import faults, legend, plot, printed
 
@@ -36,3 +37,30 @@ def test_a_huge_scatter_is_small_and_keeps_its_lone_points(tmp_path):
     assert len(drawn) < 10_000
     assert (paper / "figures/it.pdf").stat().st_size < 500_000
     assert check_pdf(paper / "figures/it.pdf", "mlsys") == []
+
+
+REPEATS = "system,seed,cost,score,watts\na,0,1,10,5\na,1,3,14,7\nb,0,8,20,9\nb,1,8,26,\n"
+
+
+def test_a_colour_scale(tmp_path):
+    paper = plot(tmp_path, REPEATS, "kind: scatter, x: cost, y: score, by: system, value: watts")
+    figure = paper.figure("it")
+    ax, bar = figure.axes
+    assert [each.get_array().tolist() for each in ax.collections] == [[5, 7], [9]]
+    assert {each.get_clim() for each in ax.collections} == {(5, 9)}
+    assert bar.get_ylabel() == "Watts" and faults(paper, figure) == []
+    assert explained(paper)["panels"][0]["dropped"] == {"no finite watts": 1}
+
+
+def test_estimates_have_whiskers_both_ways(tmp_path):
+    paper = plot(tmp_path, REPEATS, "kind: scatter, along: system, x: cost, y: score, error: range")
+    rows = paper.csv("it")[["x_low", "x", "x_high", "low", "y", "high", "count"]]
+    assert rows.to_numpy().tolist() == [[1, 2, 3, 10, 12, 14, 2], [8, 8, 8, 20, 23, 26, 2]]
+    _, upright, level = paper.figure("it").axes[0].collections
+    assert upright.get_segments()[0].tolist() == [[2, 10], [2, 14]]
+    assert level.get_segments()[0].tolist() == [[1, 12], [3, 12]]
+
+
+def test_rows_with_one_x_become_one_marker(tmp_path):
+    paper = plot(tmp_path, REPEATS, "kind: scatter, x: cost, y: score, estimate: max")
+    assert paper.csv("it")["y"].tolist() == [10, 14, 26]

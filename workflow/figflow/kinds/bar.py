@@ -1,9 +1,10 @@
 """Grouped or stacked bars from any table."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from figflow.errors import FigflowError
 from figflow.marks.failures import in_gaps
 from figflow.marks.fills import Bars
 from figflow.marks.lines import Rule, Whiskers, unit_line
@@ -11,7 +12,7 @@ from figflow.marks.mark import Mark
 from figflow.marks.text import in_place
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Plot
-from figflow.spec.base import Texts
+from figflow.spec.base import Texts, as_list
 from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
     Error,
@@ -20,7 +21,7 @@ from figflow.spec.panels import (
     Hatch,
     Styled,
 )
-from figflow.stats import baselines, estimates, failures, samples
+from figflow.stats import baselines, estimates, failures, samples, shares
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -41,11 +42,35 @@ class Options(Estimated, Styled):
     default is `ci`, and `none` when stacked."""
     summary: Literal["geomean", "mean"] | None = None
     """Add a last group with this average of the others. In the CSV its `x` is this word."""
-    stacked: bool = False
-    """Put the series on top of one another."""
+    stacked: bool | str = False
+    """Put the series on top of one another. With a column, or `y` for several `y`, only those
+    that differ in it; the stacks stand side by side."""
+    percent: bool = False
+    """Show each bar's share of its stack, or of its group, so that they add up to 100%."""
     horizontal: Annotated[bool, Cosmetic] = False
     """Draw the bars from left to right."""
     hatch: Hatch = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _grouped(cls, value: Any) -> Any:
+        """Colour tells the parts of a stack apart, and hatches the stacks of a group."""
+        if not isinstance(value, dict) or not isinstance(along := value.get("stacked"), str):
+            return value
+        written: Any = as_list(value.get("by", []))
+        beside = [column for column in written if column != along]
+        by = [*beside, along] if along != "y" else beside
+        return ({"hatch": beside[0]} if beside else {}) | value | {"by": by}
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if self.stacked == "y" and len(self.y) < 2:
+            raise ValueError("`stacked: y` needs several `y`; name a column, or write `true`")
+        if self.percent and (self.normalize or self.speedup or self.summary == "geomean"):
+            raise ValueError("shares would not add up after `normalize`, `speedup` or a geomean")
+        if self.speedup and isinstance(self.stacked, str):
+            raise ValueError("the speed-ups of parts do not add up; write `normalize`")
+        return self
 
 
 def table(data: Selection, options: Options) -> str:
@@ -62,14 +87,20 @@ def compute(data: Selection, options: Options) -> Result:
         frame = estimates.bounded(rows, options.bounds)
     else:
         frame = estimates.points(rows, options.estimate, error, options.per)
-    frame = baselines.relative(frame, result, options, stacked=options.stacked)
+    if isinstance(along := options.stacked, str) and along != "y":
+        along = data.column(table(data, options), along, "stacked")
+    if options.percent and len(result.series) == 1 and not options.by:
+        raise FigflowError("percent: one series is 100% of each bar. Give `by`, or several `y`.")
+    frame = baselines.relative(frame, result, options, stacked=along)
+    frame = shares.of_total(frame, result, along) if options.percent else frame
     samples.describe(frame, result)
     if options.summary:
         frame = baselines.summarized(frame, result, options.summary)
     failures.describe(frame := failures.label(frame, failed), result)
     if options.stacked:  # negative values stack downwards
         heights = frame["y"].fillna(0)
-        stacks = [frame["x"], heights < 0]
+        frame["_stack"] = shares.stack_numbers(frame, result, along)
+        stacks = [frame["x"], frame["_stack"], heights < 0]
         frame["bottom"] = heights.groupby(stacks).cumsum().groupby(stacks).shift(fill_value=0)
     if len(result.series) == 1:  # then the bars are what a paper compares
         derived = result.baseline or options.per or options.estimate == "count"
@@ -85,7 +116,12 @@ def compute(data: Selection, options: Options) -> Result:
 
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame, flipped, layers = result.frame, options.horizontal, list[Mark]()
-    centres, width = (frame["_place"], 0.7) if options.stacked else canvas.dodge(frame)
+    centres, width = canvas.dodge(frame)
+    if options.stacked:
+        last = frame["_stack"].max()
+        width = 0.8 / (last + 1) if last else 0.7
+        centres = frame["_place"] + (frame["_stack"] - last / 2) * width
+        width *= 0.92 if last else 1  # or neighbours' parts of one colour would run together
     bottom = frame.get("bottom", 0.0)
     frame = frame.assign(x=centres, low=bottom + frame["low"], high=bottom + frame["high"])
     for key, rows in frame.groupby("series", sort=False):
@@ -102,4 +138,5 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         along.names = [*along.names[:-1], name.capitalize() if name == options.summary else name]
         layers.append(Rule({"x": last - 0.5}, {"color": "0.6", "linewidth": 0.5}))
     layers += [unit_line()] * bool(result.baseline)
-    return Plot(layers, along, canvas.values(options.unit), flipped=flipped)
+    limits = (0, 100) if options.percent and options.stacked else (None, None)
+    return Plot(layers, along, canvas.values(options.unit, limits=limits), flipped=flipped)

@@ -16,14 +16,12 @@ from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
     Normalized,
 )
-from figflow.stats import baselines, repeats, samples
+from figflow.stats import boxes
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
-from figflow.tables.values import key_of
 
 MOST_OUTLIERS = 200  # of one box; more than these print as a solid line
-_REACH = 1.5  # of a whisker, in heights of the box
 
 
 class Options(Normalized):
@@ -55,48 +53,19 @@ def _thinned(outliers: Any) -> Any:
 
 def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, options.y, options.by)
-    result = rows.result
-    if options.x:
-        long.categorical_x(rows)
-    long.finite(rows)
-    long.doubt_missing(rows)
-    repeats.check_samples(rows, "a box", doubts=False)  # it is there to pool rows that differ
-    groups = rows.frame.groupby(["series", "x"], observed=True)["y"]
-    medians = groups.median().reset_index().assign(scale=1.0)
-    scales = baselines.normalize(medians, result, options.normalize, ["scale"])["scale"]
-    made, thinned, whole = [], 0, dict[str, list[Any]]()
-    for ((key, place), sample), scale in zip(groups, scales, strict=True):
-        values = (sample * scale).dropna().sort_values().to_numpy()
-        made.append(box := {"series": key, "x": place, "part": "box", "count": len(values)})
-        whole.setdefault(key, []).append(values)
-        if options.x and len(result.series) == 1:
-            name = key_of([result.x.order[place]])
-            result.describe(name, samples.statistics(values), result.y.unit)
-        if not len(values):
-            continue
-        q1, median, q3 = np.percentile(values, [25, 50, 75])
-        within = (values >= q1 - _REACH * (q3 - q1)) & (values <= q3 + _REACH * (q3 - q1))
-        low, high = values[within].min(initial=q1), values[within].max(initial=q3)
-        box |= {"y": median, "q1": q1, "q3": q3, "low": low, "high": high}
-        if options.outliers:
-            beyond = np.unique(values[~within])
+    result, made, thinned = rows.result, [], 0
+    for box, values in boxes.gathered(rows, options.normalize, "a box"):
+        made.append(box)
+        if options.outliers and len(values):
+            beyond = np.unique(values[(values < box["low"]) | (values > box["high"])])
             thinned += len(beyond) > MOST_OUTLIERS
-            made += [
-                {"series": key, "x": place, "part": "outlier", "y": y} for y in _thinned(beyond)
-            ]
+            outlier = {"series": box["series"], "x": box["x"], "part": "outlier"}
+            made += [outlier | {"y": y} for y in _thinned(beyond)]
     if thinned:
         result.notes.append(
             f"{thinned} boxes have over {MOST_OUTLIERS} outliers, which are thinned"
         )
-    for key, own in whole.items():
-        result.describe(key, samples.statistics(np.concatenate(own)), result.y.unit)
-    columns = ["series", "x", "part", "y", "q1", "q3", "low", "high", "count"]
-    frame = pd.DataFrame(made, columns=columns)
-    if options.x:
-        result.frame = long.name_x(frame, result.x)
-    else:
-        places = frame["series"].map({key: n for n, key in enumerate(result.series)})
-        result.frame = frame.assign(x=frame["series"], _place=places)
+    result.frame = boxes.placed(pd.DataFrame(made, columns=boxes.COLUMNS), result)
     return result
 
 

@@ -5,29 +5,36 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+import figstyle
 from figflow.lazy import np
 from figflow.marks.fills import Cells
-from figflow.page import ticks
+from figflow.marks.mark import Mark
+from figflow.marks.tints import Beyond
+from figflow.page import colors, ticks
 from figflow.page.canvas import Canvas
-from figflow.page.names import factor, size
+from figflow.page.names import factor, fields, fill, size
 from figflow.page.plot import Plot
 from figflow.spec.base import Scalar
-from figflow.spec.figures import Cosmetic, Panel
+from figflow.spec.encodings import Colored
+from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import (
     Estimate,
 )
+from figflow.spec.texts import Template
 from figflow.stats import baselines, estimates, samples
 from figflow.tables import long, series
 from figflow.tables.columns import Column
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
+from figflow.tables.values import scalar
 from figstyle import units
 
 _BAR_PT = 45  # the width of the colour bar with its labels
 
 
-class Options(Panel):
-    """A coloured cell for each pair, on one scale in all facets. CSV: `x, y, value, count`."""
+class Options(Colored):
+    """A coloured cell for each pair, on one scale in all facets. CSV: `x, y, value, count`, and
+    any `text`."""
 
     x: str
     """The column of categories along the bottom."""
@@ -39,8 +46,8 @@ class Options(Panel):
     """What stands for the rows of one cell."""
     normalize: dict[str, Scalar] = Field(default={})
     """Divide by the baseline that has these values of `x` or `y`, as in `{policy: fifo}`."""
-    colormap: Annotated[str, Cosmetic] = "cividis"
-    """A matplotlib colour map."""
+    text: Template | None = None
+    """What each cell says, from its rows' columns, as in `"{mean:.1f} ({runs})"`."""
     annotate: Annotated[bool | None, Cosmetic] = None
     """Write each value in its cell. The default is to do so if they all fit."""
     unit: Annotated[str | None, Cosmetic] = None
@@ -49,6 +56,25 @@ class Options(Panel):
 
 def table(data: Selection, options: Options) -> str:
     return data.table_with([options.x, options.y, options.value])
+
+
+def _filled(rows: long.Rows, frame: Any, template: str) -> list[str]:
+    """A number that differs among a cell's rows is their mean; `value` is the cell's own."""
+    data, known = rows.data, rows.frame.dropna(subset="y")
+    cells, found = frame.set_index(["series", "x"])["y"], {}
+    for field in sorted(fields(template)):
+        name = data.column(data.table_with(rows.named), field, "text")
+        own = rows.column(name).loc[known.index]
+        groups = own.groupby([known["series"], known["x"]], observed=True)
+        varied = groups.mean() if own.dtype.kind in "iuf" else None
+        one = groups.first().where(groups.nunique() < 2, varied).reindex(cells.index)
+        found[field] = [*map(scalar, cells if name == rows.named[0] else one)]
+    return [
+        ""
+        if np.isnan(value)
+        else fill(template, {k: v[n] for k, v in found.items() if v[n] is not None}, "text")
+        for n, value in enumerate(cells)
+    ]
 
 
 def compute(data: Selection, options: Options) -> Result:
@@ -60,10 +86,12 @@ def compute(data: Selection, options: Options) -> Result:
     frame = estimates.points(rows, options.estimate, "none")
     frame = baselines.normalize(frame, result, options.normalize, ["y"])
     samples.describe(frame, result)
+    texts = {"text": _filled(rows, frame, options.text)} if options.text else {}
     result.by = [replace(result.by[0], order=tuple(s.values[side] for s in result.series.values()))]
     frame = long.name_x(frame, result.x).rename(columns={"y": "value"})
     frame = frame.assign(y=frame["series"].astype(str), _row=frame["series"].cat.codes)
     result.frame, result.series = frame[["x", "y", "value", "count", "_place", "_row"]], {}
+    result.frame = result.frame.assign(**texts)
     return result
 
 
@@ -100,17 +128,20 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     room_pt = (
         np.array([canvas.height_in, canvas.width_in]) * 72 - [32, 26 + taken_pt]
     ) / grid.shape
-    values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
-    low, high = np.nanmin(values), np.nanmax(values)
+    style = colors.scale(canvas, result.y, options)
+    low, high = style["vmin"], style["vmax"]
     cells, (unit, scale) = (
         {"value": grid},
         _unit(max(-low, high), result.y, canvas.values(options.unit).shown),
     )
-    if options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * font_pt):
+    if options.text and options.annotate is not False:
+        cells["text"] = np.full(grid.shape, "", object)
+        cells["text"][frame["_row"], frame["_place"]] = [*map(figstyle.literal, frame["text"])]
+    elif options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * font_pt):
         texts = _cell_texts(grid * scale)
         if options.annotate or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
             cells["text"] = texts
-    bar = canvas.values(unit) if canvas.ends_row or result is canvas.facets[-1] else None
-    return Plot(
-        [Cells(cells, {"cmap": options.colormap, "vmin": low, "vmax": high})], x, y, color=bar
-    )
+    layers: list[Mark] = [Cells(cells, style)]
+    if options.color_range:
+        layers.append(Beyond({"value": grid, "roomy": room_pt.min() >= font_pt}, style))
+    return Plot(layers, x, y, color=canvas.values(unit) if colors.has_bar(canvas) else None)

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from figflow.lazy import mpl, np, pd
-from figflow.marks.lines import Line, Points
+from figflow.marks.lines import Line, Points, Whiskers, unit_line
 from figflow.marks.mark import Mark
+from figflow.marks.tints import Sideways, Tinted
+from figflow.page import colors
 from figflow.page.canvas import Canvas
-from figflow.page.plot import Plot
+from figflow.page.plot import Amounts, Plot
+from figflow.spec.encodings import Colored
 from figflow.spec.panels import (
+    Error,
+    Estimate,
+    Estimated,
     Marker,
-    Plain,
     Size,
     Styled,
     Timed,
 )
-from figflow.stats import samples
+from figflow.stats import baselines, clouds, samples
 from figflow.tables import long
+from figflow.tables.columns import Column
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 
@@ -26,15 +33,30 @@ CELLS_PER_INCH = 150  # a cell is under half of a small marker's width
 _SMALL_PT = 1.2
 
 
-class Options(Plain, Timed, Styled):
-    """A marker for each row. CSV: `series, x, y`."""
+class Options(Estimated, Timed, Styled, Colored):
+    """A marker for each row, or for each estimate. CSV: `series, x, y`, any `value`, and for
+    estimates `low, high, count`."""
 
     x: str
     """The column along the bottom. `time` shares its axis with memory and timeline panels."""
     y: str
     """The column up the side."""
+    value: str | None = None
+    """The column that sets the colour, on a scale."""
+    estimate: Estimate | None = None
+    """One marker for a series' rows with the same `x`. The default is one for each row."""
+    error: Error | None = None
+    """The whiskers on a mean or median: `ci` (95%, the default), `sd`, `se`, `range`, `iqr` or
+    `none`."""
+    along: str | None = None
+    """A marker for each value of this column. `x` is then a mean, from `x_low` to `x_high`."""
     marker: Marker = None
     size: Size = None
+
+
+@dataclass(kw_only=True)
+class Computed(Result):
+    value: Column | None = None
 
 
 def table(data: Selection, options: Options) -> str:
@@ -42,15 +64,26 @@ def table(data: Selection, options: Options) -> str:
 
 
 def compute(data: Selection, options: Options) -> Result:
-    rows = long.select(data, options.x, [options.y], options.by)
+    rows = long.select(data, options.along or options.x, [options.y], options.by)
     result = rows.result
-    long.numeric_x(rows)
-    long.finite(rows)
-    long.missing(result, int(rows.frame["y"].isna().sum()), len(rows.frame), rows.named[0])
-    rows.trace()
-    result.frame = rows.frame.dropna(subset="y")
+    (long.categorical_x if options.along else long.numeric_x)(rows)
+    x = options.along and clouds.carry(rows, options.x, "x", "across")
+    value = options.value and clouds.carry(rows, options.value, "value", "value")
+    asked = options.estimate or options.error or options.per or options.normalize or options.speedup
+    if asked or options.along or options.bounds:
+        frame = baselines.relative(clouds.estimated(rows, options), result, options)
+        result.pointed = True
+    else:
+        long.finite(rows)
+        long.missing(result, int(rows.frame["y"].isna().sum()), len(rows.frame), rows.named[0])
+        rows.trace()
+        frame = rows.frame
+    if x:
+        frame = long.name_x(frame, result.x)
+        frame, result.x = frame.assign(along=frame["x"], x=frame.pop("across")), x
+    result.frame = frame.dropna(subset="y")
     samples.describe(result.frame, result)
-    return result
+    return Computed(**vars(result), value=value) if value else result
 
 
 def _one_per_cell(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any) -> pd.DataFrame:
@@ -69,7 +102,7 @@ def _one_per_cell(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any) -> pd.Dat
     return frame[keep]
 
 
-def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
+def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     frame, layers = result.frame, list[Mark]()
     x, y = canvas.along(frame["x"], options.time_unit), canvas.values(options.unit)
     style = {"markersize": mpl.rcParams["lines.markersize"] * (1 if len(frame) <= 500 else 0.6)}
@@ -77,6 +110,19 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         # Smoothed edges would multiply the size of the image, and cannot be seen at 600 dpi.
         style = {"markersize": _SMALL_PT, "rasterized": True, "antialiased": False}
         frame = _one_per_cell(canvas, frame, x, y)
+    # Colour is taken by the scale, so markers alone tell the series apart.
+    tint = colors.scale(canvas, result.value, options) | {"color": "0.45"} if result.value else {}
+    whiskers = list[Mark]()
     for key, rows in frame.groupby("series", observed=True):
-        layers.append(Points(rows, style | canvas.looks[key].point(), canvas.entry(key)))
-    return Plot(layers, x, y, canvas.dated(frame.astype({"series": str})))
+        look = style | canvas.looks[key].point() | tint
+        layers.append((Tinted if tint else Points)(rows, look, canvas.entry(key)))
+        pen = {"ecolor": look["color"], "capsize": 1.2, "zorder": 0.9}
+        if "low" in rows and len(frame) <= MOST_VECTORS:
+            whiskers.append(Whiskers(rows, pen))
+        if "x_low" in rows:
+            whiskers.append(
+                Sideways({"x": rows["y"], "low": rows["x_low"], "high": rows["x_high"]}, pen)
+            )
+    layers += whiskers + [unit_line()] * bool(result.baseline)
+    bar = Amounts(result.value) if result.value and colors.has_bar(canvas) else None
+    return Plot(layers, x, y, canvas.dated(frame.astype({"series": str})), color=bar)

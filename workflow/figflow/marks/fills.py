@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from figflow.errors import FigflowError, suggest
 from figflow.lazy import mpl, np
 from figflow.marks.lines import PLAIN
 from figflow.marks.mark import Mark, ink_on
@@ -21,7 +20,8 @@ _MOST_VECTORS = 2500
 class Bars(Mark):
     """At each `x`, `y` high, on `bottom` if there is one."""
 
-    width: float = 0.8
+    width: Any = 0.8
+    """Of all, or of each."""
 
     def draw(self, ax: Axes) -> None:
         x, y = self.columns("x", "y")
@@ -96,8 +96,6 @@ class Cells(Mark):
     """The grid `value` in the colours of `cmap`, with the grid `text` on it if there is one."""
 
     def draw(self, ax: Axes) -> None:
-        if (name := self.style["cmap"]) not in mpl.colormaps:
-            raise FigflowError(f"colormap: '{name}' is unknown. {suggest(name, mpl.colormaps)}")
         grid = self.frame["value"]
         mesh = ax.pcolormesh(grid, rasterized=grid.size > _MOST_VECTORS, **self.style)
         for row, column in np.argwhere(np.isfinite(grid)) if "text" in self.frame else ():

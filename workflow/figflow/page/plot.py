@@ -83,7 +83,7 @@ class Plot:
     """More plots in the same panel, on the same `x`. They divide it by their `height`."""
 
 
-def shares(label: str) -> Amounts:
+def shares(label: str, *, percent: bool = False) -> Amounts:
     """An axis from 0 to 1."""
-    ticks = [0, 0.25, 0.5, 0.75, 1]
-    return Amounts(Column("share", None, label), limits=(0, 1.02), ticks=ticks, share=FACETS)
+    shown, ticks = ("%", None) if percent else (None, [0, 0.25, 0.5, 0.75, 1])
+    return Amounts(Column("share", None, label), shown, limits=(0, 1.02), ticks=ticks, share=FACETS)

@@ -64,7 +64,7 @@ def _computed(
     unit = getattr(options, "unit", None)
     x, y = Amounts(result.x, getattr(options, "time_unit", None)), Amounts(result.y, unit)
     if "fraction" in result.frame:  # a CDF has its values along the bottom
-        x, y = Amounts(result.x, unit), shares("CDF")
+        x, y = Amounts(result.x, unit), shares("CDF", percent=getattr(options, "percent", False))
     if marking.fit:
         at = None if marking.x is None else places.amount(marking.x, x, "marks")
         return marked.fit(result, marking.fit, key, rows, at)

@@ -45,7 +45,7 @@ def normalize(
     wanted: dict[str, Any] | str,
     columns: Sequence[str],
     *,
-    stacked: bool = False,
+    stacked: bool | str = False,
     key: str = "normalize",
 ) -> pd.DataFrame:
     """Divide `columns` by the baseline's `y`, or for `speedup` that by them.
@@ -73,7 +73,8 @@ def normalize(
                 f"{key}: no chosen row has {column} '{value}'. {suggest(value, held)}"
             )
         result.baseline[column] = value
-        free = [each for each in free if each != column and (not stacked or each == x.name)]
+        free = [each for each in free if each not in (column, stacked)]
+        free = [each for each in free if stacked is not True or each == x.name]
     base = frame["y"].where(Where().also(result.baseline).mask(labels))
     groups = [labels[each] for each in free] or np.zeros(len(frame))
     base = base.groupby(groups, dropna=False).transform("sum", min_count=1).replace(0, np.nan)
@@ -103,7 +104,7 @@ def normalize(
 
 
 def relative(
-    frame: pd.DataFrame, result: Result, options: Estimated, *, stacked: bool = False
+    frame: pd.DataFrame, result: Result, options: Estimated, *, stacked: bool | str = False
 ) -> pd.DataFrame:
     """Points and their intervals, as `normalize` or `speedup` asks."""
     key = "speedup" if options.speedup else "normalize"

@@ -114,10 +114,11 @@ def count_runs(rows: Rows, points: Any, count: int) -> Any:
     return runs
 
 
-def check_samples(rows: Rows, what: str, *, doubts: bool = True) -> None:
+def check_samples(rows: Rows, what: str, *, doubts: bool = True, traced: bool = True) -> None:
     """For a kind that shows all of each sample: its runs, and what it pools."""
     number_runs(rows)
     points = rows.frame.groupby(["series", "x"], observed=True).ngroup().to_numpy()
     count_runs(rows, points, points.max() + 1)
     check_pooled(rows, points, what, doubts=doubts)
-    rows.trace()
+    if traced:
+        rows.trace()

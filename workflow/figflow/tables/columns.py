@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from figflow.errors import FigflowError
 from figflow.tables.headers import parse_header
-from figstyle.units import UNITS, unit_called
+from figstyle.units import UNITS, amount, unit_called
 
 _ACRONYMS = ("jct", "gpu", "cpu", "id")
 _RATE = re.compile(r"(?:(.+)_)?([^_]+)_per_(s|sec|second|ms|min|h|hour)")
@@ -60,6 +62,24 @@ class Column:
     @property
     def title(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def phrase(self) -> str:
+        """Its label in the middle of another, without a unit."""
+        bare = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", self.label)
+        return bare if bare[1:2].isupper() else bare[:1].lower() + bare[1:]
+
+    def amount(self, value: float | str, option: str) -> float:
+        """A setting such as `5ms`, in this column's unit. A bare number is in it already."""
+        try:
+            if self.unit:
+                return amount(value, UNITS[self.unit], f"an amount of {self.name}")
+            if not math.isfinite(number := float(value)):
+                raise ValueError(value)
+            return number
+        except ValueError as error:
+            bare = f"{value!r} should be a number, as '{self.name}' has no known unit"
+            raise FigflowError(f"{option}: {error if self.unit else bare}") from None
 
 
 def shared(columns: list[Column]) -> Column | None:

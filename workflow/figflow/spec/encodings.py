@@ -1,0 +1,19 @@
+"""Options for shares, weights and colour scales, which mean the same on every kind."""
+
+from typing import Annotated
+
+from pydantic import Field, FiniteFloat
+
+from figflow.spec.figures import Cosmetic, Panel
+
+Amount = FiniteFloat | str
+Weight = Annotated[
+    str | None, Field(description="A column that says how much each row counts, such as `gpus`.")
+]
+
+
+class Colored(Panel):
+    colormap: Annotated[str, Cosmetic] = "cividis"
+    """A matplotlib colour map."""
+    color_range: Annotated[tuple[Amount | None, Amount | None] | None, Cosmetic] = None
+    """The ends of the colour scale, as in `[0, 80GB]`. `null` leaves one to the data."""

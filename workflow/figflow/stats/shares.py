@@ -1,0 +1,43 @@
+"""The parts of a stack of bars: which belong together, and each one's share of the whole."""
+
+from __future__ import annotations
+
+from figflow.errors import FigflowError
+from figflow.lazy import pd
+from figflow.tables.columns import Column
+from figflow.tables.result import Result
+
+
+def stack_numbers(frame: pd.DataFrame, result: Result, along: bool | str) -> pd.Series:
+    """Which of the stacks at its x each row is in. Series that differ only in `along` share one."""
+    stacks: dict[tuple[object, ...], int] = {}
+    numbers = {}
+    for key, own in result.series.items():
+        rest = [v for name, v in own.values.items() if isinstance(along, str) and name != along]
+        numbers[key] = stacks.setdefault(tuple(rest), len(stacks))
+    return frame["series"].astype(str).map(numbers)
+
+
+def relabel(result: Result) -> None:
+    """Its `y` has become shares."""
+    name = result.y.phrase
+    bare = name in ("value", "count", "share", "percent", "fraction")
+    result.y = Column(result.y.name, "%", "Share" if bare else f"Share of {name}")
+    result.account.method.append("then each is a percentage of the sum at its x")
+
+
+def of_total(frame: pd.DataFrame, result: Result, along: bool | str) -> pd.DataFrame:
+    """Points and their intervals as percentages of their stack."""
+    if (frame["y"] < 0).any():
+        raise FigflowError(f"percent: {frame['y'].min():g} is below 0, and so is no share")
+    stacks = frame["y"].groupby([frame["x"], stack_numbers(frame, result, along)])
+    total = stacks.transform("sum")
+    if count := (frame["y"].isna() & (total > 0)).sum():
+        result.doubt(
+            "missing-values",
+            f"{count:,} parts have no value, so the others of their stacks add up to 100%",
+            "If they are 0, leave their rows out with `filter`.",
+        )
+    relabel(result)
+    total = total.where(total > 0)
+    return frame.assign(**{name: 100 * frame[name] / total for name in ("y", "low", "high")})
