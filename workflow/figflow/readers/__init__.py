@@ -48,6 +48,8 @@ def choose(path: Path, options: Reading) -> Reader:
     readers = registry()
     if options.pattern or options.reader:
         return readers["pattern" if options.pattern else "custom"]
+    if options.records:
+        return readers["table"]
     if options.format is not None:
         if options.format not in readers:
             raise FigflowError(

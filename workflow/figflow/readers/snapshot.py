@@ -42,7 +42,10 @@ Record = dict[str, Any]
 def detect(path: Path, head: str) -> int:
     named = plain_name(path).lower().endswith((".pickle", ".pkl")) and not path.is_dir()
     pickled = head[:1] == "\ufffd" and head[1:2] in "\2\3\4\5" and "segments" in head[:64]
-    return SURE if named or pickled else NO
+    # Any other pickle is a table.
+    signs = "segments" in head[:64] or "device_traces" in head
+    signs |= all(key in head for key in ("address", "total_size", "blocks"))
+    return SURE if (named and signs) or pickled else NO
 
 
 def read(path: Path, options: Reading, out: Sink) -> None:

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from figflow.spec.base import Function, Seconds, Settings, Texts
+from figflow.spec.steps import checked
 from figstyle.units import names, unit_named
 
 
@@ -19,8 +20,14 @@ class Reading(Settings):
     and the name then says so: `latency_s`. `none` takes the numbers as they are, with no unit."""
     text: Texts = Field(default_factory=list)
     """Columns and placeholders that hold names, such as `2.10`, and are never read as numbers."""
+    records: Annotated[str, BeforeValidator(checked, json_schema_input_type=str | int)] | None = (
+        None
+    )
+    """The way to the rows in JSON, YAML or a pickle, as in `jcts/{workload}/{job}`. Each step is a
+    key or a position in a list, and each `{placeholder}` becomes a column."""
     pattern: Texts | None = None
-    """A regular expression with named groups, or a list of them, that reads the lines of a log."""
+    """A regular expression with named groups, or a list of them, that reads the lines of a log.
+    One that holds `\\n` spans lines."""
     reader: Function | None = None
     """`file.py:function`, called with the path. It returns a data frame or a dict of tables."""
     header: Annotated[int, Field(ge=1, strict=True)] | None = None
@@ -70,6 +77,10 @@ class Reading(Settings):
     def _one_way_to_read(self) -> Self:
         if self.pattern and self.reader:
             raise ValueError("give a pattern or a reader, not both")
+        if self.records and (self.pattern or self.reader):
+            raise ValueError("`records` cannot go with a pattern or a reader")
+        if self.records and self.format not in (None, "table"):
+            raise ValueError(f"`records` reads a file as a table; remove `format: {self.format}`")
         for key, value, name in [
             ("pattern", self.pattern, "pattern"),
             ("reader", self.reader, "custom"),

@@ -1,6 +1,5 @@
-"""Any table: CSV, TSV, JSON, JSON Lines or Parquet."""
+"""Any table: CSV, TSV, JSON, JSON Lines, YAML, Parquet or a pickle."""
 
-import re
 from pathlib import Path
 
 from figflow.errors import FigflowError
@@ -8,6 +7,7 @@ from figflow.files.streams import plain_name
 from figflow.files.tidying import tidy
 from figflow.readers import GENERIC, NO
 from figflow.readers.table.layout import find_layout, is_value, sample
+from figflow.readers.table.nested import syntax_of
 from figflow.readers.table.roles import add_table
 from figflow.readers.table.sources import open_table
 from figflow.spec.reading import Reading
@@ -22,7 +22,7 @@ def detect(path: Path, head: str) -> int:
     if path.is_dir():
         return NO
     named = plain_name(path).lower().endswith(_SUFFIXES)
-    if named or re.match(r'PAR1\x15|\s*(\[\s*)?\{\s*"', head):
+    if named or head.startswith("PAR1\x15") or syntax_of(path, head):
         return GENERIC
     # Under another name it must be plainly a table: logs have commas and spaces too.
     try:

@@ -111,6 +111,8 @@ def plan_columns(source: RawTable, options: Reading) -> list[ColumnPlan]:
         for plan in plans:
             plan.chosen = True
     for plan in plans:
+        if plan.header in source.worded:
+            plan.need = "text"
         if _is_minutes(plan) and "max" in _other_brackets(plan, plans):
             plan.switch_off_unit()
     for word, unit in options.units.items():

@@ -1,16 +1,17 @@
-"""JSON and JSON Lines as a table of text cells."""
+"""Nested data, such as JSON, as a table of text cells."""
 
 from __future__ import annotations
 
+import itertools
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError
 from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
+from figflow.files.plain import Numeral
 from figflow.files.streams import read_text
 from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
@@ -19,15 +20,11 @@ from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.tables.sink import Sink
 
 MOST_FIELDS, LONGEST_FIELD = 200, 1000  # in one key of an enclosing object; characters
-
-
-class _Numeral(str):
-    """A number as written, so that it is typed exactly as those of a CSV are."""
-
+_BATCH_LINES = 2**15
 
 _DECODER = json.JSONDecoder(
-    parse_float=_Numeral,
-    parse_int=_Numeral,
+    parse_float=Numeral,
+    parse_int=Numeral,
     parse_constant=str,
     strict=False,
     object_pairs_hook=unique_keys,
@@ -48,6 +45,7 @@ class Records:
     rows: list[Record] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)  # the outermost first
     quoted: set[str] = field(default_factory=set)
+    keys: dict[str, list[str | None]] = field(default_factory=dict)  # by placeholder, then by row
 
 
 def text_table(path: Path, records: list[Record]) -> pa.Table:
@@ -61,15 +59,15 @@ def joined(tables: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables([pa.table({}), *tables], promote_options="default")
 
 
-def _cell(value: Any, depth: int) -> str | None:
+def cell(value: Any, depth: int = 1) -> str | None:
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, str):
         return (value if value.isascii() else tidy(value).encode(errors="replace").decode()).strip()
     if isinstance(value, list):
-        return ",".join(_cell(item, depth + 1) or "" for item in value).join("[]")
+        return ",".join(cell(item, depth + 1) or "" for item in value).join("[]")
     if isinstance(value, dict):
-        return ",".join(f"{k}:{_cell(v, depth + 1)}" for k, v in value.items()).join("{}")
+        return ",".join(f"{k}:{cell(v, depth + 1)}" for k, v in value.items()).join("{}")
     return None if value is None else str(value).lower()
 
 
@@ -82,27 +80,34 @@ def flat(value: Any, quoted: set[str], prefix: str = "", depth: int = 1) -> Reco
         if isinstance(item, dict) and depth <= MAX_DEPTH:
             record |= flat(item, quoted, f"{prefix}{key}.", depth + 1)
         else:
-            record[prefix + key] = _cell(item, depth)
+            record[prefix + key] = cell(item, depth)
             if type(item) is str and item[:1].isdigit():
                 quoted.add(prefix + key)
     return record
 
 
-def is_json_lines(head: str) -> bool:
-    return bool(re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head))
-
-
-def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.ndarray]:
-    tables, lines = [], [np.zeros(0, np.int64)]
+def json_values(path: Path, out: Sink) -> Iterator[tuple[int, Any]]:
+    """The values of JSON Lines, with their lines."""
     for block in tidy_blocks(path, out):
-        records, numbers = [], []
         for number, text in numbered(block):
             try:
-                record = flat(_DECODER.decode(text.strip()), quoted)
+                yield number, _DECODER.decode(text.strip())
             except (ValueError, RecursionError) as error:
                 if block.cut and isinstance(error, json.JSONDecodeError):
                     out.drop_cut(path, number)
                     continue
+                with parsing(path, number):
+                    raise
+
+
+def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.ndarray]:
+    tables, lines, values = [], [np.zeros(0, np.int64)], json_values(path, out)
+    for first in values:
+        records, numbers = [], []
+        for number, value in itertools.chain([first], itertools.islice(values, _BATCH_LINES)):
+            try:
+                record = flat(value, quoted)
+            except RecursionError:
                 with parsing(path, number):
                     raise
             if record:
@@ -115,18 +120,30 @@ def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.nd
     return joined(tables), np.concatenate(lines)
 
 
-def json_document(path: Path, names: list[str] | None, out: Sink) -> Records:
+def json_document(path: Path) -> Any:
     text = read_text(path).rstrip("\0\x1a")
     with parsing(path):
-        rows, beside = _rows_of(_DECODER.decode(text))
-        if rows and all(isinstance(row, list) for row in rows):
-            if not names or any(len(row) != len(names) for row in rows):
-                raise ValueError("its rows are lists. Name their items with `columns: [...]`.")
-            rows = [dict(zip(names, row, strict=True)) for row in rows]
-        found = Records()
-        found.rows = [flat(row, found.quoted) for row in rows]
-        found.levels = [Level([enclosing(beside, found.quoted, out)], [0] * len(rows))]
-        return found
+        return _DECODER.decode(text)
+
+
+def named_items(rows: list[Any], names: list[str] | None) -> list[Any]:
+    """Rows that are lists become objects."""
+    if not rows or not all(isinstance(row, list) for row in rows):
+        return rows
+    if not names or any(len(row) != len(names) for row in rows):
+        raise ValueError(
+            "its rows are lists. Name their items with `columns: [...]`, or make their positions "
+            'a column with a step of `records`, as in "{list}/{position}".'
+        )
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def whole(document: Any, names: list[str] | None, out: Sink) -> Records:
+    """The rows of a document that has no `records` path."""
+    found, (rows, beside) = Records(), _rows_of(document)
+    found.rows = [flat(row, found.quoted) for row in named_items(rows, names)]
+    found.levels = [Level([enclosing(beside, found.quoted, out)], [0] * len(rows))]
+    return found
 
 
 def enclosing(fields: dict[str, Any], quoted: set[str], out: Sink) -> Record:

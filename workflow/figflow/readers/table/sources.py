@@ -15,17 +15,15 @@ from figflow.lazy import np, pa, pq
 from figflow.readers.table.delimited import Batch, delimited_batches
 from figflow.readers.table.layout import Layout, find_layout
 from figflow.readers.table.lines import tidy_blocks
-from figflow.readers.table.records import (
-    Records,
-    is_json_lines,
-    json_document,
-    json_lines,
-    text_table,
-)
+from figflow.readers.table.nested import records_in, syntax_of
+from figflow.readers.table.records import Records, json_lines, text_table
 from figflow.spec.reading import Reading
+from figflow.tables.headers import snake_case
 from figflow.tables.sink import Sink
+from figflow.tables.values import same
 
 BATCH_ROWS = 2**17
+_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 @dataclass
@@ -37,6 +35,7 @@ class RawTable:
     has_lines: bool = True
     typed: bool = False  # text is known to be text, as in Parquet
     quoted: Container[str] = ()  # the columns in which JSON has numerals as strings
+    worded: Container[str] = ()  # the columns of keys, such as `30s`, that are not all numbers
     per: dict[str, str] = field(default_factory=dict)  # see `Column.per`, by header
     objects: dict[str, np.ndarray] = field(default_factory=dict)  # those columns, by row
 
@@ -63,18 +62,46 @@ def from_table(
     return RawTable(path, table.column_names, batches, has_lines=lines is not None, typed=typed)
 
 
-def from_records(path: Path, records: Records) -> RawTable:
+def _with_keys(path: Path, records: Records, out: Sink) -> pa.Table:
+    """The rows, after the placeholders' columns. A field of the same name makes way."""
+    table = text_table(path, records.rows)
+    for name, keys in records.keys.items():
+        for header in [h for h in table.column_names if snake_case(h) == snake_case(name)]:
+            pairs = zip(keys, table[header].to_pylist(), strict=True)
+            if all(own is None or same(key, own) for key, own in pairs):
+                table = table.drop_columns(header)
+                continue
+            table = table.rename_columns({header: (own := f"{name}_in_file")})
+            out.doubt(
+                "shadowed-column",
+                f"`{name}` is a placeholder of `records`, so the field '{header}' is {own}",
+                "Rename the placeholder, or write `waive: {shadowed-column: both are meant}`.",
+                snake_case(name),
+            )
+    keyed = {name: pa.array(keys, pa.string()) for name, keys in records.keys.items()}
+    return pa.table(keyed | dict(zip(table.column_names, table.columns, strict=True)))
+
+
+def from_records(path: Path, records: Records, out: Sink) -> RawTable:
     """Each row with the fields of the objects that enclose it, which give way to its own."""
-    table, per, objects = text_table(path, records.rows), {}, {}
+    table, per, objects = _with_keys(path, records, out), {}, {}
     for depth, level in reversed(list(enumerate(records.levels))):
         fields, hidden = text_table(path, level.objects), f"_object{depth}"
+        owners = np.array(level.owners, np.int64)
         for name in fields.column_names:
-            column = fields[name].take(level.owners)
+            column = fields[name].take(owners)
             while name in table.column_names:
                 name = f"outer.{name}"
             table = table.append_column(name, column)
-            per[name], objects[hidden] = hidden, np.array(level.owners)
-    return replace(from_table(path, table), quoted=records.quoted, per=per, objects=objects)
+            per[name], objects[hidden] = hidden, owners
+    keys = records.keys.items()
+    return replace(
+        from_table(path, table),
+        quoted=records.quoted | records.keys.keys(),
+        worded={name for name, own in keys if not all(_NUMERAL.fullmatch(k or "") for k in {*own})},
+        per=per,
+        objects=objects,
+    )
 
 
 @contextmanager
@@ -108,16 +135,21 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
     if path.is_dir():
         raise FigflowError(f"{path}: is a folder. Name its files with a glob, such as {path}/*.csv")
     head, suffix = tidy(head_of(path)), Path(plain_name(path)).suffix.lower()
+    syntax = syntax_of(path, head, options)
+    if options.records and not syntax:
+        raise FigflowError(
+            f"{path}: `records` reaches into JSON, JSON Lines, YAML, pickles and printed Python "
+            "values, and this is none of them. A YAML file's name must end in .yaml or .yml."
+        )
     if suffix == ".parquet" or head.startswith("PAR1\x15"):
         return _parquet(path, out)
     if head.startswith("PK\x03\x04"):
         raise FigflowError(f"{path}: is a workbook or a zip archive. Save the table as CSV.")
-    if is_json_lines(head) or (suffix in (".jsonl", ".ndjson") and head.lstrip()[:1] != "["):
+    if syntax == "lines" and not options.records:
         quoted: set[str] = set()
         return replace(from_table(path, *json_lines(path, quoted, out)), quoted=quoted)
-    if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', head):
-        names = options.columns if isinstance(options.columns, list) else None
-        return from_records(path, json_document(path, names, out))
+    if syntax:
+        return from_records(path, records_in(path, syntax, options, out), out)
     start = b""
     for block in tidy_blocks(path, out):
         start += block.data

@@ -1,0 +1,44 @@
+"""Plain data, which every nested format becomes: lists, objects with text keys, and scalars."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from figflow.files.json_text import MAX_DEPTH, unique_keys
+
+SPARE_VALUES, VALUES_PER_BYTE = 1_000_000, 10
+CHARACTERS_PER_VALUE = 64
+
+
+class Numeral(str):
+    """A number as written, so that it is typed exactly as those of a CSV are."""
+
+
+class Allowance:
+    """A reference costs a few bytes, and can repeat a value of any size."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self.limit, self.spent = SPARE_VALUES + VALUES_PER_BYTE * size_bytes, 0
+
+    def spend(self, values: int, depth: int = 0) -> None:
+        self.spent += values
+        if self.spent > self.limit:
+            raise ValueError(
+                f"it unfolds to more than {self.limit:,} values, the limit for a file of its size"
+            )
+        if depth > MAX_DEPTH:
+            raise ValueError(
+                f"it holds itself, or is nested deeper than the limit of {MAX_DEPTH} levels"
+            )
+
+
+def spelled(key: Any) -> str:
+    """A key as text. A tuple is `(resnet, 64)`."""
+    if isinstance(key, list):
+        return f"({', '.join(map(spelled, key))})"
+    if isinstance(key, dict):
+        return spelled([*key.values()])
+    return "null" if key is None else str(key).lower() if isinstance(key, bool) else str(key)
+
+
+def keyed(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    return unique_keys([(spelled(key), value) for key, value in pairs])
