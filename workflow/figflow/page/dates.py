@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 _HOUR, _DAY = 3600, 86400
 _MONTH = 30.4 * _DAY
 _STEPS_S = (
+    *(n * unit for unit in (0.001, 0.01, 0.1) for n in (1, 2, 5)),
     *(n * unit for unit in (1, 60) for n in (1, 2, 5, 10, 15, 30)),
     *(n * _HOUR for n in (1, 2, 3, 6, 12)),
     *(n * _DAY for n in (1, 2, 4, 7, 14)),
@@ -71,7 +72,8 @@ class Calendar:
         timed = any(each.time() != datetime.min.time() for each in dates)
         monthly = not timed and all(each.day == 1 for each in dates) and len(dates) > 1
         years = len({each.year for each in dates}) > 1
-        seconds = any(each.second for each in dates)
+        clock = "minutes" if not any(each.second for each in dates) else "seconds"
+        clock = "milliseconds" if any(each.microsecond for each in dates) else clock
 
         def text(before: Any, date: datetime) -> str:
             month = _MONTHS[date.month - 1]
@@ -79,7 +81,7 @@ class Calendar:
             if monthly:
                 return str(date.year) if years and {d.month for d in dates} == {1} else month + year
             if timed and (date.time() != datetime.min.time()):
-                return f"{date:%H:%M:%S}" if seconds else f"{date:%H:%M}"
+                return date.time().isoformat(clock)
             same = not timed and before and (before.year, before.month) == (date.year, date.month)
             return str(date.day) if same else f"{date.day} {month}{year}"
 
