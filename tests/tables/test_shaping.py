@@ -92,7 +92,7 @@ def test_explain_finds_the_lines_behind_a_shaped_point(tmp_path, monkeypatch, ca
     monkeypatch.chdir(tmp_path)
     assert main(["explain", "it", "--series", "ours", "--x", "b", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert [(f["file"], f["rows"]) for f in found["values"][0]["files"]] == [("runs/ours.csv", 2)]
+    assert found["values"][0]["files"] == [{"file": "runs/ours.csv", "rows": 2, "lines": [[4, 5]]}]
     (panel,) = found["panels"]
     assert (panel["read"], panel["used"], list(panel["dropped"].values())) == (8, 4, [1, 1, 2])
     assert "tokens_per_s = tokens / time_s" in panel["converted"]
@@ -322,6 +322,18 @@ def test_melt_with_groups_keeps_the_clock(tmp_path):
     expected = [[60, "real", 1, 4], [60, "real", 2, 5], [60, "pred", 1, 6]]
     assert rows(paper).values.tolist() == rows(paper, "q").values.tolist() == expected
     assert runs(paper, "q")[0].index["origin_ns"] == pd.Timestamp("2024-01-01").value
+
+
+def test_why_a_value_is_missing_survives(tmp_path):
+    files = {"w.csv": "model,a,a_status,b\nx,2,,OOM\ny,,timeout,OOM\n"}
+    keys = "melt: {columns: '[ab].*', into: [system, t]}, derive: {rate: 1 / t}"
+    found = rows(paper_of(tmp_path, f"d: {{path: w.csv, {keys}}}", files=files))
+    assert found["rate_status"].fillna(found["rate"].astype(str)).tolist() == [
+        "0.5",
+        "oom",
+        "timeout",
+        "oom",
+    ]
 
 
 def test_a_list_of_paths(tmp_path):

@@ -10,9 +10,10 @@ from figflow.api.opening import refresh
 from figflow.api.tracing import Tracer
 from figflow.errors import FigflowError, suggest
 from figflow.plan.graph import Plan
-from figflow.publish import explanation, statistics, values
+from figflow.publish import answers, explanation, statistics, values
 from figflow.publish.statistics import Entry
 from figflow.spec.publishing import Number, Table, Value
+from figflow.tables.run import Run
 
 
 def explain(name: str, panel: str | None, series: str | None, x: str | None) -> dict[str, Any]:
@@ -36,6 +37,8 @@ def explain(name: str, panel: str | None, series: str | None, x: str | None) -> 
     if section != "figures" and (series or x or panel):
         raise FigflowError(f"--panel, --series and --x are for a figure, and '{name}' is not one")
     figure = name if section == "figures" else known[section][name].figure
+    if figure is None:
+        return _quoted(plan, section, name)
     scripted = paper.figures[figure].draw.script
     with redirect_stderr(io.StringIO()):  # what the jobs say is in the account
         refresh(plan, [plan.figures[figure] if scripted else plan.jobs["slice", figure]])
@@ -60,6 +63,20 @@ def explain(name: str, panel: str | None, series: str | None, x: str | None) -> 
             raise FigflowError(f"--panel: there is no panel '{panel}'. {hint}")
         found["panels"] = chosen
     return found
+
+
+def _quoted(plan: Plan, section: str, name: str) -> dict[str, Any]:
+    if (key := f"{section}.{name}") not in plan.quoted:
+        raise FigflowError(plan.jobs["numbers", "numbers"].problem)
+    with redirect_stderr(io.StringIO()):
+        refresh(plan, [job := plan.quoted[key]])
+    found, options = explanation.of_quoted(Plan(), key), plan.settings.quoted(key).options
+    if section == "tables":
+        return {"table": name} | found
+    with values.blaming(key):
+        value = answers.of_query(Run.open(f"{job.folder}/0"), options["unit"])
+    shown = values.shown(value, options["format"])
+    return {"number": name, "value": shown, "unrounded": value} | found
 
 
 def _formula(value: Value, series: str) -> str:

@@ -35,7 +35,10 @@ def run(args: argparse.Namespace) -> int:
         if more := each["files"][_MOST_FILES:]:
             lines.append(("", f"and {len(more):,} more files: see --json"))
     if "figure" in found:
-        lines += [("figure", found["figure"]), *explanation.lines(found)]
+        lines.append(("figure", found["figure"]))
+    elif "number" in found:
+        lines.append(("read", listing(found["files"], _MOST_FILES)))
+    lines += explanation.lines(found)
     for each in found.get("findings", []):
         said = ": ".join(filter(None, [each["where"], f"{each['problem']} [{each['check']}]"]))
         lines += [

@@ -20,6 +20,7 @@ from figflow.spec.resolved import (
     AlignSource,
     IngestSettings,
     QuerySettings,
+    Quoted,
     ResolvedDataset,
     ResolvedFigure,
     ResolvedPanel,
@@ -66,7 +67,12 @@ class Plan:
         self._sheets: dict[str, str] = {}
         self._made = self._outputs()
         self.figures = {name: self._draw(name, f) for name, f in self.settings.figures.items()}
-        self._quote()
+        self.quoted: dict[str, Job] = {}
+        """For each `numbers.NAME` and `tables.NAME` with no figure: the job that computes it."""
+        if self.settings.numbers:
+            self._numbers()
+        for name, table in self.settings.tables.items():
+            self._table(name, table)
         self.jobs |= {(s, "all"): Job(s, "all", self.digests, {}, {}) for s in _ON_REQUEST}
 
     def makers(self, *stages: str) -> list[Job]:
@@ -252,20 +258,37 @@ class Plan:
             problem=problem,
         )
 
-    def _quote(self) -> None:
-        if numbers := self.settings.numbers:
-            needs = list(dict.fromkeys(self.jobs["slice", n.figure] for n in numbers.values()))
-            settings = {name: number.options for name, number in numbers.items()}
+    def _numbers(self) -> None:
+        needs, settings, problem = [], {}, None
+        for name, number in self.settings.numbers.items():
+            settings[name], key = number.options, f"numbers.{name}"
+            if number.query is None:
+                needs.append(self.jobs["slice", str(number.figure)])
+                continue
+            try:
+                run, self.quoted[key] = self._queried(["numbers", name], number.query)
+            except FigflowError as error:
+                problem = f"{key}: {error}"
+            else:
+                needs.append(self.quoted[key])
+                settings[name] = number.options | {"folder": run.folder}
+        needs, outputs = list(dict.fromkeys(needs)), [f"{self.output}/numbers.tex"]
+        self.add("numbers", "numbers", settings, needs=needs, outputs=outputs, problem=problem)
+
+    def _table(self, name: str, table: Quoted) -> None:
+        own: dict[str, Any] = {"outputs": [f"{self.output}/{name}.tex"]}
+        own["lookups"] = self.settings.series
+        if table.selection is None:
             self.add(
-                "numbers", "numbers", settings, needs=needs, outputs=[f"{self.output}/numbers.tex"]
+                "table", name, table.options, needs=[self.jobs["slice", str(table.figure)]], **own
             )
-        for name, table in self.settings.tables.items():
-            needs, outputs = [self.jobs["slice", table.figure]], [f"{self.output}/{name}.tex"]
-            self.add(
-                "table",
-                name,
-                table.options,
-                needs=needs,
-                outputs=outputs,
-                lookups=self.settings.series,
-            )
+            return
+        runs = []
+        try:
+            runs = self._selected(table.selection)
+        except FigflowError as error:
+            own["problem"] = f"tables.{name}: {error}"
+        settings = table.options | {"runs": [run for run, _ in runs]}
+        own["needs"] = list(dict.fromkeys(job for _, job in runs))
+        own["sql"] = bool({"derive", "filter"} & settings.keys())
+        self.quoted[f"tables.{name}"] = self.add("table", name, settings, **own)

@@ -71,7 +71,7 @@ def report(plan: Plan, started_ns: int) -> None:
             _say(f"{job.outputs[0]} is out of date; `snakemake figures` writes it")
     if moved:
         _say(f"moved to {STALE}/, as they are out of date: {listing(moved)}")
-    for note in partial_trials(plan, drawn):
+    for note in partial_trials(plan, drawn + [key for key, job in plan.quoted.items() if ran(job)]):
         _say(f"note: {note}")
 
 
@@ -79,7 +79,7 @@ def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
     """A mean over half the seeds looks like any other."""
     users: dict[tuple[str, int | None], list[str]] = {}
     for figure in figures:
-        for name in plan.settings.recorded(*(p.data for p in plan.settings.figures[figure].panels)):
+        for name in plan.settings.behind(figure):
             if (dataset := plan.settings.datasets[name]).trial:
                 users.setdefault((dataset.trial, dataset.take), []).append(figure)
     return [

@@ -95,6 +95,8 @@ def resolve(document: Document) -> ResolvedPaper:
         include=paper.artifact.include,
         too_wide=publishing.too_wide(paper, figures, venue),
     )
+    asked = {name: each.query for name, each in resolved.numbers.items() if each.query}
+    queries.link({("numbers", n): query for n, query in asked.items()}, list(datasets), problems)
     problems.raise_any()
     return resolved
 

@@ -45,7 +45,7 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
     for name, job in plan.figures.items():
         made[str(expected.csv_path(name))] = expected.compress(Path(job.outputs[1]).read_bytes())
 
-    scripts = {path for job in plan.figures.values() for path in origins.code(job)}
+    scripts = {path for job in plan.makers() for path in origins.code(job)}
     pins = environment.pins(path for path in scripts if path.endswith(".py"))
     name, content = environment.wheel()
     wheel = f"environment/{name}"
@@ -69,7 +69,7 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
 def _inputs(plan: Plan) -> list[str]:
     found = [PAPER, *filter(os.path.isfile, ["Snakefile"])]
     found += paths.files_in("profiles/default") if Path("profiles/default").is_dir() else []
-    found += [path for job in plan.figures.values() for path in origins.files(job)]
+    found += [path for job in plan.makers() for path in origins.files(job)]
     for name, trial in plan.trials.items():
         found += origin.sources(name, trial)
         for take in store.takes(name)[-1:]:

@@ -13,7 +13,6 @@ from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.publish import origins, statistics, values
-from figflow.spec.publishing import Number
 from figflow.trials import store
 
 FOLDER = Path("expected")
@@ -58,9 +57,13 @@ def describe(plan: Plan, built: list[Job]) -> dict[str, Any]:
             results["tables"][job.name] = {"tex": digests[0], "values": values.stored(job.folder)}
         else:
             for name, value in values.stored(job.folder).items():
-                number = Number.model_validate(plan.settings.numbers[name].options)
-                text = values.shown(value, number.format)
+                text = values.shown(value, plan.settings.numbers[name].options["format"])
                 results["numbers"][name] = {"text": text, "value": value}
+    for key, job in plan.quoted.items():
+        section, _, name = key.partition(".")
+        if name in results[section]:
+            results["data"] |= (data := origins.data(job))
+            results[section][name]["data"] = list(data)
     results["takes"] = {name: max(store.takes(name)) for name in plan.trials if store.takes(name)}
     return results
 

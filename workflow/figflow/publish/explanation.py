@@ -8,8 +8,9 @@ from typing import Any
 
 from figflow.errors import listing
 from figflow.plan.graph import Plan
-from figflow.publish import doubts, origins
+from figflow.publish import doubts, origins, quoting
 from figflow.tables.account import Account
+from figflow.tables.result import Sliced
 
 Line = tuple[str, str]
 _MOST_PANELS = 3
@@ -25,12 +26,25 @@ def of_figure(plan: Plan, name: str) -> dict[str, Any]:
     if figure.draw.script:
         files = list(origins.data(plan.figures[name]))
         found["script"] = {"path": figure.draw.script, "files": files}
-    found["panels"] = [
+    return found | {"panels": _described(panels)}
+
+
+def of_quoted(plan: Plan, key: str) -> dict[str, Any]:
+    """Of a number or a table with no figure, once its job has run."""
+    waive = plan.settings.quoted(key).waive
+    return {
+        "files": list(origins.data(plan.quoted[key])),
+        "findings": [asdict(d) | {"waived": waive.get(d.check)} for d in quoting.doubts(plan, key)],
+        "panels": _described(quoting.panels(plan, key)),
+    }
+
+
+def _described(panels: list[Sliced]) -> list[dict[str, Any]]:
+    return [
         {"panel": panel.name, **asdict(panel.result.account), "used": panel.result.account.used}
         | {"notes": panel.result.notes}
         for panel in panels
     ]
-    return found
 
 
 def _account(panel: dict[str, Any]) -> Iterator[Line]:

@@ -10,7 +10,7 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
-from figflow.publish import continuity, doubts
+from figflow.publish import continuity, doubts, quoting
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -21,6 +21,7 @@ class Checked:
     path: str
     findings: list[Finding]
     waivers: dict[str, str] = field(default_factory=dict)
+    is_pdf: bool = True
 
     def level(self, finding: Finding) -> str:
         return "waived" if finding.check in self.waivers else finding.level
@@ -58,6 +59,19 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
     return checked
 
 
+def of_quoted(plan: Plan) -> list[Checked]:
+    """Of the numbers and tables that no figure stands behind."""
+    return [
+        Checked(
+            key,
+            [Finding(level="warning", **asdict(each)) for each in quoting.doubts(plan, key)],
+            plan.settings.quoted(key).waive,
+            is_pdf=False,
+        )
+        for key in plan.quoted
+    ]
+
+
 def report(files: list[Checked], venue: str) -> tuple[str, bool]:
     """What to print, with the errors last, where they stay in view; and whether all passed."""
     lines, counts = [], []
@@ -73,6 +87,7 @@ def report(files: list[Checked], venue: str) -> tuple[str, bool]:
                 lines.append(f"    {advice}")
         if found or level != "waived":
             counts.append(f"{len(found)} {level}{'s' * (len(found) != 1 and level != 'waived')}")
-    what = f"{len(files)} PDF{'s' * (len(files) != 1)}"
+    pdfs = sum(file.is_pdf for file in files)
+    what = f"{pdfs} PDF{'s' * (pdfs != 1)}"
     lines.append(f"checked {what} for {venue}: {', '.join(reversed(counts))}")
     return "\n".join(lines), not any(file.at("error") for file in files)

@@ -11,7 +11,6 @@ from PIL.Image import Image
 
 from figflow.plan.graph import Plan
 from figflow.publish import explanation, findings, origins, templates, values
-from figflow.spec.publishing import Number
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
 _MOST_PIXELS = 4000  # on a side
@@ -60,9 +59,10 @@ def _png(image: Image) -> str:
     return base64.b64encode(stored.getvalue()).decode()
 
 
-def _number(plan: Plan, name: str) -> tuple[str, str, str, list[tuple[str, bool, str]]]:
-    number = Number.model_validate(plan.settings.numbers[name].options)
+def _number(plan: Plan, name: str) -> tuple[str, str, str | None, list[tuple[str, bool, str]]]:
+    number = plan.settings.numbers[name]
     value = values.stored(plan.jobs["numbers", "numbers"].folder)[name]
     claims = plan.settings.claims.items()
     judged = [(title, *values.judge(c, value)) for title, c in claims if c.number == name]
-    return name, f"{values.shown(value, number.format)} {number.unit or ''}", number.figure, judged
+    text = f"{values.shown(value, number.options['format'])} {number.options['unit'] or ''}"
+    return name, text, number.figure, judged

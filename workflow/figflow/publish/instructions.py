@@ -19,7 +19,7 @@ def _cell(text: str) -> str:
 def readme(
     plan: Plan, manifest: dict[str, Any], results: dict[str, Any], output: str, wheel: str
 ) -> str:
-    data = {path for each in manifest["figures"].values() for path in each["data"]}
+    data = results["data"]
     size = sum((plan.digests.signatures.get(path) or [0])[0] for path in data)
     if (total_s := manifest["rebuild_s"]) is None:
         # A job takes a second or two to start, and a compressed log is read at about 1 MB/s.
@@ -27,7 +27,7 @@ def readme(
     claims = []
     for name, claim in plan.settings.claims.items():
         verdict = values.judge(claim, results["numbers"][claim.number]["value"])
-        claims.append((name, plan.settings.numbers[claim.number].figure, *verdict))
+        claims.append((name, plan.settings.numbers[claim.number].figure or "sql", *verdict))
     return templates.render(
         "readme.md",
         **manifest,

@@ -37,6 +37,8 @@ class Entry:
     """The values of `x` that the statistics are taken over, where those are settings."""
     endless: set[str] = field(default_factory=set)
     """The statistics that are infinite, and so have no value."""
+    status: str | None = None
+    """How its point failed; or its first, if they all did."""
 
     @property
     def name(self) -> str:
@@ -44,16 +46,21 @@ class Entry:
 
     def value(self, stat: str, unit: str | None) -> float | None:
         """None if it was not measured, as for a run that failed."""
-        value, to = self.stats.get(stat), units.unit_called(unit or "")
-        own = units.UNITS.get(self.units.get(stat) or "")
-        if value is None or to in (None, own):
-            return value
-        if own and to and own.base == to.base:
-            return own.convert(value, to)
-        if to == units.PERCENT and own is None and stat not in result.COUNTS:
-            return value * 100
-        known = f"is in {own.symbol}" if own else "has no unit that figflow knows of"
-        raise FigflowError(f"unit: '{stat}' {known}, so it cannot be given in {unit}. Drop `unit`.")
+        value = self.stats.get(stat)
+        return None if value is None else converted(value, self.units.get(stat), unit, stat)
+
+
+def converted(value: float, symbol: str | None, unit: str | None, name: str) -> float:
+    """From the unit that it is in, to the one that was asked for."""
+    own, to = units.UNITS.get(symbol or ""), units.unit_called(unit or "")
+    if to in (None, own):
+        return value
+    if own and to and own.base == to.base:
+        return own.convert(value, to)
+    if to == units.PERCENT and own is None and name not in result.COUNTS:
+        return value * 100
+    known = f"is in {own.symbol}" if own else "has no unit that figflow knows of"
+    raise FigflowError(f"unit: '{name}' {known}, so it cannot be given in {unit}. Drop `unit`.")
 
 
 def load(folder: Path | str, x: Any = None) -> list[Entry]:
@@ -70,16 +77,25 @@ def load(folder: Path | str, x: Any = None) -> list[Entry]:
             frame = result.frame(folder, number).dropna(subset=["x", "y"])
             frame = frame[frame["status"] == "ok"] if "status" in frame else frame
             measured = {key: tuple(at) for key, at in frame.groupby("series", observed=True)["x"]}
+        failed = _failed(result.frame(folder, number), x) if "failed" in own.units else {}
         for key, stats in found.items():
             finite = {n: v if v is None or math.isfinite(v) else None for n, v in stats.items()}
             endless = {n for n, v in stats.items() if v is not None and math.isinf(v)}
             columns, at = own.series.get(key, Series()).values, measured.get(key, ())
-            entries.append(Entry(name, key, panel.facet, columns, finite, unit, at, endless))
+            entries.append(
+                Entry(name, key, panel.facet, columns, finite, unit, at, endless, failed.get(key))
+            )
     if x is not None and not places:
         raise FigflowError("x: only a figure of lines or bars has points")
     if x is not None and not any(is_at(place, x) for place in places):
         raise FigflowError(f"x: no point is at {x}. Choose from: {listing(dict.fromkeys(places))}.")
     return entries
+
+
+def _failed(frame: pd.DataFrame, x: Any) -> dict[str, str]:
+    rows = frame if x is None else frame[frame["x"].map(lambda at: is_at(at, x)).astype(bool)]
+    statuses = rows.groupby("series", observed=True)["status"] if "status" in rows else ()
+    return {str(key): own.iloc[0] for key, own in statuses if (own != "ok").all()}
 
 
 def _has_settings(own: Result) -> bool:

@@ -1,20 +1,20 @@
-"""A table of statistics, as a booktabs `tabular`."""
+"""A table of a figure's statistics."""
 
 from collections.abc import Callable
 from typing import Any
 
-from figflow.publish import latex, statistics, values
+from figflow.errors import FigflowError
+from figflow.publish import statistics, values
+from figflow.publish.grids import Cell, Grid
 from figflow.publish.statistics import Entry
-from figflow.spec.publishing import Table
+from figflow.spec.publishing import Table, TableColumn
 from figflow.tables.series import called, declared
 
 EACH = "each"
 Lookup = Callable[[str], Any]
-Cells = dict[str, dict[str, float | None]]
 
 
-def cells(table: Table, load: Callable[[Any], list[Entry]]) -> Cells:
-    """Values by row and heading. None marks what was not measured."""
+def grid(table: Table, load: Callable[[Any], list[Entry]], lookup: Lookup) -> Grid:
     pools = {}
     for heading, column in table.columns.items():
         with values.blaming(f"columns.{heading}"):
@@ -22,13 +22,42 @@ def cells(table: Table, load: Callable[[Any], list[Entry]]) -> Cells:
             panels = {entry.panel for entry in statistics.having(pool, column.stat)}
             pools[heading] = [entry for entry in pool if entry.panel in panels]
     rows = table.rows or [row for pool in pools.values() for row in _row_names(pool)]
-    found: Cells = {row: {} for row in rows}
-    for row in found:
+    found = Grid([table.heading], [])
+    for heading, column in table.columns.items():
+        found.heads.append(
+            (column.group or "", heading if column.heading is None else column.heading)
+        )
+    for row in dict.fromkeys(rows):
         statistics.choose([entry for pool in pools.values() for entry in pool], row, "rows")
+        cells = []
         for heading, column in table.columns.items():
             with values.blaming(f"columns.{heading}"):
-                found[row][heading] = values.evaluate(column, _finder(pools[heading], row))
+                cell = _cell(column, _finder(pools[heading], row))
+            cell.best, cell.status = (
+                column.best or table.best,
+                cell.status if table.failures else None,
+            )
+            cell.rivals = heading if table.among == "rows" else (row, column.group)
+            cells.append(found.store(f"{row}, {heading}", cell))
+        found.rows.append(((label(row, load(None), lookup),), cells))
     return found
+
+
+def _cell(column: TableColumn, find: Callable[[str | None, str], Entry | None]) -> Cell:
+    cell = Cell(values.evaluate(column, find), column.format)
+    if (entry := find(None, "series")) is None:
+        return cell
+    cell.status = entry.status
+    if cell.value is not None and column.error == "sd":
+        if "count" not in entry.stats:
+            raise FigflowError("error: this figure's mean has no standard deviation")
+        if (spread := entry.value("sd", column.unit)) is not None:
+            cell.ends, cell.plus_minus = (cell.value - spread, cell.value + spread), True
+    elif column.error:
+        low, high = (entry.value(end, column.unit) for end in ("low", "high"))
+        if cell.value is not None and low is not None and high is not None:
+            cell.ends = low, high
+    return cell
 
 
 def _row_names(pool: list[Entry]) -> list[str]:
@@ -67,18 +96,3 @@ def label(row: str, entries: list[Entry], lookup: Lookup) -> str:
     if row == entry.series:
         return series
     return {entry.panel: panel, entry.name: f"{panel}, {series}"}.get(row, series)
-
-
-def tabular(table: Table, found: Cells, labels: dict[str, str]) -> str:
-    def line(parts: list[str]) -> str:
-        return " & ".join(parts) + r" \\"
-
-    def cell(value: float | None, heading: str) -> str:
-        form = table.columns[heading].format
-        return "--" if value is None else latex.number(values.shown(value, form))
-
-    lines = [rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}", r"\toprule"]
-    lines += [line([latex.text(h) for h in (table.heading, *table.columns)]), r"\midrule"]
-    for row, own in found.items():
-        lines.append(line([latex.text(labels[row]), *(cell(v, h) for h, v in own.items())]))
-    return latex.HEADER + "\n".join([*lines, r"\bottomrule", r"\end{tabular}%"]) + "\n"

@@ -1,6 +1,7 @@
 """Judge rebuilt results against the recorded ones."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,21 +39,19 @@ class Comparison:
     """Why a job failed, by its stage and name."""
 
     def verdicts(self) -> list[Verdict]:
-        figures = list(self._section("figure", "draw"))
-        return [
-            *figures,
+        made = [
+            *self._section("figure", "draw"),
             *self._section("number", "numbers"),
             *self._section("table", "table"),
-            *self._data(figures),
-            *self._trials(),
-            *claims(self.settings, self.new),
         ]
+        return [*made, *self._data(made), *self._trials(), *claims(self.settings, self.new)]
 
     def _tolerance(self, name: str) -> float:
         """Of a figure or a trial. A figure of a trial that was measured again takes the trial's."""
         declared, datasets = self.settings.tolerance, self.settings.datasets
-        panels = self.settings.figures[name].panels if name in self.settings.figures else []
-        trials = {datasets[n].trial for n in self.settings.recorded(*(p.data for p in panels))}
+        trials = set()
+        with suppress(KeyError):  # it is a trial, or no longer in paper.yaml
+            trials = {datasets[each].trial for each in self.settings.behind(name)}
         inherited = [declared[t] for t in self._remeasured() if t in declared and t in trials]
         return float(declared.get(name, max(inherited, default=declared.get("all", 0))))
 
@@ -80,14 +79,14 @@ class Comparison:
                 word, detail = DIFFERENT, "is not recorded"
             elif kind == "figure":
                 word, detail = self._figure(name, old[name], new[name])
-            elif old[name] == new[name]:
+            elif old[name] | {"data": 0} == new[name] | {"data": 0}:
                 word, detail = IDENTICAL, old[name].get("text", "")
             else:
                 before, after = (
                     e[name].get("values") or {"value": e[name]["value"]} for e in (old, new)
                 )
                 found = differences.of_values(before, after)
-                word, detail = self._weigh(found, declared[name].figure)
+                word, detail = self._weigh(found, declared[name].figure or f"{kind}s.{name}")
             yield Verdict(kind, name, word, detail)
 
     def _figure(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> tuple[str, str]:
@@ -112,14 +111,20 @@ class Comparison:
             return DIFFERENT, "its PDF has other bytes, and its CSV has no numbers to compare"
         return SAME, "its PDF has other bytes" if old["pdf"] != new["pdf"] else ""
 
-    def _data(self, figures: list[Verdict]) -> Iterator[Verdict]:
+    def _data(self, made: list[Verdict]) -> Iterator[Verdict]:
         """Changed data fails even if no plotted number moves, unless its figures are allowed to."""
-        moved = [each.name for each in figures if each.word not in (IDENTICAL, SAME)]
+        prefixes = {"figures": "", "numbers": "numbers.", "tables": "tables."}
+        moved = [prefixes[f"{v.kind}s"] + v.name for v in made if v.word not in (IDENTICAL, SAME)]
+        read = {
+            prefix + name: each.get("data", ())
+            for section, prefix in prefixes.items()
+            for name, each in self.old[section].items()
+        }
         for path, digest in self.old["data"].items():
             now = self.new["data"].get(path) or of_file(path)
             if now == digest:
                 continue
-            readers = [name for name, each in self.old["figures"].items() if path in each["data"]]
+            readers = [name for name, paths in read.items() if path in paths]
             affected = [name for name in readers if name in moved]
             effect = f"no number moved in {listing(readers)}"
             effect = f"affects {listing(affected)}" if affected else effect

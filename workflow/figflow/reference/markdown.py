@@ -24,6 +24,9 @@ _TITLES = {
     "Joined": "Dataset of several sources",
     "Recorded": "Dataset of a trial",
     "Queried": "Dataset of a query",
+    "QueriedNumber": "Number of a query",
+    "TableColumn": "Column of a table",
+    "DatasetTable": "Table of a dataset",
     "Modelled": "Modelled dataset",
 }
 # What plan/resolve.py validates the loosely typed keys with.
@@ -33,8 +36,8 @@ _REALLY = {
     ("Paper", "datasets"): "mapping of Files, Joined, Recorded, Queried or Modelled",
     ("Paper", "figures"): "mapping of Figure or Script",
     ("Paper", "trials"): "mapping of Trial",
-    ("Paper", "numbers"): "mapping of Number",
-    ("Paper", "tables"): "mapping of Table",
+    ("Paper", "numbers"): "mapping of Number or QueriedNumber",
+    ("Paper", "tables"): "mapping of Table or DatasetTable",
     ("Paper", "claims"): "mapping of Claim",
     ("Paper", "tolerance"): "text or mapping",
     ("Panel", "overlay"): "list of Panel",

@@ -12,7 +12,15 @@ from figflow import kinds, readers
 from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.figures import Figure, Panel, Script, Series, Window
 from figflow.spec.paper import CustomVenue, Paper
-from figflow.spec.publishing import Claim, Number, Table, Value
+from figflow.spec.publishing import (
+    Claim,
+    DatasetTable,
+    Measure,
+    Number,
+    QueriedNumber,
+    Table,
+    TableColumn,
+)
 from figflow.spec.schedules import Modelled
 from figflow.spec.trials import Trial
 from figstyle.venues import VENUES
@@ -24,7 +32,7 @@ FILE = "paper.schema.json"
 _TEXT = {"type": ["string", "number"]}
 _PATHS = {"type": ["string", "number", "array"], "items": _TEXT}
 _ENTRIES = (Paper, CustomVenue, Series, Files, Joined, Recorded, Queried, Modelled, Figure, Panel)
-_ENTRIES_AFTER = (Trial, Number, Table, Claim)
+_ENTRIES_AFTER = (Trial, Number, QueriedNumber, Table, DatasetTable, Claim)
 
 
 class _Generator(GenerateJsonSchema):
@@ -128,7 +136,8 @@ def build() -> Schema:
     for keys in (defs[Files]["properties"], defs[Source]["properties"]):
         keys["format"]["examples"] = sorted(readers.registry())
     window = defs[Window]["properties"]["seconds"]
-    short_forms: dict[Model, Schema] = {Window: window, Source: _PATHS, Value: _TEXT}
+    short_forms: dict[Model, Schema] = {Window: window, Source: _PATHS}
+    short_forms |= {TableColumn: _TEXT, Measure: _TEXT}
     for model, short in short_forms.items():
         long = dict(defs[model])
         defs[model].clear()
@@ -142,8 +151,8 @@ def build() -> Schema:
         "datasets": _or_short(_PATHS, dataset),
         "figures": figure,
         "trials": defs.ref(Trial),
-        "numbers": defs.ref(Number),
-        "tables": defs.ref(Table),
+        "numbers": _by_key({"sql": defs.ref(QueriedNumber)}, defs.ref(Number)),
+        "tables": _by_key({"data": defs.ref(DatasetTable)}, defs.ref(Table)),
         "claims": defs.ref(Claim),
     }
     paper = defs.all.pop(defs.refs[Paper].rpartition("/")[2])

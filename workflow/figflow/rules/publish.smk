@@ -56,6 +56,7 @@ rule check:
     input:
         PLAN.inputs("check", "all"),
         PLAN.products("draw"),
+        [job.receipt_path for job in PLAN.quoted.values()],
     shell:
         JOB
 

@@ -104,10 +104,13 @@ class ResolvedFigure(Struct):
 
 
 class Quoted(Struct):
-    """An entry of `numbers` or `tables`."""
+    """An entry of `numbers` or `tables`. It has a `figure`, a `query` or a `selection`."""
 
-    figure: str
+    figure: str | None
     options: Written
+    query: ResolvedDataset | None = None
+    selection: ResolvedPanel | None = None
+    waive: dict[str, str] = field(default_factory=dict)
 
 
 class ResolvedClaim(Struct):
@@ -132,6 +135,19 @@ class ResolvedPaper(Struct):
     latex: str | None
     include: list[str]  # in the artifact
     too_wide: list[str]
+
+    def quoted(self, key: str) -> Quoted:
+        """By `numbers.NAME` or `tables.NAME`."""
+        section, _, name = key.partition(".")
+        return (self.numbers if section == "numbers" else self.tables)[name]
+
+    def behind(self, name: str) -> list[str]:
+        """The recorded datasets of a figure; or of `numbers.NAME` or `tables.NAME`, with none."""
+        if name in self.figures:
+            return self.recorded(*(panel.data for panel in self.figures[name].panels))
+        own = self.quoted(name)
+        direct = own.query.inputs if own.query else [own.selection.data] if own.selection else []
+        return self.recorded(*direct)
 
     def recorded(self, *names: str) -> list[str]:
         """These datasets, with each query replaced by those that it stands on."""

@@ -9,7 +9,9 @@ from figflow.stages.task import Task, say
 def run(task: Task) -> None:
     plan = Plan()
     checked = findings.of_paper(plan)
-    say(findings.report(list(checked.values()), plan.settings.venue.name)[0])
+    say(
+        findings.report([*checked.values(), *findings.of_quoted(plan)], plan.settings.venue.name)[0]
+    )
     if failed := [name for name, file in checked.items() if file.at("error")]:
         raise FigflowError(
             f"not ready to print: {listing(failed)}. To accept a fault, give the figure "

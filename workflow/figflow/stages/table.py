@@ -2,19 +2,41 @@
 
 from functools import cache, partial
 
+import msgspec
+
 from figflow.files import atomic
-from figflow.publish import statistics, tables, values
-from figflow.spec.publishing import Table
+from figflow.publish import grids, pivots, statistics, tables, values
+from figflow.spec.publishing import DatasetTable, Table
+from figflow.spec.resolved import RunFolder
 from figflow.stages.task import Task, say
+from figflow.tables import result
+from figflow.tables.result import Sliced
+from figflow.tables.selection import select
+
+
+def _of_dataset(task: Task) -> grids.Grid:
+    written = dict(task.written)
+    runs = msgspec.convert(written.pop("runs"), list[RunFolder])
+    options = DatasetTable.model_validate(written)
+    data = select(options, runs)
+    with values.blaming(f"tables.{task.name}"):
+        grid, measured = pivots.grid(options, data, task.lookup)
+    result.store(
+        [Sliced(each.heading, 0, {}, {}, [], each.result) for each in measured], task.folder
+    )
+    for doubt in dict.fromkeys(doubt for each in measured for doubt in each.result.doubts):
+        say(f"warning: tables.{task.name}: {doubt}")
+    return grid
+
+
+def _of_figure(task: Task) -> grids.Grid:
+    load = cache(partial(statistics.load, task.needs[0]))
+    with values.blaming(f"tables.{task.name}"):
+        return tables.grid(Table.model_validate(task.written), load, task.lookup)
 
 
 def run(task: Task) -> None:
-    table = Table.model_validate(task.written)
-    load = cache(partial(statistics.load, task.needs[0]))
-    with values.blaming(f"tables.{task.name}"):
-        cells = tables.cells(table, load)
-    labels = {row: tables.label(row, load(None), task.lookup) for row in cells}
-    flat = {f"{row}, {head}": value for row, own in cells.items() for head, value in own.items()}
-    values.store(task.folder, flat)
-    atomic.write_text(task.outputs[0], tables.tabular(table, cells, labels))
+    grid = _of_figure(task) if "figure" in task.written else _of_dataset(task)
+    values.store(task.folder, grid.stored)
+    atomic.write_text(task.outputs[0], grids.tabular(grid))
     say(f"wrote {task.outputs[0]}")

@@ -27,6 +27,7 @@ def statistics(values: Any) -> dict[str, float]:
         return {"count": 0}
     with np.errstate(invalid="ignore"):
         found = {"count": len(values), "mean": float(values.mean()), "sum": float(values.sum())}
+        found |= {"sd": float(values.std(ddof=1))} if len(values) > 1 else {}
         found |= dict(zip(SHARES, percentile(values, list(SHARES.values())).tolist(), strict=True))
     return found | ({"geomean": float(np.exp(np.log(values).mean()))} if found["min"] > 0 else {})
 

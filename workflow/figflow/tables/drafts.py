@@ -13,11 +13,13 @@ from figflow.lazy import pa, pc, pq
 from figflow.tables import sql
 from figflow.tables.columns import Column, visible
 from figflow.tables.run import Run
+from figflow.tables.values import FAILURES
 
 Part = dict[str, Any]
 
 EVENT_TABLES = ("memory", "reserved", "chunks", "events")
 """Their rows mean something only together, so no shaping changes them."""
+_NUMBERS = ("int64", "double")
 
 
 class Draft(Run):
@@ -82,17 +84,38 @@ class Draft(Run):
         return Run(self.index, self.labels)
 
 
+def _empty(rows: int, kind: Any = None) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.nulls(rows, kind)])
+
+
+def _failures(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The statuses of a column that holds nothing but words such as OOM."""
+    if column.type != pa.string() or column.null_count == len(column):
+        return None
+    places = pc.index_in(pc.utf8_lower(column), pa.array([*FAILURES]))
+    found = pa.chunked_array([pa.array([*FAILURES.values()])]).take(places)
+    return found if found.null_count == column.null_count else None
+
+
+def statuses(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """Why each of a column's cells has no value, where a reader found that out."""
+    if f"{name}_status" in table.column_names:
+        return sql.plain(table[f"{name}_status"], name).cast(pa.string())
+    own = name in table.column_names and not name.endswith("status") and _failures(table[name])
+    return own or _empty(len(table), pa.string())
+
+
 def alike(columns: Iterable[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     """In one type: their own, or numbers, or else text. An empty column has no say."""
     columns = list(columns)
+    if any(str(each.type) in _NUMBERS and each.null_count < len(each) for each in columns):
+        columns = [_empty(len(each)) if _failures(each) else each for each in columns]
     kinds = {each.type for each in columns if each.null_count < len(each)}
     kinds = kinds or {each.type for each in columns if each.type != pa.null()} or {pa.float64()}
-    numeric = kinds <= {pa.int64(), pa.float64()}
+    numeric = all(str(kind) in _NUMBERS for kind in kinds)
     kind = kinds.pop() if len(kinds) == 1 else pa.float64() if numeric else pa.string()
     return [
-        each.cast(kind, safe=False)
-        if each.null_count < len(each)
-        else pa.chunked_array([pa.nulls(len(each), kind)])
+        each.cast(kind, safe=False) if each.null_count < len(each) else _empty(len(each), kind)
         for each in columns
     ]
 
@@ -109,7 +132,7 @@ def gathered(drafts: Sequence[Draft], table: str, names: Sequence[str]) -> pa.Ta
     views = [(draft.view(part, names), part["rows"]) for draft, part in parts]
     columns = {}
     for name in names:
-        pieces = [view.get(name, pa.chunked_array([pa.nulls(rows)])) for view, rows in views]
+        pieces = [view.get(name, _empty(rows)) for view, rows in views]
         labels = [draft.labels.get(name) for draft, _ in parts]
         if any(isinstance(label, str) for label in labels):  # 2.0 beside 2.10 keeps its spelling
             pieces = [

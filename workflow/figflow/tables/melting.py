@@ -62,6 +62,7 @@ def _chosen(runs: Sequence[Draft], options: Melt, headers: dict[str, str]) -> tu
         stored = {name for part in parts for name in part["columns"]}
         stored -= {name for part in parts for name in part["instants"]}
         known = [name for name in drafts.columns_of(runs, table) if name in stored]
+        known = [c for c in known if not (c.endswith("_status") and c[:-7] in stored)]
         every += known
         if isinstance(options.columns, str):
             fits = re.compile(options.columns).fullmatch
@@ -117,15 +118,18 @@ def _melted(
 ) -> pa.Table:
     table = run.stored(part)
     row, column = np.divmod(np.arange(len(table) * len(names)), len(names))
-    values = []
-    for name in names:
-        cells, factor = sql.plain(table[name], name), factors.get(name, 1)
-        if factor != 1 and cells.type == pa.string():
-            raise FigflowError(f"'{name}' holds words; list them under the dataset's `missing`")
-        values.append(cells if factor == 1 else pc.multiply(cells, factor))
-    made = {name: table[name].take(row) for name in table.column_names if name not in names}
+    values = drafts.alike(sql.plain(table[name], name) for name in names)
+    if any(factor != 1 for factor in factors.values()):
+        if values[0].type == pa.string():
+            raise FigflowError("the columns hold words; list them under the dataset's `missing`")
+        values = [pc.multiply(each, factors[n]) for each, n in zip(values, names, strict=True)]
+    gone = {*names, *(f"{name}_status" for name in names)}
+    made = {name: table[name].take(row) for name in table.column_names if name not in gone}
     made |= {key: pa.array([own[name] for name in names]).take(column) for key, own in keys.items()}
     made[value] = drafts.joined(values).take(column * len(table) + row)
+    why = drafts.joined(drafts.statuses(table, name) for name in names)
+    if why.null_count < len(why):
+        made[f"{value}_status"] = why.take(column * len(table) + row)
     if any(objects := [run.column(name).per for name in names]):
         own = np.arange(len(table))
         each = [table[per].fill_null(-1).to_numpy() if per else own for per in objects]

@@ -96,11 +96,13 @@ def _derive(runs: Sequence[Draft], name: str, expression: _Expression) -> None:
                     f"'{name}' is taken, and cannot be replaced; choose another name"
                 )
             stored = run.stored(part)
-            if name in stored.column_names:
-                stored = stored.set_column(stored.column_names.index(name), name, values)
-            else:
-                stored = stored.append_column(name, values)
-            run.replace(part, stored)
+            columns = dict(zip(stored.column_names, stored.columns, strict=True)) | {name: values}
+            # What is computed from a run that ran out of memory is missing for the same reason.
+            if values.null_count and expression.names:
+                why = pc.coalesce(*(drafts.statuses(stored, each) for each in expression.names))
+                if (why := pc.if_else(values.is_null(), why, None)).null_count < len(why):
+                    columns[f"{name}_status"] = why
+            run.replace(part, pa.table(columns))
     for run in runs:
         # Made only of the fields of enclosing objects, it counts once for each innermost one.
         objects = {run.column(each).per for each in expression.names if each not in run.labels}

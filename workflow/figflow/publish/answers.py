@@ -1,0 +1,26 @@
+"""The one value of a query, as an entry of `numbers`."""
+
+import math
+
+from figflow.errors import FigflowError
+from figflow.publish import statistics
+from figflow.tables.run import Run
+from figflow.tables.values import is_number, scalar
+
+
+def of_query(run: Run, unit: str | None) -> float:
+    frame = run.table(run.tables[0])
+    if frame.shape != (1, 1):
+        rows, columns = frame.shape
+        raise FigflowError(f"should give one value, but gives {rows:,} rows of {columns} columns")
+    value, record = scalar(frame.iloc[0, 0]), run.column(frame.columns[0])
+    if value is None:
+        raise FigflowError("gives NULL, as an average of no rows does. Check its conditions.")
+    if not is_number(value) or not math.isfinite(value):
+        raise FigflowError(f"should give a finite number, but gives {value!r}")
+    if unit not in (None, "%") and record.unit is None:
+        raise FigflowError(
+            f"its value has no known unit to convert to {unit}. Name it by the one that it is in, "
+            "as in `AS time_s`."
+        )
+    return statistics.converted(value, record.unit, unit, record.name)

@@ -1,0 +1,111 @@
+"""A table's cells and headings, and the booktabs `tabular` that they make."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from math import floor, log10
+
+from figflow.publish import latex, values
+
+_STATUSES = {"oom": "OOM"}
+
+
+@dataclass
+class Cell:
+    value: float | None = None
+    form: str | None = None
+    ends: tuple[float, float] | None = None
+    """Of its interval."""
+    plus_minus: bool = False
+    status: str | None = None
+    """Why it has no value."""
+    best: str | None = None
+    rivals: Hashable = None
+    """The same for all the cells among which the best is chosen."""
+
+    def shown(self, number: float) -> str:
+        """With an interval, all have the value's decimals, and enough for the interval to show."""
+        if self.value is None or self.ends is None or self.form:
+            return values.shown(number, self.form)
+        size, spread = abs(self.value) or 1, (self.ends[1] - self.ends[0]) / 2
+        usual = 2 - floor(log10(size))
+        needed = min(-floor(log10(spread)), usual + 3) if spread > 0 else 0
+        return values.shown(number, f".{max(usual, needed, 0)}f")
+
+
+@dataclass
+class Grid:
+    stubs: list[str]
+    """The headings of the columns that name the rows."""
+    heads: list[tuple[str, ...]]
+    """Each other column's headings, the outermost first."""
+    rows: list[tuple[tuple[str, ...], list[Cell]]] = field(default_factory=list)
+    stored: dict[str, float | None] = field(default_factory=dict)
+    """Its values before rounding, for `figflow verify`."""
+
+    def store(self, name: str, cell: Cell) -> Cell:
+        self.stored[name] = cell.value
+        if cell.ends:
+            self.stored |= dict(zip((f"{name}, low", f"{name}, high"), cell.ends, strict=True))
+        return cell
+
+
+def _winners(grid: Grid) -> set[int]:
+    """Values that print alike are equally good."""
+    contests: dict[Hashable, list[Cell]] = {}
+    for cell in (cell for _, cells in grid.rows for cell in cells if cell.best):
+        contests.setdefault((cell.rivals, cell.best), []).append(cell)
+    found: set[int] = set()
+    for cells in (cells for cells in contests.values() if cells[1:]):
+        known = [(cell.value, cell) for cell in cells if cell.value is not None]
+        if known:
+            best = (min if cells[0].best == "min" else max)(value for value, _ in known)
+            found |= {id(c) for v, c in known if c.shown(v) == c.shown(best)}
+    return found
+
+
+def _text(cell: Cell, *, bold: bool) -> str:
+    if cell.value is None:
+        status = cell.status and _STATUSES.get(cell.status, cell.status.capitalize())
+        return latex.text(status) if status else "--"
+    text = latex.number(cell.shown(cell.value))
+    if bold:
+        text = r"\textbf{" + r"\boldmath" * (r"\ensuremath" in text) + text + "}"
+    if cell.ends is None:
+        return text
+    low, high = cell.ends
+    if cell.plus_minus:
+        return rf"{text} $\pm$ {latex.number(cell.shown((high - low) / 2).removeprefix('+'))}"
+    return f"{text} [{', '.join(latex.number(cell.shown(end)) for end in cell.ends)}]"
+
+
+def _line(parts: list[str]) -> str:
+    return " & ".join(parts) + r" \\"
+
+
+def _headings(grid: Grid) -> Iterator[str]:
+    depth = max(map(len, grid.heads))
+    heads = [("",) * (depth - len(head)) + head for head in grid.heads]
+    for level in range(depth - 1):
+        parts, rules, first = [""] * len(grid.stubs), "", len(grid.stubs) + 1
+        for above, group in groupby(head[: level + 1] for head in heads):
+            span, text = len(list(group)), latex.text(above[-1])
+            parts += [rf"\multicolumn{{{span}}}{{c}}{{{text}}}"] if text else [""] * span
+            rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if text else ""
+            first += span
+        yield from [_line(parts), rules] if rules else []
+    yield _line([latex.text(text) for text in (*grid.stubs, *(head[-1] for head in heads))])
+
+
+def tabular(grid: Grid) -> str:
+    lines = [rf"\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.heads)}}}", r"\toprule"]
+    lines += [*_headings(grid), r"\midrule"]
+    winners, above = _winners(grid), tuple[str, ...]()
+    for labels, cells in grid.rows:
+        # An outer label is printed once for its group of rows.
+        same = sum(labels[: n + 1] == above[: n + 1] for n in range(len(labels) - 1))
+        lines += [r"\addlinespace"] if above and labels[1:] and not same else []
+        names = [""] * same + [latex.text(label) for label in labels[same:]]
+        lines.append(_line(names + [_text(cell, bold=id(cell) in winners) for cell in cells]))
+        above = labels
+    return latex.HEADER + "\n".join([*lines, r"\bottomrule", r"\end{tabular}%"]) + "\n"

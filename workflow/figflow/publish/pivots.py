@@ -1,0 +1,109 @@
+"""A table straight from a dataset. Its cells are estimated as a bar chart's bars are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from figflow.errors import FigflowError, listing
+from figflow.lazy import np, pd
+from figflow.publish import statistics, values
+from figflow.publish.grids import Cell, Grid
+from figflow.publish.tables import Lookup
+from figflow.spec.publishing import VALUE, DatasetTable, Measure
+from figflow.stats import estimates, failures
+from figflow.tables import long
+from figflow.tables.ledger import Ledger
+from figflow.tables.result import Result
+from figflow.tables.selection import Selection
+from figflow.tables.series import called
+from figflow.tables.values import key_of
+from figstyle.units import unit_called
+
+Place = tuple[Any, ...]
+"""Values of the columns that make rows, then of those that make columns."""
+
+
+@dataclass
+class Measured:
+    heading: str
+    cells: dict[Place, Cell]
+    result: Result
+
+
+def grid(options: DatasetTable, data: Selection, lookup: Lookup) -> tuple[Grid, list[Measured]]:
+    measures, across = options.measures, [name for name in options.columns if name != VALUE]
+    table = data.table_with([*options.rows, *across, *(each.column for each in measures)])
+    down = [data.column(table, name, "rows") for name in options.rows]
+    across = [data.column(table, name, "columns") for name in across]
+    if len({*down, *across}) < len(keys := [*down, *across]):
+        raise FigflowError(f"rows and columns name a column twice: {listing(keys)}")
+    among = data.column(table, options.among, "among") if options.among else keys[0]
+    if among not in keys:
+        raise FigflowError(f"among: '{among}' should be one of {listing(keys)}")
+    measured = [_measured(data, each, keys, options) for each in measures]
+    for number, each in enumerate(measured):
+        for place, cell in each.cells.items():
+            cell.rivals = number, *(v for k, v in zip(keys, place, strict=True) if k != among)
+    places = [place for each in measured for place in each.cells]
+    rows = sorted(dict.fromkeys(p[: len(down)] for p in places), key=data.ranking(*down))
+    heads = sorted(dict.fromkeys(p[len(down) :] for p in places), key=data.ranking(*across))
+    level = options.columns.index(VALUE) if VALUE in options.columns else 0
+    groups = list(dict.fromkeys(head[:level] for head in heads))
+    columns = [
+        (each, head)
+        for group in groups
+        for each in measured
+        for head in heads
+        if head[:level] == group
+    ]
+
+    def labels(names: list[str], place: Place) -> tuple[str, ...]:
+        return tuple(called(lookup, *item) for item in zip(names, place, strict=True))
+
+    found = Grid(options.heading or [data.record(name).title for name in down], [])
+    for each, head in columns:
+        own = labels(across, head)
+        found.heads.append((*own[:level], each.heading, *own[level:]))
+    for row in rows:
+        cells = []
+        for each, head in columns:
+            name = ", ".join([key_of(row), each.heading, *map(str, head)])
+            cells.append(found.store(name, each.cells.get((*row, *head), Cell())))
+        found.rows.append((labels(down, row), cells))
+    return found, measured
+
+
+def _measured(
+    data: Selection, measure: Measure, keys: list[str], options: DatasetTable
+) -> Measured:
+    data.ledger = Ledger()
+    rows = long.select(data, None, [measure.column], keys, "value")
+    result, name = rows.result, rows.named[0]
+    failed = failures.find(rows)
+    reasons = {} if failed is None else dict(failed[["series", "status"]].to_numpy())
+    estimate, error = measure.estimate or "mean", measure.error or "none"
+    frame = estimates.points(rows, estimate, error, measure.per or ())
+    with values.blaming(f"value: {name}"):
+        scale = statistics.converted(1, result.y.unit, measure.unit, name)
+    cells = {}
+    for key, y, low, high in frame[["series", "y", "low", "high"]].to_numpy():
+        cell = Cell(form=measure.format, best=measure.best)
+        if pd.isna(y) or key in reasons:
+            cell.status = reasons.get(key) if options.failures else None
+        else:
+            cell.value = y * scale
+            cell.ends = None if np.isnan(low) else (low * scale, high * scale)
+            cell.plus_minus = error in ("sd", "se") and estimate != "geomean"
+        cells[tuple(result.series[key].values[each] for each in keys)] = cell
+    data.ledger.close(result, data.runs, data.table_with(rows.named))
+    remedy = "Add them to `rows` or `columns`, choose with `where`, or average with `per`."
+    result.doubts = [
+        replace(doubt, remedy=remedy) if doubt.check == "pooled-rows" else doubt
+        for doubt in result.doubts
+    ]
+    unit = unit_called(measure.unit or "")
+    title = replace(result.y, unit=unit.symbol if unit else result.y.unit).title
+    if estimate not in ("mean", "count") and len({m.estimate for m in options.measures}) > 1:
+        title += f", {estimate}"
+    return Measured(title if measure.heading is None else measure.heading, cells, result)
