@@ -63,6 +63,13 @@ def test_a_file_may_hold_nothing_but_a_failure(tmp_path, header):
     assert legend(paper.figure("it")) == ["a", "b", "OOM"]
 
 
+def test_a_failure_goes_with_its_cell_when_a_table_is_melted(tmp_path):
+    paper = plot(tmp_path, "model,b1,b2\nm,1,OOM\nn,2,3\n", "kind: bar, x: model, y: v, by: b")
+    path = str(paper / "table.csv")
+    paper.edit("paper.yaml", path, f"{{path: {path}, melt: {{columns: 'b.*', into: [b, v]}}}}")
+    assert paper.csv("it")["status"].tolist() == ["ok", "ok", "oom", "ok"]
+
+
 def test_a_word_far_down_a_long_file_is_kept(tmp_path):
     table = "n,speed\n" + "1,5.5\n" * 400_000 + "2,OOM\n"
     rows = plot(tmp_path, table, "kind: bar, x: n, y: speed, error: none").csv("it")
