@@ -69,6 +69,14 @@ def test_an_overlay_matches_categories_by_name(tmp_path):
     assert ax.lines[-1].get_xydata().tolist() == [[0, 0.352], [1, 0.704]]
 
 
+def test_a_series_points_stand_on_its_own_bars(tmp_path):
+    options = "kind: bar, x: batch, y: latency, by: system, where: {model: p}"
+    ax = plot(tmp_path, TABLE, f"{options}, overlay: [{{kind: scatter}}]").figure("it").axes[0]
+    points = np.concatenate([each.get_offsets() for each in ax.collections])
+    tops = [(bar.get_center()[0], bar.get_height()) for bar in ax.patches]
+    assert np.allclose(points, tops)
+
+
 def test_a_cut_leaves_a_stretch_out_and_keeps_both_pieces_linear(tmp_path, capsys):
     paper = plot(tmp_path, "m,v\na,3\nb,8\nc,96\n", "kind: bar, x: m, y: v, cut: {y: [10, 80]}")
     figure = paper.figure("it")

@@ -88,6 +88,23 @@ def test_a_note_beyond_the_limits_is_reported(tmp_path, capsys):
     assert "'Far' is beyond the limits" in printed(capsys)
 
 
+def test_a_bare_number_far_from_the_data_is_doubted(tmp_path, capsys):
+    plot(tmp_path, TABLE, f"{LINE}, marks: [{{y: 200}}]").build()
+    assert "200 is taken in s" in printed(capsys)
+
+
+def test_many_names_never_overlap_and_every_build_is_the_same(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(2).random((40, 2)), columns=["a", "b"])
+    table["who"] = [f"GPU {n}" for n in range(40)]
+    options = 'kind: scatter, x: a, y: b, names: "{who}"'
+    one, other = (plot(tmp_path / name, table, options) for name in "12")
+    figure = one.figure("it")
+    assert len(shown(figure.axes[0])) == 40
+    assert not faults(one, figure)
+    other.build()
+    assert (one / "figures/it.pdf").read_bytes() == (other / "figures/it.pdf").read_bytes()
+
+
 def test_fits_use_all_rows_and_agree_with_numpy(tmp_path):
     random = np.random.default_rng(0)
     x = random.uniform(1, 100, 20_000)

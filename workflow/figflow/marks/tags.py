@@ -51,7 +51,7 @@ class Tag(Annotation):
         return self.box().size
 
     def put(self, anchor: Any, centre: Any, *, backed: bool = False) -> None:
-        """In pixels. Backed with white, it interrupts a rule."""
+        """In pixels. Backed with white, it shows on a rule or a fill."""
         ax: Any = self.axes
         self.xy = tuple(ax.transAxes.inverted().transform(anchor))
         self.xyann = tuple((centre - anchor) * 72 / ax.figure.dpi)
@@ -84,7 +84,7 @@ def add(ax: Axes, text: str, way: Way, anchors: Callable[[], Any], **style: Any)
     pointer = pointer and pointer | {"shrinkA": 0.5, "mutation_scale": 8}
     style = {"fontsize": rcParams["legend.fontsize"], "ha": "center", "va": "center"} | style
     tag = Tag(text, (0, 0), (0, 0), "axes fraction", "offset points", pointer, False, **style)
-    tag.set(in_layout=False, clip_on=False, zorder=style.get("zorder", 5))
+    tag.set(in_layout=False, clip_on=False, zorder=5)
     tag.way, tag.anchors = way, anchors
     ax.add_artist(tag)
     return tag

@@ -9,11 +9,10 @@ from matplotlib.collections import PathCollection
 
 from figflow.marks.tags import CROWDED, tags_of
 from figflow.page.framing import Frame
-from figflow.page.ink import Ink, around, overlaps, within
+from figflow.page.ink import Ink, around, is_rule, overlaps, within
 
 _DIGIT_EM = 0.76  # a digit's height, with a hair of space
 _MOST_LIFT_PT = 16
-_DATA_ZORDER = 2  # rules lie below it
 
 
 class Ends:
@@ -56,9 +55,7 @@ class Ends:
         centres, sizes, inked = self._lay(rotation := 90 * (upright and up))
         lines = [line for each in self._layered for line in each.ax.lines]
         data: list[Any] = [
-            each
-            for each in lines
-            if each.zorder >= _DATA_ZORDER and each.get_marker() not in ("_", "|")
+            each for each in lines if not is_rule(each) and each.get_marker() not in ("_", "|")
         ]
         data += [
             c
@@ -73,7 +70,7 @@ class Ends:
             centres = tried[np.round(covered).argmin(axis=0), np.arange(len(centres))]
         boxes = around(centres, inked)
         clash, shown = np.tril(overlaps(boxes, boxes), -1), within(self._anchors, ax.bbox.extents)
-        rules = [line for line in lines if line.zorder < _DATA_ZORDER]
+        rules = [line for line in lines if is_rule(line)]
         ruled = Ink(ax, rules).under(boxes) > 0.5 if rules else np.zeros(len(boxes))
         # A line of text has room below it for descenders, which digits lack.
         centres += np.array([0.7, 0] if rotation else [0, -0.7 * (not up)]) * pt

@@ -3,9 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +58,8 @@ def compose(
     lookup: Callable[[str], Any],
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure, and the table of what it plots."""
-    every, panels = panels, [p for p in panels if not drawings[p.number].options.axis]
+    every, stacks = panels, layering.stacks(panels, [each.options for each in drawings])
+    panels = [panel for panel, *_ in stacks]
     across = min(layout.across, len(panels))
     rows = math.ceil(len(panels) / across)
     page_in = layout.width_in, layout.height_in or default_height(layout.width_in, rows, across)
@@ -89,15 +88,18 @@ def compose(
         canvas = Canvas(
             panel.result, options, styles, width, height, page_in, facets, cell.is_last_col()
         )
-        layers = _layers(panel, every, drawings, canvas)
+        layered = partial(layering.draw, stacks[number], every, drawings)
+        layers = layered(canvas)
         framed.append(_frames(figure, cell, layers, labelled))
         if options.zoom:
-            _zoom(framed[-1][0], layers, partial(_layers, panel, every, drawings), labelled)
+            insets.zoom(framed[-1][0], layers, layered, labelled)
         heights.append(height)
         _title(framed[-1][0], panel, options.title, lookup)
         for layer in layers:
             hidden.check(framed[-1][0].layered[-layer.right], layer.drawn)
-            name = "/".join([panel.name] * (layer.panel.facet != panel.facet) + [layer.panel.name])
+            name = layer.panel.name
+            if layer.panel.facet != panel.facet:  # one overlay for all facets
+                name = f"{panel.name}/{name.rpartition('/')[2]}"
             tables.append(layer.rows().assign(panel=name) if every[1:] else layer.rows())
     sharing.limits(framed, panels, layout.share, across)
     sharing.twins(framed, panels, layout.share, across)
@@ -106,66 +108,13 @@ def compose(
             frame.override(labelled_only=len(frames) > 1)
             numerals.tidy(frame.ax.xaxis)
             numerals.tidy(frame.ax.yaxis)
-    _cut([frames[0] for frames in framed], [drawings[p.number].options for p in panels])
+    cuts.cut([frames[0] for frames in framed], [drawings[p.number].options for p in panels])
     sharing.labels(figure, framed, across)
-    _tag(framed, [_with_overlays(p, every, drawings) for p in panels], across)
+    _tag(framed, stacks, across)
     formulas.enlarge(figure)
     legend.add(figure, framed, heights, layout, styles)
     placing.install(figure, [frame for frames in framed for frame in frames])
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
-
-
-def _with_overlays(panel: Sliced, every: list[Sliced], drawings: list[Drawing]) -> list[Sliced]:
-    later = range(panel.number + 1, len(drawings))
-    numbers = list(takewhile(lambda number: drawings[number].options.axis, later))
-    return [panel, *(p for p in every if p.number in numbers and p.facet in ({}, panel.facet))]
-
-
-def _layers(
-    panel: Sliced, every: list[Sliced], drawings: list[Drawing], canvas: Canvas
-) -> list[Layer]:
-    layers = []
-    for each in _with_overlays(panel, every, drawings):
-        (options, draw), own = drawings[each.number], canvas
-        if each is not panel:  # its curves are reduced for the panel's limits
-            axes = {
-                k: v
-                for k, v in canvas.options.axes.items()
-                if options.axis == "left" or k[0] == "x"
-            }
-            options = options.model_copy(update={"axes": axes | options.axes})
-            facets = [other.result for other in every if other.number == each.number]
-            own = replace(canvas, result=each.result, options=options, facets=facets)
-        layers.append(
-            Layer(
-                each, own, draw(own, each.result, own.options), drawings[each.number].options.axes
-            )
-        )
-    return layers
-
-
-def _zoom(
-    frame: Frame, layers: list[Layer], again: Callable[[Canvas], list[Layer]], labelled: Any
-) -> None:
-    canvas = layers[0].canvas
-    assert canvas.options.zoom
-    limits = insets.stretches(frame.plot, canvas.options.zoom, "zoom")
-    axes = canvas.options.axes | {f"{side}lim": ends for side, ends in limits.items()}
-    closer = again(replace(canvas, options=canvas.options.model_copy(update={"axes": axes})))
-    plot, _ = layering.combine(closer, labelled)
-    insets.add(frame, plot, limits, (canvas.width_in / 2, canvas.height_in / 2))
-    for layer, detail in zip(layers, closer, strict=True):
-        layer.include(detail)
-
-
-def _cut(frames: list[Frame], options: list[Panel]) -> None:
-    done: set[tuple[int, str]] = set()
-    for frame, own in zip(frames, options, strict=True):
-        for side, ends in insets.stretches(frame.plot, own.cut, "cut").items() if own.cut else ():
-            shared = getattr(frame.ax, f"get_shared_{side}_axes")().get_siblings(frame.ax)
-            if (id(frame.ax), side) not in done:
-                cuts.apply([each for each in frames if each.ax in shared], side, *ends)
-                done |= {(id(ax), side) for ax in shared}
 
 
 def _frames(figure: Figure, cell: Any, layers: list[Layer], labelled: Any) -> list[Frame]:
@@ -192,14 +141,10 @@ def _title(frame: Frame, panel: Sliced, template: str | None, lookup: Callable[[
         frame.ax.set_title(figstyle.literal(text))
 
 
-def _tag(framed: list[list[Frame]], panels: list[list[Sliced]], across: int) -> None:
+def _tag(framed: list[list[Frame]], stacks: list[list[Sliced]], across: int) -> None:
     """Say so on data that no GPU measured: once, if it holds for every panel."""
-    tags = [
-        ", ".join(
-            sorted({_TAGS.get(p.get("kind", ""), "") for e in own for p in e.provenance} - {""})
-        )
-        for own in panels
-    ]
+    kinds = [{p.get("kind") for each in own for p in each.provenance} for own in stacks]
+    tags = [", ".join(sorted(tag for kind, tag in _TAGS.items() if kind in own)) for own in kinds]
     style: Any = {"fontsize": rcParams["legend.fontsize"], "style": "italic", "color": "0.3"}
     for number, (frames, tag) in enumerate(zip(framed, tags, strict=True)):
         if tag and (len(set(tags)) > 1 or number == across - 1):

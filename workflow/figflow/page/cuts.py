@@ -17,6 +17,7 @@ from figflow.marks.lines import PLAIN, Line
 from figflow.page import places
 from figflow.page.framing import Frame
 from figflow.page.plot import Amounts
+from figflow.spec.figures import Panel
 from figflow.tables.account import doubt
 from figstyle.unit_axes import settle, shown_unit
 from figstyle.units import UNITS
@@ -34,7 +35,17 @@ def _values(frame: Frame, side: str) -> Any:
     return np.concatenate(found)
 
 
-def apply(frames: list[Frame], side: str, start: float, end: float) -> None:
+def cut(frames: list[Frame], options: list[Panel]) -> None:
+    done: set[tuple[Any, str]] = set()
+    for frame, own in zip(frames, options, strict=True):
+        for side, ends in places.stretches(frame.plot, own.cut, "cut").items() if own.cut else ():
+            shared = getattr(frame.ax, f"get_shared_{side}_axes")().get_siblings(frame.ax)
+            if (frame.ax, side) not in done:
+                _apply([each for each in frames if each.ax in shared], side, *ends)
+                done |= {(ax, side) for ax in shared}
+
+
+def _apply(frames: list[Frame], side: str, start: float, end: float) -> None:
     """`frames` share this axis, whose limits are final."""
     ax, scale = frames[0].ax, frames[0].scales[side]
     axis = getattr(ax, f"{side}axis")
@@ -89,20 +100,22 @@ class _Pieces(ticker.Locator):
         if chosen := shown_unit(axis, high):
             size = UNITS[chosen[0]].convert(1, UNITS[self._scale.column.unit or ""])
         length_pt = axis.axes.bbox.size[int(not across)] * 72 / axis.axes.figure.dpi
-        ends = axis.get_transform().transform([low, start, end, high])
-        pts, found = (ends - ends[0]) / (ends[3] - ends[0]) * length_pt, list[float]()
-        least_pt, last_pt = 22 if across else 8, -np.inf
-        for (a, b), (a_pt, b_pt) in zip(
-            ((low, start), (end, high)), pts.reshape(2, 2), strict=True
-        ):
-            count = max(int((b_pt - a_pt) / least_pt / 1.5), 2)
-            ticks = ticker.MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(a / size, b / size)
-            for at in np.multiply(ticks, size):
-                at_pt = a_pt + (at - a) / (b - a) * (b_pt - a_pt)
-                if a_pt - 1e-6 <= at_pt <= b_pt + 1e-6 and at_pt - last_pt >= least_pt:
-                    found.append(at)
-                    last_pt = at_pt
-        return np.array(found)
+        amounts, least_pt, found = [low, start, end, high], 22 if across else 8, np.empty(0)
+        ends = axis.get_transform().transform(amounts)
+        pts = (ends - ends[0]) / (ends[3] - ends[0]) * length_pt
+        for (a, b), room_pt in zip(np.reshape(amounts, (2, 2)), np.diff(pts)[::2], strict=True):
+            first = max(int(room_pt / least_pt / 1.5), 2)
+            for count in range(first, first + 5):  # it takes two ticks to tell a piece's scale
+                locator = ticker.MaxNLocator(count, steps=[1, 2, 5, 10])
+                own = np.multiply(locator.tick_values(a / size, b / size), size)
+                kept = list(found)
+                for at in own[abs(own - (a + b) / 2) <= (b - a) * 0.500001]:
+                    if not kept or np.ptp(np.interp([kept[-1], at], amounts, pts)) >= least_pt:
+                        kept.append(at)
+                if len(kept) >= len(found) + 2:
+                    break
+            found = np.array(kept)
+        return found
 
 
 def _mark(ax: Any, side: str, start: float, end: float) -> None:

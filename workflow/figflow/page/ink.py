@@ -13,6 +13,11 @@ from matplotlib.backends.backend_agg import RendererAgg
 _SOLID = 0.35  # a line is at least this dark. Paler ink is background, and counts for little
 
 
+def is_rule(line: Artist) -> bool:
+    """Reference lines lie under the data's."""
+    return bool(line.zorder < 2)
+
+
 def around(centres: Any, size: Any) -> Any:
     """Boxes. A box is x0, y0, x1 and y1, in pixels."""
     return np.hstack([centres - size / 2, centres + size / 2])

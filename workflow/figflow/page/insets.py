@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,29 +15,17 @@ from figflow.errors import FigflowError
 from figflow.marks.lines import Line
 from figflow.marks.tags import Tagged
 from figflow.page import overrides, places
+from figflow.page.canvas import Canvas
 from figflow.page.framing import Frame
 from figflow.page.ink import Ink, around
+from figflow.page.layering import Layer, combine
 from figflow.page.plot import Amounts, Plot
-from figflow.spec.marks import Region
 from figflow.tables.account import doubt
 
 POINTER = "zoom"
 _SHARES = (0.5, 0.44, 0.38, 0.32, 0.26)  # of the panel's width and height
 _HIDDEN_PT2 = 12
 _COVERS = "covers data"
-
-
-def stretches(plot: Plot, region: Region, option: str) -> dict[str, list[float]]:
-    """By their side on the page."""
-    found = {}
-    for name, side in zip("xy", "yx" if plot.flipped else "xy", strict=True):
-        if ends := getattr(region, name):
-            if not isinstance(scale := getattr(plot, name), Amounts):
-                raise FigflowError(f"{option}: `{name}` has categories here, and it needs numbers")
-            found[side] = sorted(places.amount(end, scale, option) for end in ends)
-            if found[side][0] == found[side][1]:
-                raise FigflowError(f"{option}: `{name}` starts where it ends")
-    return found
 
 
 def _spanned(plot: Plot, side: str, ends: list[float], log: bool) -> list[float]:
@@ -54,8 +43,21 @@ def _spanned(plot: Plot, side: str, ends: list[float], log: bool) -> list[float]
     return list(map(float, np.exp(limits) if log else limits))
 
 
-def add(frame: Frame, plot: Plot, limits: dict[str, list[float]], size_in: Any) -> None:
-    """`plot` was drawn for these limits, so that its curves keep their detail."""
+def zoom(
+    frame: Frame, layers: list[Layer], again: Callable[[Canvas], list[Layer]], labelled: Any
+) -> None:
+    """The kinds draw `again` for the inset's limits, so that curves keep their detail."""
+    canvas = layers[0].canvas
+    assert canvas.options.zoom
+    limits = places.stretches(frame.plot, canvas.options.zoom, "zoom")
+    axes = canvas.options.axes | {f"{side}lim": ends for side, ends in limits.items()}
+    closer = again(replace(canvas, options=canvas.options.model_copy(update={"axes": axes})))
+    _add(frame, combine(closer, labelled)[0], limits, (canvas.width_in / 2, canvas.height_in / 2))
+    for layer, detail in zip(layers, closer, strict=True):
+        layer.include(detail)
+
+
+def _add(frame: Frame, plot: Plot, limits: dict[str, list[float]], size_in: Any) -> None:
     if not (isinstance(plot.x, Amounts) and isinstance(plot.y, Amounts)):
         raise FigflowError("zoom: it needs numbers on both axes")
     for side, other in ("xy", "yx"):

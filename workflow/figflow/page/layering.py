@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,7 @@ from matplotlib.patheffects import withStroke
 
 import figstyle
 from figflow.errors import FigflowError, listing
-from figflow.marks.fills import Band, Bars
+from figflow.marks.fills import Band, Bars, Boxes
 from figflow.marks.lines import Line, Points, Rule
 from figflow.marks.mark import Mark
 from figflow.page import places, values
@@ -65,6 +66,39 @@ def name_lone(result: Result, options: Panel) -> None:
     """A layer's lone series, which the slice stage keys by its column, is called after it."""
     if (own := result.series.get(result.y.name)) and not (own.values or own.name or options.label):
         own.name = result.y.label
+
+
+def stacks(every: list[Sliced], options: list[Panel]) -> list[list[Sliced]]:
+    """Each panel or facet, with its overlays."""
+    found = [[panel] for panel in every if not options[panel.number].axis]
+    for overlay in (panel for panel in every if options[panel.number].axis):
+        host = max(n for n in range(overlay.number) if not options[n].axis)
+        own = [s for s in found if s[0].number == host and overlay.facet in ({}, s[0].facet)]
+        for stack in own:
+            stack.append(overlay)
+        if not own:
+            warnings.warn(
+                f"{overlay.name} is not drawn, as the panel lacks that facet", stacklevel=1
+            )
+    return found
+
+
+def draw(stack: list[Sliced], every: list[Sliced], drawings: Any, canvas: Canvas) -> list[Layer]:
+    """`canvas` is that of the first. `drawings` has each panel's options and its kind's `draw`."""
+    layers: list[Layer] = []
+    for panel in stack:
+        (options, draw_kind), own = drawings[panel.number], canvas
+        if layers:  # its curves are reduced for the panel's limits
+            axes = {
+                k: v
+                for k, v in canvas.options.axes.items()
+                if k[0] == "x" or options.axis == "left"
+            }
+            facets = [other.result for other in every if other.number == panel.number]
+            seen = options.model_copy(update={"axes": axes | options.axes})
+            own = replace(canvas, result=panel.result, options=seen, facets=facets)
+        layers.append(Layer(panel, own, draw_kind(own, panel.result, own.options), options.axes))
+    return layers
 
 
 def combine(layers: list[Layer], labelled: dict[str, list[str]]) -> tuple[Plot, Plot | None]:
@@ -125,7 +159,7 @@ def _align(layer: Layer, host: Layer) -> None:
         _include(along, plot, "x")
     else:
         move = _mover(layer, host, along)
-        plot.layers = [_moved(mark, move) for mark in plot.layers]
+        plot.layers = [_moved(mark, move, _dodged(host.plot)) for mark in plot.layers]
     plot.x, plot.flipped = along, host.plot.flipped
 
 
@@ -149,12 +183,21 @@ def _mover(layer: Layer, host: Layer, along: Categories) -> Any:
     return lambda x: x + (found - centres)[abs(x[:, None] - centres).argmin(axis=1)]
 
 
-def _moved(mark: Mark, move: Any) -> Mark:
+def _dodged(plot: Plot) -> dict[str, float]:
+    """How far each series' bars or boxes stand from the middle of their group."""
+    frames = [m.frame for m in plot.layers if isinstance(m, Bars | Boxes) and "_place" in m.frame]
+    firsts = [frame.iloc[0] for frame in frames if len(frame) and "series" in frame]
+    return {row["series"]: row["x"] - row["_place"] for row in firsts}
+
+
+def _moved(mark: Mark, move: Any, dodged: dict[str, float]) -> Mark:
     if "x" not in mark.frame or "x" in mark.shares or not len(mark.columns("x")[0]):
         return mark
     x = move(mark.columns("x")[0])
     if not isinstance(mark.frame, pd.DataFrame):
         return replace(mark, frame=mark.frame | {"x": x})
+    if "series" in mark.frame and not isinstance(mark, Bars | Boxes) and not (x % 1).any():
+        x = x + dodged.get(mark.frame["series"].iloc[0], 0)  # a series' points are on its own bars
     frame = mark.frame.assign(x=x)
     joined = isinstance(mark, Line | Band)
     return replace(mark, frame=frame.sort_values("x", kind="stable") if joined else frame)
@@ -179,7 +222,9 @@ def _tell_apart(layers: list[Layer]) -> None:
             marks[-1].label = layer.canvas.label(keys[0]) if _lone(layer) else measure
         recurs = any(mark.label in seen for mark in marks if mark.label)
         for mark in marks if layer is not layers[0] else ():
-            if type(mark) is Line and any(isinstance(m, Bars) for m in layers[0].plot.layers):
+            if isinstance(mark, Line) and any(
+                isinstance(m, Bars | Boxes) for m in layers[0].plot.layers
+            ):
                 mark.style = mark.style | {
                     "path_effects": [withStroke(linewidth=2.2, foreground="white")]
                 }

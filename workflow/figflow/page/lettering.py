@@ -22,7 +22,7 @@ _REACH_PT = {
     "line": (1.5, 4),
 }
 _UNLED_PT = 5  # a name this near its point needs no line to it
-_OVERLAP, _STRUCK, _CROSSED, _AMBIGUOUS = 1000, 80, 30, 30
+_OVERLAP, _STRUCK, _CROSSED, _AMBIGUOUS, _TOUCHED = 1000, 80, 30, 30, 8
 _MOST_CHOICES = 400
 _STEPS = 1200  # of the search, however many tags there are
 
@@ -81,7 +81,7 @@ def _choices(tag: Tag, ink: Ink, named: Any) -> _Choices | None:
         _crowd_out(tag)
         return None
     anchors, boxes = anchors[free], boxes[free]
-    costs = costs[free] + 3 * ink.under(boxes)
+    costs = costs[free] + 3 * (covered := ink.under(boxes)) + _TOUCHED * np.minimum(covered, 1)
     leaders = np.hstack([np.clip(anchors, boxes[:, :2], boxes[:, 2:]), anchors])
     distance = np.hypot(*(leaders[:, :2] - anchors).T)
     led = np.full(len(costs), tag.way == "arrow")
@@ -91,7 +91,10 @@ def _choices(tag: Tag, ink: Ink, named: Any) -> _Choices | None:
         # With no line to its point, a name must be clearly nearer to it than to any other.
         rivals = (np.hypot(others[..., 0], others[..., 1]) < distance + 1.5 * pt).sum(axis=0) > 1
         costs += np.where(led, 4, _AMBIGUOUS * rivals)
-    costs += led * (1.5 * ink.along(leaders) + _STRUCK * _strikes(leaders, ink.taken).sum(axis=1))
+    costs += led * (
+        (0.6 if tag.way == "arrow" else 1.5) * ink.along(leaders)
+        + _STRUCK * _strikes(leaders, ink.taken).sum(axis=1)
+    )
     leaders[~led] = np.nan
     best = np.argsort(costs.round(3), kind="stable")[:_MOST_CHOICES]
     return _Choices(tag, anchors[best], boxes[best], leaders[best], costs[best].round(3))
@@ -151,7 +154,7 @@ def _search(every: list[_Choices]) -> list[int]:
     return picks
 
 
-def place(tags: list[Tag], ink: Ink) -> None:
+def place(tags: list[Tag], ink: Ink, rules: Ink) -> None:
     named = np.reshape([tag.anchors() for tag in tags if tag.way == "point"], (-1, 2))
     every = [found for tag in tags if (found := _choices(tag, ink, named))]
     for own, pick in zip(every, _search(every) if every else [], strict=True):
@@ -160,5 +163,9 @@ def place(tags: list[Tag], ink: Ink) -> None:
             _crowd_out(own.tag)
             continue
         ink.taken.append(box)
-        own.tag.put(own.anchors[pick], (box[:2] + box[2:]) / 2)
+        covered, ruled = ink.under(box)[0], rules.under(box)[0]
+        dark = covered > 0.4 * np.prod((box[2:] - box[:2]) / ink.pt)
+        own.tag.put(
+            own.anchors[pick], (box[:2] + box[2:]) / 2, backed=dark or covered - ruled < 0.3 < ruled
+        )
         own.tag.lead(None if np.isnan(start).any() else (start - box[:2]) / (box[2:] - box[:2]))

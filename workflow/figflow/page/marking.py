@@ -14,7 +14,7 @@ from matplotlib.colors import is_color_like, to_rgb
 
 import figstyle
 from figflow.errors import FigflowError
-from figflow.marks.fills import Bars
+from figflow.marks.fills import Bars, Cells
 from figflow.marks.lines import Line, Rule
 from figflow.marks.mark import Mark, Style, ink_on, paler
 from figflow.marks.tags import Ray, Shade, Tagged
@@ -24,9 +24,10 @@ from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import Marking
 from figflow.stats import fits
 from figflow.stats.marked import OF_CDF, Records
+from figflow.tables.account import doubt
 from figflow.tables.columns import Column
 from figflow.tables.result import Sliced
-from figflow.tables.values import WHOLE, scalar
+from figflow.tables.values import WHOLE, is_number
 
 _GREY = "0.25"
 _DASHES = ("dashed", "dotted", "dashdot", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (8, 3)))
@@ -34,11 +35,21 @@ _SHADES = ("0.9", "0.76", "0.62")
 _NAMED_MARGIN = 0.12
 
 
-class _Signed(float):
-    """Prints with a minus sign, and by default with three digits."""
+class Quoted(float):
+    """Prints with a minus sign. With no format it is whole, or has three digits."""
 
     def __format__(self, spec: str) -> str:
-        return re.sub("^-", "\N{MINUS SIGN}", super().__format__(spec or ".3g"))
+        if spec.endswith("d") or (not spec and abs(self) < 1e9 and self.is_integer()):
+            text = format(round(self), spec)
+        else:
+            text = super().__format__(spec or three_digits(self))
+        return re.sub("^-", "\N{MINUS SIGN}", text)
+
+
+def three_digits(number: float) -> str:
+    """The format that gives them, with no exponent within reason."""
+    whole = int(f"{number:.2e}".partition("e")[2]) + 1
+    return f",.{max(3 - whole, 0)}f" if -4 < whole < 10 else ".3g"
 
 
 @dataclass
@@ -78,7 +89,21 @@ class Marker:
         )
         if isinstance(scale, Amounts):
             scale.reach.append(at)
+            self._doubt_unit(side, value, scale)
         return at
+
+    def _doubt_unit(self, side: str, value: Any, scale: Amounts) -> None:
+        """An axis of seconds or bytes chooses its own unit, which a bare number is not in."""
+        drawn = self.canvas.result.frame.get(side)
+        if scale.shown or scale.column.unit not in ("s", "B") or not (is_number(value) and value):
+            return
+        most = drawn.abs().max() if drawn is not None and drawn.dtype.kind in "if" else np.nan
+        if abs(value) > 100 * most > 0 or (scale.column.unit == "B" and abs(value) < most / 1e5):
+            doubt(
+                "guessed-unit",
+                f"marks: {value} is taken in {scale.column.unit}, and the data reaches {most:.3g}",
+                "Give it a unit, as in `200ms` or `12GiB`.",
+            )
 
     def _point(self, *points: Any) -> dict[str, list[float]]:
         return {side: [self._at(side, p[n]) for p in points] for n, side in enumerate("xy")}
@@ -118,7 +143,17 @@ class Marker:
         elif len(given) == 2:
             point = self._point((marking.x, marking.y))
             style = {"color": marking.color or "black", "marker": "*", "linestyle": "none"}
-            yield Line(point, style | {"markersize": 6, "zorder": 3}, **self._entry(marking))
+            yield Line(
+                point,
+                style
+                | {
+                    "markersize": 7,
+                    "markeredgecolor": "white",
+                    "markeredgewidth": 0.5,
+                    "zorder": 3,
+                },
+                **self._entry(marking),
+            )
             yield from self._words(marking, point, "point")
         else:
             ((side, value),), other = given.items(), "y" if "x" in given else "x"
@@ -136,10 +171,18 @@ class Marker:
             half = 0 if isinstance(getattr(self.plot, side), Amounts) else 0.5
             ends[side] = [min(low, high) - half, max(low, high) + half]
         shade = _SHADES[self._turn("band", marking.label) % len(_SHADES)]
-        style = {"facecolor": paler(marking.color, 0.8) if marking.color else shade}
+        style: Style = {"facecolor": paler(marking.color, 0.8) if marking.color else shade}
+        style |= {"linewidth": 0, "zorder": 0.4}
+        if any(isinstance(mark, Cells) for mark in self.plot.layers):  # they would hide a shade
+            style = {
+                "fill": False,
+                "edgecolor": marking.color or "red",
+                "linewidth": 1,
+                "zorder": 3,
+            }
         yield Shade(
             ends,
-            style | {"linewidth": 0, "zorder": 0.4},
+            style,
             text=self._filled(marking.text),
             shares="".join(side for side in "xy" if side not in given),
             **self._entry(marking),
@@ -195,7 +238,7 @@ class Marker:
             scales = {"slope": per_x, "coefficient": per_x ** stats.get("exponent", 0)}
             for name in stats.keys() & {"slope", "coefficient", "intercept", "predicted"}:
                 stats[name] *= scales.get(name, 1) / per_y
-            stats = {k: _Signed(v) for k, v in stats.items() if k not in ("series", "x", "y")}
+            stats = {k: Quoted(v) for k, v in stats.items() if k not in ("series", "x", "y")}
             stats["series"] = self._called(key)
             label, text = (self._filled(each, **stats) for each in (marking.label, marking.text))
             common = not any(name for _, name, _, _ in Formatter().parse(marking.label or ""))
@@ -239,9 +282,7 @@ class Marker:
                 columns = point | {"series": self._called(key)}
                 for side in "xy":
                     if isinstance(scale := getattr(self.plot, side), Amounts):
-                        columns[side] = scalar(
-                            float(f"{point[side] / places.per_shown(scale):.6g}")
-                        )
+                        columns[side] = Quoted(f"{point[side] / places.per_shown(scale):.12g}")
                 text = self._filled(marking.text, **columns)
                 color = {"color": _legible(style["color"])}
                 yield Tagged(frame, color, text=text, way="line", shares="y")

@@ -9,7 +9,8 @@ from typing import Any
 import figstyle
 from figflow.errors import FigflowError, suggest
 from figflow.page import names
-from figflow.page.plot import Amounts, Categories
+from figflow.page.plot import Amounts, Categories, Plot
+from figflow.spec.marks import Region
 from figflow.tables.columns import Column
 from figflow.tables.values import is_number, same
 from figstyle import units
@@ -64,3 +65,16 @@ def find(value: Any, scale: Amounts | Categories, column: Column, option: str) -
     if isinstance(scale, Amounts):
         return amount(value, scale, option)
     return category(value, scale, column, option)
+
+
+def stretches(plot: Plot, region: Region, option: str) -> dict[str, list[float]]:
+    """By their side on the page."""
+    found = {}
+    for name, side in zip("xy", "yx" if plot.flipped else "xy", strict=True):
+        if ends := getattr(region, name):
+            if not isinstance(scale := getattr(plot, name), Amounts):
+                raise FigflowError(f"{option}: `{name}` has categories here, and it needs numbers")
+            found[side] = sorted(amount(end, scale, option) for end in ends)
+            if found[side][0] == found[side][1]:
+                raise FigflowError(f"{option}: `{name}` starts where it ends")
+    return found

@@ -13,7 +13,7 @@ from matplotlib.legend import Legend
 from figflow.marks.tags import Tag, tags_of
 from figflow.page import bar_values, insets, lettering
 from figflow.page.framing import Frame
-from figflow.page.ink import Ink
+from figflow.page.ink import Ink, is_rule
 
 _ROUNDS = 5
 
@@ -69,4 +69,4 @@ def _around_data(frame: Frame) -> None:
         )
     if frame.inset:
         insets.place(frame, ink)
-    lettering.place(tags, ink)
+    lettering.place(tags, ink, Ink(frame.ax, (n for ax in axes for n in ax.lines if is_rule(n))))

@@ -36,11 +36,8 @@ def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable
         number = value / size
         if not own and np.allclose(every / size, np.round(every / size), rtol=1e-9, atol=0):
             own = ",d"
-        if not own:
-            whole = int(np.floor(np.log10(abs(float(f"{number:.3g}"))))) + 1 if number else 3
-            own = f",.{max(3 - whole, 0)}f"
-        digits = format(round(number) if own.endswith("d") else number, own)
-        return figstyle.literal(digits.replace("-", "\N{MINUS SIGN}") + unit + suffix)
+        digits = format(marking.Quoted(number), own or marking.three_digits(number))
+        return figstyle.literal(digits + unit + suffix)
 
     return text
 
@@ -84,7 +81,7 @@ def tags(plot: Plot, values: Values) -> Iterator[Mark]:
         raise FigflowError(f"values: there are {len(rows):,}, and the limit is {MOST_NAMES}")
     whiskers, every = _whiskers(plot), rows["y"].to_numpy()
     for row in rows.to_dict("records"):
-        x, y, style = row["x"], row["y"], {"zorder": 1.9}  # over rules, and under lines
+        x, y = row["x"], row["y"]
         wording, (low, high) = _wording(y, plot.y, values.format, every), whiskers.get(x, (y, y))
         if not bars:
             marking.make_room(plot)
@@ -94,4 +91,4 @@ def tags(plot: Plot, values: Values) -> Iterator[Mark]:
             yield Tagged(row | part, {"color": row["ink"]}, way="part", wording=wording)
         else:
             end = min(row.get("down", y), low) if y < 0 else max(row.get("up", y), high)
-            yield Tagged(row | {"start": 0, "y": end}, style, way="end", wording=wording)
+            yield Tagged(row | {"start": 0, "y": end}, way="end", wording=wording)
