@@ -65,3 +65,11 @@ def test_a_long_stack_keeps_its_peak(tmp_path):
 def test_what_cannot_be_stacked(tmp_path, rows, message):
     with pytest.raises(FigflowError, match=message):
         plot(tmp_path, "job,at,v\n" + rows, OPTIONS).build()
+
+
+def test_devices_over_time(tmp_path):
+    rows = "".join(f"2024-01-01 10:00:0{n},{gpu},{n + gpu}\n" for n in range(4) for gpu in (0, 1))
+    paper = plot(tmp_path, "time,device,used_bytes\n" + rows, "kind: area, y: used")
+    assert tops(paper) == [1, 3, 5, 7]
+    (ax,) = paper.figure("it").axes
+    assert (ax.get_xlabel(), ax.get_xlim()) == ("Time (s)", (0, 3))
