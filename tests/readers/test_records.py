@@ -215,6 +215,8 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("t.yaml", "a: 1\nb: !!python/object/apply:os.getcwd []", ":2: .*os.getcwd"),
         ("t.yaml", "a: 1\na: 2", "'a' appears twice"),
         ("t.yaml", "a: 1\n b: [", ":2: not valid YAML"),
+        ("t.yaml", "a:\n\tb: 1", ":2: .*not tabs"),
+        ("t.out", "", "is empty"),
         ("t.yaml", "# nothing", "is empty"),
         ("t.out", "[1]\n[open('x')]", ":2: .*is not a value"),
         ("t.out", "[1]\nall done", ":2: .*`pattern`"),
@@ -222,7 +224,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("t.out", "[" * 150 + "]" * 150, "limit of 100 levels"),
         ("t.csv", "a,b\n1,2\n", "none of them"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_refusals(tmp_path, name, text, message):
     with pytest.raises(FigflowError, match=f"{name}.*{message}"):

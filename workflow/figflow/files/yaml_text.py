@@ -26,7 +26,11 @@ def documents(path: Path) -> list[Any]:
         return [builder.value(next(builder.events), 0) for _ in starts]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise FigflowError(f"{place(path, line)}: not valid YAML ({error.problem})") from None
+        written = "".join(text.splitlines()[line - 1 : line]) if line else ""
+        hint = ". Indent with spaces, not tabs" * written.lstrip(" ").startswith("\t")
+        raise FigflowError(
+            f"{place(path, line)}: not valid YAML at {written[:60]!r} ({error.problem}){hint}"
+        ) from None
     except yaml.YAMLError as error:
         raise FigflowError(f"{path}: is not YAML text ({str(error).splitlines()[0]})") from None
     except (ValueError, RecursionError) as error:

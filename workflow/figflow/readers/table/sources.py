@@ -136,7 +136,7 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
         raise FigflowError(f"{path}: is a folder. Name its files with a glob, such as {path}/*.csv")
     head, suffix = tidy(head_of(path)), Path(plain_name(path)).suffix.lower()
     syntax = syntax_of(path, head, options)
-    if options.records and not syntax:
+    if options.records and not syntax and head.strip():
         raise FigflowError(
             f"{path}: `records` reaches into JSON, JSON Lines, YAML, pickles and printed Python "
             "values, and this is none of them. A YAML file's name must end in .yaml or .yml."
