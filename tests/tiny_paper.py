@@ -82,5 +82,6 @@ def rebuild_in_process(monkeypatch):
             return str(error)
         return None
 
+    monkeypatch.setenv("FIGFLOW_WARM", "0")
     monkeypatch.setattr(rebuild, "run_job", run_job)
     monkeypatch.setattr(rebuild, "cores", lambda: 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from figflow.plan import settings as paper
     from figflow.publish import expected, manifest, rebuild, verdicts
+    from figflow.stages import warm
 
     paper.load()
     old = expected.previous() if args.record else expected.load()
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
             f"there are no recorded results in {expected.FOLDER}/. "
             "Record them with `figflow verify --record`."
         )
-    with rebuild.rebuilt() as built:
+    with ExitStack() as stack, rebuild.rebuilt(lambda: warm.start(stack.callback)) as built:
         plan, seconds = built.plan, built.seconds
         new = expected.describe(plan, list(seconds))
         tables = {name: Path(plan.figures[name].outputs[1]).read_bytes() for name in new["figures"]}

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
@@ -30,8 +30,8 @@ class Rebuilt:
 
 
 @contextlib.contextmanager
-def rebuilt() -> Iterator[Rebuilt]:
-    """Inside the block, the current folder is the scratch copy."""
+def rebuilt(prepare: Callable[[], object]) -> Iterator[Rebuilt]:
+    """Inside the block, the current folder is the scratch copy. `prepare` is called there first."""
     home = Path.cwd()
     files = [path for job in Plan().jobs.values() for path in job.files]
     parents = max([_PARENTS, *(Path(os.path.normpath(path)).parts.count("..") for path in files)])
@@ -39,6 +39,7 @@ def rebuilt() -> Iterator[Rebuilt]:
         tempfile.TemporaryDirectory(prefix="figflow-") as scratch,
         contextlib.chdir(_mirror(Path(scratch), parents)),
     ):
+        prepare()
         plan = Plan()
         for job in plan.makers():
             # The output folder is a link to the real one, which must stay as it is.

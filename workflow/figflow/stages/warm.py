@@ -5,9 +5,11 @@ while Snakemake plans, and then forks for each job. Snakemake's own job only han
 and its output streams, and waits. Without that process, as on a cluster, it does the work itself.
 """
 
+import atexit
 import os
 import socket
 import sys
+from collections.abc import Callable
 
 ADDRESS = "FIGFLOW_WARM_SOCKET"
 _STARTED = b"+"
@@ -28,9 +30,11 @@ _IMPORTS = (
 )
 
 
-def start() -> None:
-    """Start the process for this build, which ends it. Elsewhere than on Linux, fork is unsafe."""
-    import atexit
+def start(ending: Callable[..., object] = atexit.register) -> None:
+    """Start the process for this build. `ending` takes the calls that end it, last one first.
+
+    Elsewhere than on Linux, fork is unsafe.
+    """
     import shutil
     import subprocess
     import tempfile
@@ -41,7 +45,7 @@ def start() -> None:
         return
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
         folder = tempfile.mkdtemp(prefix="figflow-")  # only this user can enter it
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        ending(shutil.rmtree, folder, ignore_errors=True)
         listener.bind(f"{folder}/socket")
         listener.listen(256)
         process = subprocess.Popen(
@@ -50,9 +54,10 @@ def start() -> None:
             pass_fds=[listener.fileno()],
             env=os.environ | _ONE_THREAD,
         )
-        atexit.register(process.wait)
-        atexit.register(process.terminate)
+        ending(process.wait)
+        ending(process.terminate)
         os.environ[ADDRESS] = f"{folder}/socket"
+        ending(os.environ.pop, ADDRESS, None)
 
 
 def delegate(stamp: str) -> int | None:

@@ -1,5 +1,6 @@
 """`python launch.py ORDER`: measure one point, under an interpreter that may lack figflow."""
 
+import gc
 import importlib
 import json
 import sys
@@ -17,12 +18,15 @@ def main() -> None:
     own = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != own]
     order = json.loads(Path(sys.argv[1]).read_bytes())
+    gc.disable()  # importing torch makes no garbage, and searching for it takes a second
     try:
         import torch
     except ImportError as error:
         print(f"{sys.executable} cannot import torch ({error}). Install torch there, or name")
         print("an interpreter that has torch in the trial's `python`.")
         sys.exit(UNFIT)
+    gc.freeze()
+    gc.enable()
     if order["settings"]["device"] == "gpu" and not torch.cuda.is_available():
         print(f"It needs a GPU, and torch {torch.__version__} in {sys.executable} finds none.")
         sys.exit(UNFIT)
