@@ -1,6 +1,7 @@
 """Rows that are pooled or dropped: each input gives its right value, or a lasting warning."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from pytest import approx
 
 from doubted import case, doubts, explained, follow
 from figflow import FigflowError
+from figflow.spec.checks import DOUBTS
 from papers import Paper
+from places import ROOT
 from plots import plot, ticks
 
 
@@ -228,3 +231,21 @@ def test_a_percentage_is_not_multiplied_again_in_silence(tmp_path):
 def test_columns_may_have_the_names_of_the_csvs_own(tmp_path, kind, x, y):
     rows = plot(tmp_path, f"{x},{y}\n1,10\n2,20\n", f"kind: {kind}, x: {x}, y: {y}").csv("it")
     assert rows[["x", "y"]].to_numpy().tolist() == [[1, 10], [2, 20]]
+
+
+def test_a_note_that_many_files_have_prints_once_with_their_count(tmp_path, capsys):
+    figure = "{kind: cdf, data: d, x: t}"
+    paper = Paper(tmp_path, f"datasets: {{d: 'data/*.csv'}}\nfigures: {{it: {figure}}}")
+    for n in range(4):
+        paper.write(f"data/{n}.csv", f"timestamp,t\n1,{n}\n")
+    paper.run(("slice", "it"))
+    (note,) = capsys.readouterr().err.splitlines()
+    assert note.startswith("note: data/0.csv and 3 more: column 'timestamp' holds numbers")
+
+
+def test_every_doubt_can_be_waived_and_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "workflow/figflow").rglob("*.py"))
+    raised = set(re.findall(r'[dD]oubt\(\s*"([a-z-]+)",', source))
+    assert len(raised) > 15 and raised <= set(DOUBTS)
+    manual = (ROOT / "docs/explain.md").read_text() + (ROOT / "docs/checks.md").read_text()
+    assert [name for name in DOUBTS if f"| `{name}` |" not in manual] == []

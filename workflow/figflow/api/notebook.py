@@ -20,6 +20,9 @@ from figflow.spec.document import Document
 from figflow.spec.figures import Selecting
 from figflow.spec.problems import Model, Problems
 from figflow.stages.task import say
+from figflow.tables.ledger import Ledger, reading_notes
+from figflow.tables.result import Result
+from figflow.tables.run import Run
 from figflow.tables.selection import Selection, select
 
 if TYPE_CHECKING:
@@ -61,7 +64,14 @@ def dataset(
         return select(options, [run for run, _ in runs])
 
     with _inside(folder):
+        _tell(current().runs)
         return datasets.Dataset(current)
+
+
+def _tell(runs: list[Run]) -> None:
+    Ledger().close(found := Result(), runs, "")
+    for each in (*reading_notes(runs), *found.doubts):
+        say(f"note: {each}")
 
 
 def read(path: Folder, **reading: Any) -> Mapping[str, pd.DataFrame]:
@@ -73,10 +83,7 @@ def read(path: Folder, **reading: Any) -> Mapping[str, pd.DataFrame]:
     for file in paths.files_in(str(path)):
         auditing.announce(file)
     with opened(path, **reading) as run:
-        for note in run.index["notes"]:
-            say(f"note: {note}")
-        for doubt in run.index["doubts"]:
-            say(f"note: {doubt['source']}: {doubt['problem']}. {doubt['remedy']}")
+        _tell([run])
         return dict(datasets.Dataset(lambda: Selection([run])))
 
 

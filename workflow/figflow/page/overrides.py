@@ -14,7 +14,7 @@ from figflow.page.dates import Calendar
 from figflow.page.plot import Amounts, Categories
 from figflow.spec.texts import text_of
 from figflow.tables.account import doubt
-from figstyle.units import BYTE, SECOND, UNITS, amount
+from figstyle.units import BYTE, PERCENT, SECOND, UNITS, amount
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ _PLACES = ("xlim", "ylim", "xticks", "yticks", "xbound", "ybound")
 
 
 def place(value: Any, unit: str | None, calendar: Calendar | None = None) -> Any:
-    """A place on an axis whose numbers are in `unit`; with none, in seconds or bytes."""
+    """A place on an axis whose numbers are in `unit`; with none, in seconds, bytes or shares."""
     if isinstance(value, list):
         return [place(each, unit, calendar) for each in value]
     if calendar and isinstance(value, str | date):
@@ -35,9 +35,9 @@ def place(value: Any, unit: str | None, calendar: Calendar | None = None) -> Any
             return calendar.seconds(datetime.fromisoformat(str(value)))
     if not isinstance(value, str):
         return value
-    for to in [UNITS[unit]] if unit else [SECOND, BYTE]:
+    for to in [UNITS[unit]] if unit else [SECOND, BYTE, PERCENT]:
         with suppress(ValueError):
-            return amount(value, to, "")
+            return amount(value, to, "") / (100 if to == PERCENT and not unit else 1)
     if unit and place(value, None) is not None:
         raise FigflowError(f"axes: {value} has no place on an axis in {unit}")
     raise FigflowError(f"axes: {value!r} should be a number, a size (12GiB) or a time (2s)")

@@ -11,6 +11,7 @@ from PIL.Image import Image
 
 from figflow.plan.graph import Plan
 from figflow.publish import explanation, findings, origins, templates, values
+from figflow.tables.ledger import reading_notes
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
 _MOST_PIXELS = 4000  # on a side
@@ -34,7 +35,7 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         width, height = (side / 72 for side in document[0].get_size())
         dpi = min(_DPI, _MOST_PIXELS / max(width, height))
         picture = document[0].render(scale=dpi / 72).to_pil().convert("RGB")
-    notes = [note for _, run in origins.runs(plan, name) for note in run.index["notes"]]
+    notes = reading_notes(run for _, run in origins.runs(plan, name))
     return {
         "name": name,
         "width_in": width,

@@ -1,4 +1,4 @@
-"""The names that `waive` takes. docs/checks.md explains each."""
+"""The names that `waive` takes. docs/checks.md and docs/explain.md explain them."""
 
 from figstyle.checks import CHECKS as OF_PRINT
 

@@ -9,5 +9,3 @@ def run(task: Task) -> None:
     index = align(task.settings(AlignSettings), task.folder)
     for line in describe_clocks(index["clocks"]):
         say(f"aligned {index['name']}: {line}")
-    for note in index["notes"]:
-        say(f"note: {note}")

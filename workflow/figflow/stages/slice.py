@@ -10,8 +10,9 @@ from figflow.spec.resolved import SliceSettings
 from figflow.stages import marks
 from figflow.stages.task import Task, say
 from figflow.tables import result
-from figflow.tables.ledger import Ledger
+from figflow.tables.ledger import Ledger, reading_notes
 from figflow.tables.result import Sliced
+from figflow.tables.run import Run
 from figflow.tables.selection import NoData, Selection, select
 
 MAX_FACETS = 64
@@ -81,6 +82,9 @@ def run(task: Task) -> None:
     settings = task.settings(SliceSettings)
     drawn = [number for number, written in enumerate(settings.panels) if "kind" in written]
     made = [panel for number in drawn for panel, _ in panels(settings, number)]
+    folders = dict.fromkeys(run.folder for runs in settings.runs for run in runs)
+    for note in reading_notes(map(Run.open, folders)):
+        say(f"note: {note}")
     for note in dict.fromkeys(note for panel in made for note in panel.result.notes):
         say(f"note: figures.{task.name}: {note}")
     for doubt in dict.fromkeys(doubt for panel in made for doubt in panel.result.doubts):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,3 +64,12 @@ class Ledger:
 
 def _distinct(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(texts))
+
+
+def reading_notes(runs: Iterable[Run]) -> list[str]:
+    """What the readers said. A note that several files have stands once, with their count."""
+    files: dict[str, dict[str, None]] = {}
+    for note in (note for run in runs for note in run.index["notes"]):
+        place, _, text = note.partition(": ")
+        files.setdefault(text, {})[place] = None
+    return [": ".join(filter(None, [listing(own, 1), text])) for text, own in files.items()]

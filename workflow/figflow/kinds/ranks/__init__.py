@@ -65,7 +65,8 @@ def _window(data: Selection, chosen: dict[ranks.Row, pd.DataFrame]) -> tuple[flo
 
 
 def compute(data: Selection, options: Options) -> Computed:
-    data = Selection(ranks.together(data.runs), data.where, options.window)
+    ledger, data = data.ledger, Selection(ranks.together(data.runs), data.where, options.window)
+    data.ledger = ledger
     data.check("ranks")
     data.require("ranks", where=[name for name in data.where if name != "device"])
     every = _rows_by_rank(data)
@@ -122,9 +123,11 @@ def compute(data: Selection, options: Options) -> Computed:
         frames += _memory(curves, gpus, zero, result)
     recorded = [run.index["recorded_s"] for run in data.runs]
     if max(first for first, _ in recorded) > min(last for _, last in recorded):
-        result.notes.append(
-            "the ranks' traces do not overlap in time. If they are of one run, its hosts' clocks "
-            "differ, and the makespan and idle shares include that difference"
+        result.doubt(
+            "unaligned-clocks",
+            "the ranks' traces do not overlap in time, and the makespan and idle shares include "
+            "the time between them",
+            "If they are of one run, list them under `sources`, each with its clock's `offset`.",
         )
     frame = pd.concat(frames, ignore_index=True)
     frame[["start_s", "end_s"]] -= zero
