@@ -94,6 +94,13 @@ def test_time_outs_count_in_a_median_and_leave_a_mean_without_a_value(tmp_path):
     assert paper.csv("it")["y"].tolist() == [2, 1]
 
 
+@pytest.mark.parametrize("name", ["wait", "end", "Wait time"])
+def test_the_filter_that_a_doubt_suggests_ends_it(tmp_path, name):
+    paper = plot(tmp_path, f"system,{name}\na,1\na,\nb,2\n", f"kind: cdf, x: {name}, by: system")
+    follow(paper, doubts(paper)["missing-values"], "by: system")
+    assert not doubts(paper)
+
+
 def test_points_that_a_log_axis_cannot_show(tmp_path):
     paper = case(tmp_path, "log-nonpositive")
     for name in ("lz_scatter", "lz_bar", "lz_line"):
@@ -189,14 +196,20 @@ def test_many_files_say_a_thing_once(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     "names",
-    [["30s", "1m", "2m", "1h"], ["350M", "7B", "13B", "70B"], ["gpu2", "gpu10"], ["8k", "1m"]],
+    [
+        ["30s", "1m", "2m", "1h"],
+        ["350M", "7B", "13B", "70B"],
+        ["gpu2", "gpu10"],
+        ["1.1", "1.9", "1.10"],
+        ["8k", "1m"],
+    ],
 )
 def test_folders_are_in_natural_order(tmp_path, names):
     figure = "{kind: bar, data: d, x: size, y: t}"
     paper = Paper(tmp_path, f"datasets: {{d: 'data/{{size}}/t.csv'}}\nfigures: {{it: {figure}}}")
     for name in names:
         paper.write(f"data/{name}/t.csv", "t,n\n1,1\n")
-    assert paper.csv("it")["x"].tolist() == names
+    assert ticks(paper.figure("it").axes[0].xaxis) == names
 
 
 def test_advice_on_a_unit_cannot_give_a_wrong_axis(tmp_path):

@@ -8,6 +8,11 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
+# Those that people also name columns after.
+_SQL_WORDS = (
+    "all case check column default desc end from group in limit offset order table to window"
+)
+
 
 class FigflowError(Exception):
     """Bad input. The message names the file and line, or the paper.yaml key, and the remedy."""
@@ -79,6 +84,14 @@ def setting(key: str, value: object) -> str:
         bare = isinstance(each, str) and re.fullmatch(
             r"(?i)(?!(true|false|null)$)[a-z_][\w ()./-]*", each
         )
+        if isinstance(each, str) and '"' in each and each.isprintable():
+            return "'" + each.replace("'", "''") + "'"
         return str(each) if bare else json.dumps(each, ensure_ascii=False)
 
     return f"`{key}: {flow(value)}`"
+
+
+def keeping(condition: str, column: str) -> str:
+    """Advice to write a `filter`. `condition` has `{}` for the column."""
+    bare = column.isidentifier() and column not in _SQL_WORDS.split()
+    return setting("filter", condition.format(column if bare else f'"{column}"'))

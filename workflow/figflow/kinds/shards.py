@@ -81,7 +81,10 @@ def compute(data: Selection, options: Options) -> Computed:
             "boxes. Choose some with `where: {rank: [...], layer: [...]}`."
         )
     items = [item for item in _ITEMS if data.where.keeps("item", item)]
-    rows = rows[(rows["start_s"] <= at) & ~(rows["end_s"] <= at)]  # what is kept has no end
+    ever, rows = (
+        len(rows),
+        rows[(rows["start_s"] <= at) & ~(rows["end_s"] <= at)],
+    )  # what is kept has no end
     held = []
     for (item, rank, layer), own in rows.groupby(["item", "rank", "layer"]):
         batches = sorted(int(n) for each in own["batches"] for n in each.split(",") if n)
@@ -93,6 +96,7 @@ def compute(data: Selection, options: Options) -> Computed:
     columns = ["series", "rank", "layer", "shard", "shards", "batches", "bytes"]
     frame = pd.DataFrame(sorted(held, key=lambda row: items.index(row[0])), columns=columns)
     result = Computed(items=items, at=at, microbatches=run.facts["schedule"]["microbatches"])
+    result.account.drop("not held at that moment", ever - len(rows))
     result.frame, result.series = frame.assign(time_steps=at), layer_series(layers)
     result.x, result.y = Column("layer", order=tuple(layers)), Column("rank", order=tuple(order))
     for key, own in [*((str(r), frame[frame["rank"] == r]) for r in order), (WHOLE, frame)]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from figflow.errors import setting
+from figflow.errors import keeping, setting
 from figflow.page.framing import Frame
 from figflow.page.plot import Amounts
 from figflow.tables.account import doubt
@@ -23,7 +23,7 @@ def check(frame: Frame, table: pd.DataFrame) -> None:
                 "hidden-data",
                 f"{count:,} of the {values.count():,} points have a {name} of 0 or less, which a "
                 "logarithmic axis cannot show",
-                f"Write `axes: {{{side}scale: symlog}}`, or {setting('filter', f'{name} > 0')}.",
+                f"Write `axes: {{{side}scale: symlog}}`, or {keeping('{} > 0', name)}.",
             )
         if scale.shown == "%" and not scale.column.unit and values.abs().median() > 5:
             doubt(

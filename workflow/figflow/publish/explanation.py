@@ -69,7 +69,7 @@ def lines(found: dict[str, Any], most: int = _MOST_PANELS) -> Iterator[Line]:
     """Each has a term and its text. Findings are left to the caller."""
     if script := found.get("script"):
         yield "script", f"{script['path']}; which rows it uses is up to it"
-        yield "read", listing(script["files"], 4)
+        yield "read", listing(script["files"], 2)
     for panel in (panels := found["panels"])[:most]:
         if panels[1:]:
             yield "panel", panel["panel"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from figflow.errors import FigflowError, setting
+from figflow.errors import FigflowError, keeping
 from figflow.lazy import np, pd
 from figflow.stats import repeats
 from figflow.stats.samples import percentile
@@ -150,7 +150,7 @@ def estimated(rows: Rows, estimate: str, error: str, per: Sequence[str] = ()) ->
             "infinite-values",
             f"the {said} of {name} is infinite at {endless.sum():,} points, which have no value",
             "Take `estimate: median`, or leave those rows out with "
-            f"{setting('filter', f'isfinite({name})')}.",
+            f"{keeping('isfinite({})', name)}.",
         )
     if said == "count":
         found["y"] = found["y"].fillna(0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from figflow.errors import FigflowError, listing, setting
+from figflow.errors import FigflowError, keeping, listing, setting
 from figflow.lazy import np, pd
 from figflow.tables import columns, series
 from figflow.tables.columns import Column
@@ -125,11 +125,10 @@ def _apart(
 def missing(result: Result, count: int, among: int, column: str, remedy: str = "") -> None:
     """What is missing is seldom a fair sample: it is the job that never finished."""
     if count:
-        quoted = column if column.isidentifier() else f'"{column}"'
         result.doubt(
             "missing-values",
             f"{count:,} of the {among:,} rows have no {column}, and are left out",
-            remedy or f"If that is meant, write {setting('filter', f'{quoted} IS NOT NULL')}.",
+            remedy or f"If that is meant, write {keeping('{} IS NOT NULL', column)}.",
         )
 
 
@@ -148,7 +147,7 @@ def finite(rows: Rows) -> None:
         rows.result.doubt(
             "infinite-values",
             f"{count:,} rows have an infinite {name}, and are left out",
-            f"If that is meant, write {setting('filter', f'isfinite({name})')}.",
+            f"If that is meant, write {keeping('isfinite({})', name)}.",
         )
 
 

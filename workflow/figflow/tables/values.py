@@ -33,6 +33,8 @@ def natural(value: object, *, millions: bool = False) -> list[tuple[float, str]]
     """A sort key under which rank2 comes before rank10, 30s before 1m, and 350M before 7B."""
     if isinstance(value, int | float):
         return [(value, "")]
+    if re.fullmatch(r"v?[1-9][0-9]*(\.[0-9]+)+", str(value)):  # a version: 1.9 is before 1.10
+        return [(float(part), "") for part in str(value).lstrip("v").split(".")]
 
     def size(suffix: str) -> float:
         unit = None if suffix == "d" else unit_named("min" if suffix == "m" else suffix)

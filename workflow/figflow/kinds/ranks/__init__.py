@@ -11,6 +11,7 @@ from figflow.lazy import np, pd
 from figflow.memory import devices, ranks
 from figflow.page.model_layers import layer_series
 from figflow.tables.columns import Column
+from figflow.tables.ledger import WINDOW
 from figflow.tables.result import Series, Span
 from figflow.tables.selection import Selection
 from figflow.tables.values import WHOLE, scalar
@@ -88,7 +89,7 @@ def compute(data: Selection, options: Options) -> Computed:
         min(end, max(float(rows["end_s"].max()) for rows in every.values())),
     )
     spans = pd.concat([data.rows(run, "ranks") for run in data.runs], ignore_index=True)
-    instant = int((spans["end_s"] == spans["start_s"]).sum())
+    instant, read = int((spans["end_s"] == spans["start_s"]).sum()), len(spans)
     spans = spans.assign(**{name: spans[name].clip(start, end) for name in ("start_s", "end_s")})
     spans = spans[spans["end_s"] > spans["start_s"]]
     if spans.empty:
@@ -106,10 +107,13 @@ def compute(data: Selection, options: Options) -> Computed:
     result.rows = {str(row): row for row in chosen}
     for key, own in [*each.items(), (WHOLE, whole)]:
         result.describe(str(key), {k: v for k, v in own.items() if not isinstance(v, str)}, None)
+    result.account.drop("of no length", instant)
+    result.account.drop(WINDOW, read - instant - len(spans))
     copies = spans["activity"] == "copy"
     few = max(own.get("copy_share", 0) for own in each.values()) < LEAST_COPY_SHARE
     if few and not copies.all() and not {"activity", "name"} & set(data.where):
         spans = spans[~copies]
+        result.account.drop("copies that are too short to draw; they count as busy", copies.sum())
     spans = pd.concat(
         own.assign(**_columns(row))
         for rank, rows in spans.groupby("rank")

@@ -59,8 +59,10 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     named = {Path(plain_name(file)).stem: log for file, log in own.items()}
     mentioned = set(names)
     if submitted and (strays := [name for name in named if name not in mentioned]):
-        out.note(
-            f"{path}: the client log never mentions {listing(strays, 5)}; their logs are not used"
+        out.doubt(
+            "skipped-rows",
+            f"the client log never mentions {listing(strays, 5)}; their logs are not used",
+            "If they are of another run, move them out of this run's folder.",
         )
     jobs = {name: client.describe(name) for name in dict.fromkeys(names or named)}
     numbers = [job.pop("number") for job in jobs.values()]
@@ -254,6 +256,8 @@ class _Server:
                 "together."
             )
         if self._jobs and self._strangers:
-            self._out.note(
-                f"{path}: no job log names the sessions {strangers}; their job is 'unknown'"
+            self._out.doubt(
+                "incomplete-record",
+                f"no job log names the sessions {strangers}; their job is 'unknown'",
+                "Put those jobs' own logs in the run's folder.",
             )
