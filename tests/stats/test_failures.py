@@ -35,6 +35,13 @@ def test_a_failure_is_marked_and_is_no_number(tmp_path, capsys, table, kind):
     assert not faults(paper, figure)
 
 
+def test_a_stack_that_lacks_a_part_says_so_and_has_no_total(tmp_path):
+    paper = plot(tmp_path, IN_CELLS, f"kind: bar, {OPTIONS}, stacked: true, values: d")
+    figure = paper.figure("it")
+    assert [text.get_text() for text in figure.axes[0].texts] == ["+OOM", "+Timeout", "25"]
+    assert not faults(paper, figure)
+
+
 def test_requests_that_timed_out_among_others_keep_their_values(tmp_path):
     table = "rate,latency_s,status\n1,2,ok\n1,30,timeout\n2,4,ok\n"
     rows = plot(tmp_path, table, "kind: bar, x: rate, y: latency").csv("it")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from figflow.errors import FigflowError
-from figflow.marks.failures import in_gaps
+from figflow.marks.failures import in_gaps, over_stacks
 from figflow.marks.fills import Bars
 from figflow.marks.lines import Rule, Whiskers, unit_line
 from figflow.marks.mark import Mark
@@ -128,7 +128,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         style = canvas.fill(key)
         layers.append(Bars(rows.dropna(subset="y"), style, canvas.entry(key), width * 0.94))
         layers.append(Whiskers(rows, over=style["facecolor"]))
-    layers.append(in_gaps(frame, flipped=flipped))
+    layers += [in_gaps(frame, flipped=flipped), over_stacks(frame, flipped=flipped)]
     if options.axes.get("xscale" if flipped else "yscale") in ("log", "log2"):
         hidden = frame[frame["y"] + bottom <= 0]
         layers.append(in_place(hidden["x"], [f"{y:.3g}" for y in hidden["y"]], flipped=flipped))

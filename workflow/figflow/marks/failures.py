@@ -41,6 +41,21 @@ def in_gaps(bars: pd.DataFrame, *, flipped: bool) -> Words:
     return in_place(gaps["x"], ["n/a" if s == OK else name(s) for s in reasons], flipped=flipped)
 
 
+def over_stacks(bars: pd.DataFrame, *, flipped: bool) -> Words:
+    """A stack that lacks a part says why, or it would pass for a whole one."""
+    tops = (bars["y"] + bars.get("bottom", 0)).groupby(bars["x"]).transform("max").clip(lower=0)
+    failed = tops.notna() & (bars.get("status", OK) != OK)
+    lacking = bars.assign(y=tops)[failed].drop_duplicates("x")
+    frame = {
+        "x": lacking["x"],
+        "y": lacking["y"],
+        "text": [f"+{name(s)}" for s in lacking.get("status", ())],
+    }
+    return Words(
+        frame, in_place(0, (), flipped=flipped).style, shift_pt=(2, 0) if flipped else (0.4, 2)
+    )
+
+
 def over_bars(bars: pd.DataFrame, shift_pt: float) -> list[Mark]:
     """A footnote on each bar's `top`, or its `status` in its place."""
     good, bad = bars[bars["status"] == OK], bars[bars["status"] != OK]

@@ -214,12 +214,15 @@ def _own(layer: Layer) -> Iterator[Mark]:
 def _tell_apart(layers: list[Layer]) -> None:
     """Lone series are named by what they measure. Series that recur keep their colour, and the
     legend then says what each form stands for."""
-    measures = [*map(_measure, layers)]
+    measures = [getattr(layer.plot.y, "column", layer.panel.result.y).label for layer in layers]
+    if len(set(measures)) == 1:  # as for the CDFs of two columns
+        measures = [layer.panel.result.y.label for layer in layers]
+    measures = [*map(figstyle.literal, measures)]
     differ, seen, explained = len(set(measures)) > 1, set[Any](), False
     for layer, measure in zip(layers, measures, strict=True):
         marks, keys = list(_own(layer)), list(layer.canvas.result.series)
         if differ and marks and len(keys) == 1 and not any(mark.label for mark in marks):
-            marks[-1].label = layer.canvas.label(keys[0]) if _lone(layer) else measure
+            marks[-1].label = measure
         recurs = any(mark.label in seen for mark in marks if mark.label)
         for mark in marks if layer is not layers[0] else ():
             if isinstance(mark, Line) and any(
@@ -248,8 +251,3 @@ def _tell_apart(layers: list[Layer]) -> None:
 
 def _lone(layer: Layer) -> bool:
     return all(each.name for each in layer.canvas.result.series.values())
-
-
-def _measure(layer: Layer) -> str:
-    result = layer.canvas.result
-    return figstyle.literal(result.y.label or result.x.label)

@@ -18,6 +18,7 @@ from figflow.page import marking, places
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import FORMAT, Values
 from figflow.stats.marked import MOST_NAMES
+from figflow.stats.points import OK
 from figstyle.unit_axes import shown_unit
 from figstyle.units import UNITS
 
@@ -63,6 +64,12 @@ def _whiskers(plot: Plot) -> dict[float, tuple[float, float]]:
     return {at: (low, high) for at, low, high in ends.itertuples()}
 
 
+def _failed(plot: Plot) -> list[float]:
+    """The places of stacks that lack a part, and so have no total."""
+    frames = [m.frame for m in plot.layers if isinstance(m, Whiskers) and "status" in m.frame]
+    return [x for frame in frames for x in frame["x"][frame["status"] != OK]]
+
+
 def tags(plot: Plot, values: Values) -> Iterator[Mark]:
     drawn = [mark for mark in plot.layers if mark.role == "series" and len(mark.frame)]
     bars: list[Mark] = [mark for mark in drawn if isinstance(mark, Bars)]
@@ -76,7 +83,7 @@ def tags(plot: Plot, values: Values) -> Iterator[Mark]:
     elif stacked:
         rows = rows.assign(up=rows["y"].clip(lower=0), down=rows["y"].clip(upper=0))
         rows = rows.groupby("x").agg({"y": "sum", "up": "sum", "down": "sum", "width": "max"})
-        rows = rows.reset_index()
+        rows = rows[~rows.index.isin(_failed(plot))].reset_index()
     if len(rows) > MOST_NAMES:
         raise FigflowError(f"values: there are {len(rows):,}, and the limit is {MOST_NAMES}")
     whiskers, every = _whiskers(plot), rows["y"].to_numpy()
