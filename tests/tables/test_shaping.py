@@ -336,6 +336,21 @@ def test_why_a_value_is_missing_survives(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("keys", "total"),
+    [("derive: {y: 2 * cost}", 2 * (10 + 1)), ("melt: {columns: [cost, fee], into: [k, y]}", 17)],
+)
+def test_a_field_of_an_enclosing_object_still_counts_once(tmp_path, keys, total):
+    objects = [
+        {"site": "a", "cost": cost, "fee": 3, "steps": [{"loss": 1}] * count}
+        for cost, count in ((10, 3), (1, 2))
+    ]
+    files = {"r.json": json.dumps({"runs": objects})}
+    dataset = f"d: {{path: r.json, records: 'runs/{{n}}/steps', {keys}}}"
+    paper = paper_of(tmp_path, dataset, "kind: bar, x: site, y: y, estimate: sum", files)
+    assert paper.csv("it")["y"].tolist() == [total]
+
+
 def test_a_list_of_paths(tmp_path):
     files = FILES | {"old/x/older.csv": HEAD + "a,1,7,1,1\n"}
     paths = "['runs/{system}.csv', 'old/x/{system}.csv', runs/ours.csv]"
