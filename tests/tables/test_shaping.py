@@ -154,6 +154,7 @@ def shared(tmp_path_factory):
         ),
         ("filter: [batch > 1, bach > 1]", "filter[1]: there is no column 'bach'. The columns are:"),
         ("filter: batch + 1", "filter: should be true or false"),
+        ("filter: order > 1", 'filter: syntax error at or near "order". If that is a column'),
         ("filter: batch >", "filter: syntax error"),
         ("derive: {x: tokens / max(tokens)}", "derive.x: gives one value for many rows. Add OVER"),
         ("derive: {x: 'unnest([1, 2])'}", "derive.x: should give one value for each row"),
@@ -349,6 +350,12 @@ def test_a_field_of_an_enclosing_object_still_counts_once(tmp_path, keys, total)
     dataset = f"d: {{path: r.json, records: 'runs/{{n}}/steps', {keys}}}"
     paper = paper_of(tmp_path, dataset, "kind: bar, x: site, y: y, estimate: sum", files)
     assert paper.csv("it")["y"].tolist() == [total]
+
+
+def test_a_long_sum_and_a_far_date(shared):
+    text = f"SELECT {' + '.join(['price'] * 150)} AS n, DATE '9999-01-01' AS day FROM prices"
+    found = rows(query(shared, text))
+    assert (found["n"].tolist(), found["day"][0].year) == ([300, 450], 9999)
 
 
 def test_a_list_of_paths(tmp_path):

@@ -32,6 +32,8 @@ def mistaking(key: str, written: str | None = None) -> Iterator[None]:
         yield
     except FigflowError as error:
         raise Mistake(key, written, str(error)) from None
+    except RecursionError:
+        raise Mistake(key, written, "is nested too deeply") from None
 
 
 def place(path: Path | str, line: int | None = None) -> str:

@@ -131,6 +131,8 @@ def tables(tree: Any, own: frozenset[str] = frozenset()) -> list[TableName]:
         return list(dict.fromkeys(name for each in tree for name in tables(each, own)))
     if not isinstance(tree, dict):
         return []
+    if "class" in tree and not any("from_table" in node for node in walk(tree)):
+        return []  # a sum of many columns is too deep to descend
     if tree.get("type") == "BASE_TABLE":
         return [] if ".".join(table_name(tree)).lower() in own else [table_name(tree)]
     found = []
@@ -191,7 +193,8 @@ def plain(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     if types.is_dictionary(kind):
         return plain(column.cast(kind.value_type), name)
     if types.is_date(kind) or types.is_timestamp(kind):
-        return column.cast(pa.timestamp("ns", getattr(kind, "tz", None)), safe=False)
+        unit = "ns" if getattr(kind, "unit", "") == "ns" else "us"  # nanoseconds end in 2262
+        return column.cast(pa.timestamp(unit, getattr(kind, "tz", None)))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_time(kind):
         return column.cast(pa.string())
     if types.is_boolean(kind) or types.is_null(kind):
@@ -216,6 +219,10 @@ def _explained(error: Exception, given: Mapping[TableName, pa.Table]) -> str:
         near = find_column(absent[1], [name for each in columns.values() for name in each])
         problem = f"there is no column '{absent[1]}'."
         problem += f" Did you mean '{near}'?" if near and near != absent[1] else ""
+    if re.search(
+        r'(?i)syntax error at or near "(group|order|end|limit|table|to|default)"', problem
+    ):
+        problem += " If that is a column, put it in double quotes."
     if "VARCHAR" in problem:
         problem += " If a column of numbers holds words, list them under the dataset's `missing`."
     for name, own in columns.items() if kind.endswith(("Binder", "Conversion")) else ():
