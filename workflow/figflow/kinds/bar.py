@@ -11,6 +11,7 @@ from figflow.marks.lines import Rule, Whiskers, unit_line
 from figflow.marks.mark import Mark
 from figflow.marks.text import in_place
 from figflow.page.canvas import Canvas
+from figflow.page.overrides import LOGS
 from figflow.page.plot import Plot
 from figflow.spec.base import Texts, as_list
 from figflow.spec.figures import Cosmetic
@@ -129,7 +130,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         layers.append(Bars(rows.dropna(subset="y"), style, canvas.entry(key), width * 0.94))
         layers.append(Whiskers(rows, over=style["facecolor"]))
     layers += [in_gaps(frame, flipped=flipped), over_stacks(frame, flipped=flipped)]
-    if options.axes.get("xscale" if flipped else "yscale") in ("log", "log2"):
+    if options.axes.get("xscale" if flipped else "yscale") in LOGS:
         hidden = frame[frame["y"] + bottom <= 0]
         layers.append(in_place(hidden["x"], [f"{y:.3g}" for y in hidden["y"]], flipped=flipped))
     along = canvas.categories(result.x)

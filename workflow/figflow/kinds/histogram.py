@@ -14,6 +14,7 @@ from figflow.marks.lines import Line
 from figflow.marks.mark import Mark
 from figflow.page import overrides
 from figflow.page.canvas import Canvas
+from figflow.page.overrides import LOGS
 from figflow.page.plot import FACETS, Amounts, Plot
 from figflow.spec.base import Texts
 from figflow.spec.encodings import Amount, Weight
@@ -112,7 +113,7 @@ def compute(data: Selection, options: Options) -> Result:
 
 def _fitted(canvas: Canvas, result: Result, options: Options) -> pd.DataFrame:
     """Bins that suit the axis, and are the same in all facets."""
-    log, own = options.axes.get("xscale") == "log", result.frame
+    log, own = options.axes.get("xscale") in LOGS, result.frame
     values = np.concatenate([facet.frame["value"] for facet in canvas.facets])
     values = values[np.isfinite(values) & (values > 0 if log else True)]
     if not len(values):
@@ -139,7 +140,7 @@ def _fitted(canvas: Canvas, result: Result, options: Options) -> pd.DataFrame:
 
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame = result.frame if result.pointed else _fitted(canvas, result, options)
-    layers, log = list[Mark](), options.axes.get("xscale") == "log"
+    layers, log = list[Mark](), options.axes.get("xscale") in LOGS
     for key, rows in frame.groupby("series", sort=False):
         look, label = canvas.looks[key], canvas.entry(key)
         if len(result.series) == 1 and len(rows) <= _MOST_PARTED:
@@ -161,5 +162,5 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         result.x, options.unit, margin=0.02, counts=np.ceil(frame["x"]) if centred else None
     )
     y = Amounts(result.y, limits=(0, None), counts=frame["y"], share=FACETS)
-    shown = frame[frame["y"] > 0] if options.axes.get("yscale") == "log" else frame
+    shown = frame[frame["y"] > 0] if options.axes.get("yscale") in LOGS else frame
     return Plot(layers, x, y, shown)

@@ -12,6 +12,7 @@ from figflow.marks.mark import Mark
 from figflow.marks.shapes import Violin
 from figflow.marks.text import in_place
 from figflow.page.canvas import Canvas
+from figflow.page.overrides import LOGS
 from figflow.page.plot import Categories, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
@@ -60,7 +61,7 @@ def compute(data: Selection, options: Options) -> Result:
 
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     flipped, layers = options.horizontal, list[Mark]()
-    log = options.axes.get("xscale" if flipped else "yscale") == "log"
+    log = options.axes.get("xscale" if flipped else "yscale") in LOGS
     drawn = result.frame[result.frame["_axis"] != ("linear" if log else "log")]
     if log and (count := int(drawn["_unlogged"].sum())):
         doubt(
