@@ -62,7 +62,7 @@ def _is_setting(values: pd.Series, points: Any) -> bool:
     """Whether a column was chosen rather than measured, given that it differs within a point."""
     distinct = values.nunique()
     if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values):
-        return bool(distinct <= _FEW and (distinct < len(values) or points.max() > 0))
+        return bool(distinct <= _FEW and (distinct < len(values) or len(values) <= 4))
     counter = values.min() in (0, 1) and values.max() - values.min() == distinct - 1
     everywhere = points.max() > 0 and (values.groupby(points).nunique() == distinct).all()
     return bool(distinct <= _FEW and everywhere and not counter)
