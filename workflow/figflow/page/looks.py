@@ -52,7 +52,7 @@ class SeriesLook:
         return self.fill(among) | ({} if "color" in self.declared else own)
 
 
-def look(cycle: list[figstyle.Look], slot: int, entry: dict[str, Any]) -> SeriesLook:
+def look(cycle: list["figstyle.Look"], slot: int, entry: dict[str, Any]) -> SeriesLook:
     """Each time that the colours come round, they meet other dashes, markers and hatches."""
     laps, place = divmod(slot, len(cycle))
     usual = vars(cycle[(place + laps) % len(cycle)]) | {"color": cycle[place].color}

@@ -11,6 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from figflow import kinds, readers
 from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.figures import Figure, Panel, Script, Series, Window
+from figflow.spec.meanings import meanings
 from figflow.spec.paper import CustomVenue, Paper
 from figflow.spec.publishing import (
     Claim,
@@ -22,6 +23,7 @@ from figflow.spec.publishing import (
     TableColumn,
 )
 from figflow.spec.schedules import Modelled
+from figflow.spec.texts import Math
 from figflow.spec.trials import Trial
 from figstyle.venues import VENUES
 
@@ -64,6 +66,11 @@ class Definitions:
         self.kinds: dict[str, Model] = {name: kinds.load(name).Options for name in kinds.names()}
         roots = (*_ENTRIES, Script, *self.kinds.values(), *_ENTRIES_AFTER)
         self.models = list(dict.fromkeys(model for root in roots for model in nested(root)))
+        for model in (*self.models, Math):
+            for name, text in meanings(model).items():
+                model.model_fields[name].description = text
+        for model in (Math, *reversed(self.models)):
+            model.model_rebuild(force=True)
         refs, whole = models_json_schema(
             [(model, "validation") for model in self.models], schema_generator=_Generator
         )

@@ -16,7 +16,6 @@ class Settings(BaseModel):
         extra="forbid",
         frozen=True,
         defer_build=True,
-        use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
     )
 

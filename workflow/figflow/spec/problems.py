@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from figflow.errors import FigflowError, suggest
 from figflow.spec.document import Document, Key
+from figflow.spec.meanings import meanings
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -108,8 +109,8 @@ class Problems:
             elif error["type"] == "missing":
                 if location[:-1] in unknown:
                     continue
-                field = model.model_fields.get(str(location[0])) if len(location) == 1 else None
-                meaning = " ".join(field.description.split()) if field and field.description else ""
+                said = meanings(model).get(str(location[0]), "") if len(location) == 1 else ""
+                meaning = " ".join(said.split())
                 problem = f"needs the key '{location[-1]}'" + f". {meaning}" * bool(meaning)
             elif error["type"] == "value_error":
                 problem = error["msg"].removeprefix("Value error, ")
