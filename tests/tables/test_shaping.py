@@ -435,3 +435,18 @@ def test_a_query_of_a_trial(tmp_path):
     lab.measure()
     assert lab.csv("it")["y"].tolist() == pytest.approx([11, 13 / 3])
     assert lab.figure("it").axes[0].get_title("right") == "CPU"
+
+
+def test_where_spells_a_new_column_as_x_does_unless_that_hides_a_unit_of_time(tmp_path):
+    shaped = f"d: {{{RUNS}, derive: {{Load (%): 10 * batch}}}}"
+    paper = paper_of(tmp_path, shaped, "kind: bar, x: model, y: tokens, where: {load: 80}")
+    assert list(paper.csv("it")["y"]) == [300, 0, 300, 400]
+    paper.edit("paper.yaml", "{load: 80}", "{time: 500}")
+    with pytest.raises(FigflowError, match="no column 'time'"):
+        paper.build()
+
+
+def test_a_cast_opens_a_python_dictionary_in_a_cell(tmp_path):
+    files = {"t.tsv": "config\tloss\n{'lr': 1e-3, 'name': 'a'}\t2\n{'lr': 4, 'name': 'b'}\t3\n"}
+    shaped = "d: {path: t.tsv, derive: {lr: '(config::STRUCT(lr DOUBLE, name TEXT)).lr'}}"
+    assert list(rows(paper_of(tmp_path, shaped, files=files))["lr"]) == [0.001, 4]

@@ -47,7 +47,8 @@ class Drawing(NamedTuple):
 
 
 def default_height(width_in: float, rows: int = 1, across: int = 1) -> float:
-    row = min(max(width_in / across / _GOLDEN_RATIO, 1.2), 2.2)
+    least = 1.5 if across > 1 else 1.2  # a legend, titles and the labels below take 0.7 in
+    row = min(max(width_in / across / _GOLDEN_RATIO, least), 2.2)
     return round(min(row * (1 + 0.7 * (rows - 1)), 8.5), 2)
 
 
@@ -110,6 +111,7 @@ def compose(
             numerals.tidy(frame.ax.yaxis)
     cuts.cut([frames[0] for frames in framed], [drawings[p.number].options for p in panels])
     sharing.labels(figure, framed, across)
+    sharing.titles(framed, across)
     _tag(framed, stacks, across)
     formulas.enlarge(figure)
     legend.add(figure, framed, heights, layout, styles)

@@ -95,6 +95,14 @@ def labels(figure: Figure, framed: list[list[Frame]], across: int) -> None:
     figure.align_ylabels(list(single.values()))
 
 
+def titles(framed: list[list[Frame]], across: int) -> None:
+    """Titles that every row repeats head the columns."""
+    texts = [frames[0].ax.get_title() for frames in framed]
+    if texts[across:] == texts[:-across]:
+        for frames in framed[across:]:
+            frames[0].ax.title.set_text("")
+
+
 def _unitless(axis: Any) -> bool:
     """False for an axis that picks its own unit, which therefore needs its own label."""
     return not type(axis.get_major_formatter()).__module__.startswith("figstyle")

@@ -335,7 +335,7 @@ class Selection:
 
 
 def select(options: Selecting, folders: list[RunFolder]) -> Selection:
-    """`where` may spell a column as its file does, as long as that changes no unit."""
+    """`where` may spell a column as `x` does, but for leaving out a unit of time or size."""
     runs = [Run.open(run.folder, run.labels) for run in folders]
     if options.derive or options.filter:
         from figflow.tables.shaping import shaped
@@ -346,6 +346,9 @@ def select(options: Selecting, folders: list[RunFolder]) -> Selection:
     where = {}
     for name, values in options.where.items():
         own = parse_header(name).name
+        found = find_column(name, sorted(known))
+        if own not in known and found and Selection(runs).record(found).base not in ("s", "B"):
+            own = found
         name = own if own in known and name not in exact else name
         if any(map(is_number, values)):
             held = [run.labels.get(name) for run in runs]

@@ -1,0 +1,28 @@
+"""Several panels on one page."""
+
+import pandas as pd
+
+from plots import faults, plot
+
+TABLE = pd.DataFrame(
+    [(trace, who, x, x, 2 * x) for trace in "ab" for who in "pq" for x in (1, 2)],
+    columns=["trace", "who", "slo_scale", "hits", "misses"],
+)
+LINES = "kind: line, x: slo_scale, by: who, facet: trace"
+
+
+def test_panels_side_by_side_keep_half_of_the_height_for_their_data(tmp_path):
+    paper = plot(tmp_path, TABLE, f"{LINES}, y: hits, across: 2")
+    figure = paper.figure("it")
+    assert all(ax.get_position().height > 0.5 for ax in figure.axes)
+    assert figure.axes[0].get_xlabel() == "SLO scale"
+    assert faults(paper, figure) == []
+
+
+def test_titles_that_every_row_repeats_stand_only_on_the_first(tmp_path):
+    def titles(across):
+        options = f"{LINES}, across: {across}, panels: [{{y: hits}}, {{y: misses}}]"
+        return [ax.get_title() for ax in plot(tmp_path, TABLE, options).figure("it").axes]
+
+    assert titles(2) == ["a", "b", "", ""]
+    assert titles(1) == ["a", "b", "a", "b"]
