@@ -92,3 +92,16 @@ def test_a_table_sets_a_series_maths(tmp_path):
     paper.edit("paper.yaml", "datasets:", f"{more}\ndatasets:")
     paper.run(("table", "t"))
     assert r"5\% $x_1$ &" in (paper / "figures/t.tex").read_text()
+
+
+def test_a_hatch_for_the_column_of_by_keeps_the_colours(tmp_path):
+    def fills(keys):
+        figure = plot(tmp_path, TABLE, f"kind: bar, x: x, y: y, {keys}").figure("it")
+        assert legend(figure) == ["a", "b"]
+        bars = [group.patches[0] for group in figure.axes[0].containers]
+        return [bar.get_facecolor() for bar in bars], [bar.get_hatch() for bar in bars]
+
+    colors, _ = fills("by: who, where: {gpu: p}")
+    plain, hatches = fills("hatch: who, where: {gpu: p}")
+    assert fills("by: who, hatch: who, where: {gpu: p}") == (colors, hatches)
+    assert plain[0] == plain[1] != colors[1] and hatches[0] != hatches[1]

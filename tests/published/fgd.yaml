@@ -44,7 +44,7 @@ figures:
     x: share
     y: unallocated_gpus
     by: sc_policy
-    sheets: [hatch]
+    hatch: sc_policy
     error: sd
     values: {format: ".1f%", series: 06-FGD}
     axes: {xlabel: Share of multi-GPU tasks}

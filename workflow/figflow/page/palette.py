@@ -59,6 +59,8 @@ class Member:
     apart: bool
     """Whether the legend explains each part, and not the whole."""
     rank: list[Any] | None
+    doubled: set[str]
+    """The properties that say what its colour does."""
 
 
 class Palette:
@@ -93,6 +95,11 @@ class Palette:
         several = isinstance(ys := getattr(options, "y", None), list) and len(set(ys)) > 1
         if several and spare and "y" in columns and set(columns) - {"y", *channels.values()}:
             channels[spare[0]] = "y"
+        # Where nothing else is left to colour, `by` keeps its column and its usual look.
+        own_look = [find_column(name, columns) for name in getattr(options, "colored", ())]
+        doubled = {k for k, column in channels.items() if column in own_look and k != "size"}
+        doubled = doubled if set(columns) <= {*channels.values()} else set()
+        channels = {k: column for k, column in channels.items() if k not in doubled}
         entries = {k: declared(self.lookup, k, s.values) for k, s in result.series.items()}
         # The author has named whole series, so the legend lists those.
         whole = names.fields(options.label) & set(channels.values()) or (
@@ -104,7 +111,8 @@ class Palette:
             parts = self._parts(result, options, key, channels)
             label = self._label(result, options.label, key, own)
             rank = self._rank(key, own, entries[key], options)
-            members[key] = Member(label, entries[key], parts, bool(channels and not whole), rank)
+            apart = bool(channels and not whole)
+            members[key] = Member(label, entries[key], parts, apart, rank, doubled)
         return members
 
     def _label(self, result: Result, template: str | None, key: str, own: Series) -> str:
@@ -195,6 +203,8 @@ class Palette:
     def _look(self, member: Member) -> SeriesLook:
         color, *others = member.parts
         chosen = {k: v for k, v in color.entry.items() if k != "label"}
+        usual = looks.look(self._cycle, color.slot, chosen)
+        chosen |= {channel: getattr(usual, channel) or "" for channel in member.doubled}
         for part in others:
             if part.channel == "size":
                 chosen["size"] = part.size

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from figflow.spec.base import Scalar, Scalars, Settings, Texts, as_list
 from figflow.spec.figures import Cosmetic, Panel
@@ -65,16 +65,25 @@ Size = Annotated[str | None, Field(description="A column that sets each marker's
 class Styled(Panel):
     """For a kind with `by`, and with some of `dash`, `marker`, `hatch` and `size`."""
 
-    @model_validator(mode="before")
+    _colored: list[str] = PrivateAttr(default=[])
+
+    @property
+    def colored(self) -> list[str]:
+        """`by` as it was written."""
+        return self._colored
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _divided(cls, value: object) -> object:
+    def _divided(cls, value: object, validate: Any) -> Any:
         """Their columns divide the series too."""
         if not isinstance(value, dict):
-            return value
+            return validate(value)
         more = [value.get(key) for key in ("dash", "marker", "hatch", "size")]
         by: Any = as_list(value.get("by", []))
         more = [column for column in more if isinstance(column, str) and column not in by]
-        return value | {"by": [*by, *more]} if more else value
+        options = validate(value | {"by": [*by, *more]} if more else value)
+        options._colored = by
+        return options
 
 
 class Sized(Panel):
