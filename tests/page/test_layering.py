@@ -127,3 +127,25 @@ def test_an_inset_has_the_detail_that_the_panel_lacks_and_covers_nothing(tmp_pat
 def test_mistakes_are_explained(tmp_path, options, problem):
     with pytest.raises(FigflowError, match=problem):
         plot(tmp_path, TABLE, f"kind: line, {ONE}, {options}").build()
+
+
+def test_panels_that_share_limits_each_name_their_own_measure(tmp_path):
+    options = "kind: line, x: n, across: 2, share: y, panels: [{y: mean_ms}, {y: p90_ms}]"
+    left, right = plot(tmp_path, "n,mean_ms,p90_ms\n1,2,5\n2,3,9\n", options).figure("it").axes
+    assert [ax.get_ylabel() for ax in (left, right)] == ["Mean (ms)", "P90 (ms)"]
+    assert right.yaxis.label.get_visible()
+
+
+def test_an_overlays_points_lie_over_the_panels_lines(tmp_path):
+    options = "kind: line, x: n, y: v, overlay: [{kind: scatter, filter: v = 1}]"
+    ax = plot(tmp_path, "n,v\n1,2\n2,1\n3,4\n", options).figure("it").axes[0]
+    assert ax.collections[-1].get_zorder() > ax.lines[0].get_zorder()
+
+
+def test_the_key_of_bars_is_hollow_and_has_the_name_of_their_axis(tmp_path):
+    table = "n,s,tf,gain\n1,a,2,1\n2,a,3,2\n1,b,4,2\n2,b,5,3\n"
+    options = "kind: bar, x: n, y: tf, by: s, axes: {ylabel: TFLOP/s}"
+    paper = plot(tmp_path, table, options + ", overlay: [{kind: line, y: gain, axis: right}]")
+    (box,) = paper.figure("it").legends
+    keys = dict(zip((text.get_text() for text in box.texts), box.legend_handles, strict=True))
+    assert keys["TFLOP/s"].get_facecolor() == (1, 1, 1, 1)

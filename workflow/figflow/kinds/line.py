@@ -56,6 +56,8 @@ class Options(Estimated, Timed, Styled):
     that as `raw`."""
     gaps: bool | None = None
     """`true` breaks the line at rows that have no value, and `false` joins their neighbours."""
+    colormap: Annotated[str | None, Cosmetic] = None
+    """Colour the series along this matplotlib colour map, for a `by` whose values have an order."""
     whiskers: Annotated[bool, Cosmetic] = False
     """Draw the intervals as whiskers in place of a band."""
     dash: Dash = None

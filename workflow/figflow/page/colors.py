@@ -20,19 +20,27 @@ def scale(canvas: Canvas, column: Column, options: Colored) -> Style:
         raise FigflowError(f"colormap: '{name}' is unknown. {suggest(name, mpl.colormaps)}")
     values = np.concatenate([facet.frame["value"].to_numpy(float) for facet in canvas.facets])
     own = np.nanmin(values), np.nanmax(values)
+    if (norm := options.color_scale) == "log" and own[0] <= 0:
+        raise FigflowError(
+            f"color_scale: `log` needs values above 0, and '{column.name}' has {own[0]:g}. "
+            "Leave those out with `filter`."
+        )
     if not options.color_range:
-        return {"cmap": name, "vmin": own[0], "vmax": own[1]}
+        return {"cmap": name, "norm": norm, "vmin": own[0], "vmax": own[1]}
     low, high = (
         at if end is None else column.amount(end, "color_range")
         for end, at in zip(options.color_range, own, strict=True)
     )
     if low >= high:
         raise FigflowError(f"color_range: it ends at {high:g}, which is not above {low:g}")
-    style = {"vmin": low - (high - low) * _HAIR, "vmax": high + (high - low) * _HAIR}
+    if norm == "log" and low <= 0:
+        raise FigflowError(f"color_range: a logarithmic scale cannot start at {low:g}")
+    below = low if norm == "log" else high - low
+    style = {"vmin": low - below * _HAIR, "vmax": high + (high - low) * _HAIR}
     colors: Any = mpl.colormaps[name].with_extremes(under="black")
     beyond = int(own[0] < style["vmin"]) + 2 * int(own[1] > style["vmax"])
     colors.colorbar_extend = ("neither", "min", "max", "both")[beyond]
-    return style | {"cmap": colors}
+    return style | {"cmap": colors, "norm": norm}
 
 
 def has_bar(canvas: Canvas) -> bool:

@@ -21,12 +21,20 @@ from figflow.page.canvas import Canvas
 from figflow.page.marking import Marker
 from figflow.page.plot import Amounts, Categories, Plot
 from figflow.spec.figures import Panel
+from figflow.spec.texts import text_of
 from figflow.stats.marked import check_series
 from figflow.tables.result import Result, Sliced
 from figflow.tables.values import same
 
 _SECOND = {"linestyle": (0, (1.2, 1.2)), "markerfacecolor": "white"}
 _NEUTRAL = "0.3"
+# A filled key would pass for one more series.
+_HOLLOW: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": _NEUTRAL,
+    "linewidth": 0.6,
+    "hatch": None,
+}
 
 
 @dataclass
@@ -217,6 +225,10 @@ def _tell_apart(layers: list[Layer]) -> None:
     measures = [getattr(layer.plot.y, "column", layer.panel.result.y).label for layer in layers]
     if len(set(measures)) == 1:  # as for the CDFs of two columns
         measures = [layer.panel.result.y.label for layer in layers]
+    for n, layer in enumerate(layers):  # one that has an axis to itself is called as that is
+        written = layer.axes.get("xlabel" if layer.plot.flipped else "ylabel")
+        if written and sum(each.right == layer.right for each in layers) == 1:
+            measures[n] = text_of(written) if isinstance(written, dict) else str(written)
     measures = [*map(figstyle.literal, measures)]
     differ, seen, explained = len(set(measures)) > 1, set[Any](), False
     for layer, measure in zip(layers, measures, strict=True):
@@ -231,6 +243,8 @@ def _tell_apart(layers: list[Layer]) -> None:
                 mark.style = mark.style | {
                     "path_effects": [withStroke(linewidth=2.2, foreground="white")]
                 }
+            if isinstance(mark, Points):  # matplotlib would put them under the panel's lines
+                mark.style = {"zorder": 2.1} | mark.style
             if type(mark) is Line and recurs and differ:
                 mark.style = mark.style | _SECOND
             mark.label = None if mark.label in seen else mark.label
@@ -239,8 +253,8 @@ def _tell_apart(layers: list[Layer]) -> None:
     for layer, measure in zip(layers, measures, strict=True) if explained else ():
         if not _lone(layer) and (marks := list(_own(layer))):
             mark = marks[0]
-            paint = "color" if isinstance(mark, Line) else "facecolor"
-            style = mark.style | {paint: _NEUTRAL, "path_effects": []}
+            paint: Any = {"color": _NEUTRAL} if isinstance(mark, Line) else _HOLLOW
+            style: Any = mark.style | paint | {"path_effects": []}
             style |= (
                 {"marker": ""} if isinstance(mark, Line) and not isinstance(mark, Points) else {}
             )

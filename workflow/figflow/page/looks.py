@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import figstyle
-from figflow.errors import FigflowError
-from figflow.lazy import mpl
+from figflow.errors import FigflowError, suggest
+from figflow.lazy import mpl, np
 from figflow.marks.mark import Style, ink_on
 
 _APART_IN_GREY = 5  # the default cycle's first colours differ in lightness alone
 _DASHES = {"solid": "-", "dashed": "--", "dashdot": "-.", "dotted": ":"}
+_PALEST = 0.75  # of white's brightness
 _SIZES_PT = (1.5, 10)  # of the smallest marker that shows, and of the largest
 
 
@@ -60,6 +61,16 @@ def look(cycle: list["figstyle.Look"], slot: int, entry: dict[str, Any]) -> Seri
     dashed = "linestyle" in entry or "linestyle" in figstyle.cycled() or slot >= _APART_IN_GREY
     dense = own["linestyle"] if dashed else "solid"
     return SeriesLook(dense_linestyle=dense, declared=entry, lapped=laps > 0, **own)
+
+
+def ramp(colormap: str, count: int) -> list[str]:
+    """Colours along a map, less those too pale for a line on white paper."""
+    if colormap not in mpl.colormaps:
+        raise FigflowError(f"colormap: '{colormap}' is unknown. {suggest(colormap, mpl.colormaps)}")
+    every = mpl.colormaps[colormap](np.linspace(0, 1, 256))[:, :3]
+    dark = every[every @ (0.3, 0.59, 0.11) < _PALEST]
+    every = dark if len(dark) >= count else every
+    return [mpl.colors.to_hex(every[round(at)]) for at in np.linspace(0, len(every) - 1, count)]
 
 
 def turn(channel: str, entry: dict[str, Any]) -> int | None:

@@ -75,6 +75,10 @@ class Palette:
         parts = [p for panel in self._panels.values() for m in panel.values() for p in m.parts]
         for channel in dict.fromkeys(part.channel for part in parts):
             self._deal([part for part in parts if part.channel == channel], legend == "each")
+        ramps = {id(r): getattr(o, "colormap", None) for r, o in panels if o.kind == "line"}
+        for name in filter(None, dict.fromkeys(ramps.values())):
+            own_keys = {p.key for p in parts if p.channel == COLOR and ramps.get(p.panel) == name}
+            _ramp([p for p in parts if p.channel == COLOR and p.key in own_keys], name)
         for result, _ in panels:
             own = self._panels[id(result)]
             keys = {id(member): key for key, member in own.items()}
@@ -246,6 +250,16 @@ def _merged(group: list[Part]) -> dict[str, Any]:
                     f"In `series`, give it a `label` of its own, or `{name}: {merged[name]}`.",
                 )
     return merged
+
+
+def _ramp(parts: list[Part], colormap: str) -> None:
+    """Even steps, by the order of the values. `series` still has the last word."""
+    keys = list(dict.fromkeys(part.key for part in parts))
+    values: Any = {part.key: next(iter(part.values.values()), None) for part in parts}
+    keys = sorted(keys, key=values.__getitem__) if all(map(is_number, values.values())) else keys
+    colors = dict(zip(keys, looks.ramp(colormap, len(keys)), strict=True))
+    for part in parts:
+        part.entry = {"color": colors[part.key]} | part.entry
 
 
 def _size(parts: list[Part]) -> None:

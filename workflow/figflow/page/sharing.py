@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from figflow.page.plot import FACETS, TIME
+from figflow.page.plot import FACETS, TIME, Amounts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,6 +80,9 @@ def labels(figure: Figure, framed: list[list[Frame]], across: int) -> None:
                 continue
             if getattr(single[n], f"get_shared_{side}_axes")().joined(single[n], single[other]):
                 silence(axis)
+                # Common limits do not make two measures one.
+                measures = {_measure(framed[each][0].scales[side]) for each in (n, other)}
+                axis.label.set_visible(len(measures) > 1 and texts[n] != texts[other])
             elif texts[n] == texts[other] and _unitless(axis):
                 axis.label.set_visible(False)
         grid = across > 1 and len(single) == len(framed) > across
@@ -101,6 +104,10 @@ def titles(framed: list[list[Frame]], across: int) -> None:
     if texts[across:] == texts[:-across]:
         for frames in framed[across:]:
             frames[0].ax.title.set_text("")
+
+
+def _measure(scale: Any) -> str | None:
+    return scale.column.label if isinstance(scale, Amounts) and scale.share != TIME else None
 
 
 def _unitless(axis: Any) -> bool:

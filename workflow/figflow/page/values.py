@@ -19,8 +19,11 @@ from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import FORMAT, Values
 from figflow.stats.marked import MOST_NAMES
 from figflow.stats.points import OK
+from figflow.tables.columns import Column
 from figstyle.unit_axes import shown_unit
 from figstyle.units import UNITS
+
+_RATIO = Amounts(Column("ratio", None))
 
 
 def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
@@ -29,7 +32,7 @@ def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable
 
     def text(axis: Any) -> str:
         size, own, unit = places.per_shown(scale), spec, ""
-        if chosen := shown_unit(axis, value):
+        if scale is not _RATIO and (chosen := shown_unit(axis, value)):
             size = UNITS[chosen[0]].convert(1, UNITS[scale.column.unit or ""])
             unit = f" {chosen[0]}" * (not chosen[1])
         if own.endswith("%") and (scale.shown == "%" or scale.column.unit == "%"):
@@ -51,6 +54,7 @@ def _rows(layers: list[Mark]) -> pd.DataFrame:
             "series": np.asarray(mark.frame["series"], str) if "series" in mark.frame else ""
         }
         own |= {"bottom": mark.columns("bottom")[0] if "bottom" in mark.frame else np.nan}
+        own |= {"ratio": mark.columns("ratio")[0] if "ratio" in mark.frame else np.nan}
         own |= {"width": getattr(mark, "width", 0)}
         own |= {"ink": ink_on(mark.style.get("facecolor", "white"))}
         frames.append(pd.DataFrame({"x": x, "y": y} | own))
@@ -84,12 +88,16 @@ def tags(plot: Plot, values: Values) -> Iterator[Mark]:
         rows = rows.assign(up=rows["y"].clip(lower=0), down=rows["y"].clip(upper=0))
         rows = rows.groupby("x").agg({"y": "sum", "up": "sum", "down": "sum", "width": "max"})
         rows = rows[~rows.index.isin(_failed(plot))].reset_index()
+    if relative := values.normalize or values.speedup:
+        rows = rows.dropna(subset="ratio")
     if len(rows) > MOST_NAMES:
         raise FigflowError(f"values: there are {len(rows):,}, and the limit is {MOST_NAMES}")
     whiskers, every = _whiskers(plot), rows["y"].to_numpy()
     for row in rows.to_dict("records"):
         x, y = row["x"], row["y"]
         wording, (low, high) = _wording(y, plot.y, values.format, every), whiskers.get(x, (y, y))
+        if relative:
+            wording = _wording(row["ratio"], _RATIO, values.format or ".2fx", rows["ratio"])
         if not bars:
             marking.make_room(plot)
             yield Tagged({"x": x, "y": y}, wording=wording)

@@ -61,6 +61,8 @@ def for_slice(written: Written, options: Panel) -> Written:
     """Less all that only changes its look."""
     fields = type(options).model_fields
     kept = {k: v for k, v in written.items() if Cosmetic not in fields[k].metadata}
+    if options.values and (options.values.normalize or options.values.speedup):
+        kept["values"] = options.values.model_dump(include={"normalize", "speedup"})
     pairs = zip(options.marks, written.get("marks", []), strict=True)
     if marks := [marking.for_slice(own) for marking, own in pairs if marking.computed]:
         kept["marks"] = marks

@@ -1,6 +1,6 @@
 """Options for shares, weights and colour scales, which mean the same on every kind."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat
 
@@ -17,3 +17,5 @@ class Colored(Panel):
     """A matplotlib colour map."""
     color_range: Annotated[tuple[Amount | None, Amount | None] | None, Cosmetic] = None
     """The ends of the colour scale, as in `[0, 80GB]`. `null` leaves one to the data."""
+    color_scale: Annotated[Literal["linear", "log"], Cosmetic] = "linear"
+    """`log` gives equal ratios equal steps of colour."""

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
-from figflow.spec.base import Settings, Texts
+from figflow.spec.base import Scalar, Settings, Texts
 from figflow.spec.texts import Template
 
 Place = bool | int | FiniteFloat | str
@@ -18,7 +18,7 @@ Best = Literal["min", "max"]
 FORMAT = re.compile(r"(\+?,?(?:d|\.\d{1,2}[efg%]))(.*)|([x\N{MULTIPLICATION SIGN}%]?)")
 # The keys that make each form, and those that may go with them.
 _FORMS = {
-    "fit": ("fit", "x front series pooled"),
+    "fit": ("fit", "x weight front series pooled"),
     "front": ("front", "series pooled"),
     "crossing": ("at_least at_most", "x series"),
     "path": ("through", ""),
@@ -46,6 +46,8 @@ class Marking(Settings):
     """Where a note's arrow points. Without `at`, the text goes where there is room."""
     fit: Literal["line", "power"] | None = None
     """A least-squares line or power law for each series. With `x`, it also predicts `y` there."""
+    weight: str | None = None
+    """For a fit: a column that says how much each point counts, such as 1 / variance."""
     front: tuple[Best, Best] | None = None
     """Join the points that none beats. It says which `x` and `y` are best, as in `[min, max]`."""
     at_least: FiniteFloat | str | None = None
@@ -116,6 +118,16 @@ class Values(Settings):
     """A Python number format and any suffix, as in `".1fx"`. The default keeps three digits."""
     series: Texts = Field(default=[])
     """The series that get them. The default is all; on a stack, its total."""
+    normalize: dict[str, Scalar] | str | None = None
+    """Print each value divided by this baseline's, while the axis keeps its unit. CSV: `ratio`."""
+    speedup: dict[str, Scalar] | str | None = None
+    """Print this baseline's value divided by each."""
+
+    @model_validator(mode="after")
+    def _one_baseline(self) -> Self:
+        if self.normalize and self.speedup:
+            raise ValueError("choose one of `speedup` and `normalize`")
+        return self
 
 
 def _values(value: object) -> object:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from figflow.errors import FigflowError
 from figflow.lazy import pd
 from figflow.page import places
 from figflow.page.plot import Amounts, shares
-from figflow.stats import marked
+from figflow.stats import baselines, marked
 from figflow.tables.result import Result
 from figflow.tables.values import WHOLE
 
 if TYPE_CHECKING:
     from figflow.spec.figures import Panel
-    from figflow.spec.marks import Marking
+    from figflow.spec.marks import Marking, Values
     from figflow.tables.ledger import Ledger
     from figflow.tables.selection import Selection
 
@@ -39,6 +42,8 @@ def find(result: Result, data: Selection, table: str, options: Panel) -> dict[st
     whole = cache(lambda: data.table(table))
     along = getattr(options, "along", None)
     along = along and data.column(table, along, "along")
+    if options.values and (options.values.normalize or options.values.speedup):
+        result.frame = result.frame.assign(ratio=_ratios(result, options.values))
     if options.names:
         rows = marked.points(result, "names")
         found["names"] = marked.columns_of(result, whole(), rows, options.names, "names", along)
@@ -48,6 +53,8 @@ def find(result: Result, data: Selection, table: str, options: Panel) -> dict[st
         for key, rows in marked.groups(result, marking):
             if marking.front:
                 rows = marked.front(result, marking, key, rows)
+            if marking.weight:
+                rows = marked.weighted(result, whole(), rows, marking.weight, along)
             if marking.form != "front":
                 own += _computed(result, marking, key, rows, options)
             elif marking.text:
@@ -56,6 +63,15 @@ def find(result: Result, data: Selection, table: str, options: Panel) -> dict[st
             else:
                 own += marked.records(rows.assign(series=key))
     return found
+
+
+def _ratios(result: Result, values: Values) -> pd.Series:
+    if not result.pointed or "bottom" in result.frame:
+        raise FigflowError("values: a baseline is for a `line`, or for bars that are not stacked")
+    key, frame = "speedup" if values.speedup else "normalize", marked.points(result, "values")
+    frame = frame.assign(x=frame["_place"]) if result.x.order else frame
+    aside = replace(result, account=deepcopy(result.account))  # what is drawn stays absolute
+    return baselines.normalize(frame, aside, getattr(values, key), ["y"], key=key)["y"]
 
 
 def _computed(

@@ -76,7 +76,7 @@ def fit(result: Result, form: str, key: str, rows: pd.DataFrame, at: float | Non
     if x.min() == x.max():
         result.notes.append(f"the points{whose} have one x, so there is no fit")
         return []
-    found = fits.fit(form, x, y)
+    found = fits.fit(form, x, y, rows["_weight"].to_numpy() if "_weight" in rows else None)
     if at is not None:
         found["predicted"] = float(fits.predict(found, at))
     for name, value in found.items():
@@ -121,6 +121,27 @@ def columns_of(
             "Name those of an `overlay` with fewer rows, or of a `front`."
         )
     fields = {name for _, name, _, _ in string.Formatter().parse(template) if name}
+    return _with_columns(result, table, rows, fields, option, along)
+
+
+def weighted(
+    result: Result, table: pd.DataFrame, rows: pd.DataFrame, column: str, along: str | None
+) -> pd.DataFrame:
+    found = _with_columns(result, table, rows, {column}, "weight", along)
+    weights = pd.to_numeric(pd.Series([each["columns"][column] for each in found]), "coerce")
+    if not (np.isfinite(weights) & (weights > 0)).all():
+        raise FigflowError(f"weight: '{column}' must be a number above 0 at every point of a fit")
+    return rows.assign(_weight=weights.to_numpy(float))
+
+
+def _with_columns(
+    result: Result,
+    table: pd.DataFrame,
+    rows: pd.DataFrame,
+    fields: set[str],
+    option: str,
+    along: str | None,
+) -> Records:
     wanted = {name: find_column(name, list(table)) for name in sorted(fields)}
     for name in (n for n, c in wanted.items() if c is None and n not in ("series", "x", "y")):
         raise FigflowError(f"{option}: there is no column '{name}'. {suggest(name, table)}")
@@ -143,7 +164,7 @@ def columns_of(
             if len(held := own[column].unique()) != 1:
                 raise FigflowError(
                     f"{option}: '{name}' has {len(held)} values at the point where "
-                    f"{x} is {step}, and a name needs one"
+                    f"{x} is {step}, and needs one"
                 )
             point["columns"][name] = scalar(np.asarray(held, object)[0])
     return found
