@@ -26,3 +26,11 @@ def test_titles_that_every_row_repeats_stand_only_on_the_first(tmp_path):
 
     assert titles(2) == ["a", "b", "", ""]
     assert titles(1) == ["a", "b", "a", "b"]
+
+
+def test_a_narrow_panel_has_as_many_short_ticks_as_fit(tmp_path):
+    table = TABLE.assign(slo_scale=TABLE.slo_scale.map({1: 0.75, 2: 10}))
+    paper = plot(tmp_path, table, f"{LINES}, y: hits, across: 2")
+    figure = paper.figure("it")
+    assert [x for x in figure.axes[0].get_xticks() if 0.75 <= x <= 10] == [2, 4, 6, 8, 10]
+    assert faults(paper, figure) == []

@@ -46,7 +46,8 @@ figures:
     data: packing
     x: Summed GPU utilization (%)
     y: speed
-    marks: [{fit: line, x: 100, label: Fit, text: "{predicted:.2f}"}]
+    label: Pairs of jobs
+    marks: [{fit: line, x: 100, label: Fit, color: C1, text: "{predicted:.2f}"}]
     axes: {ylabel: Normalized speed}
   lucid-partners:
     kind: bar

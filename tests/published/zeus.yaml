@@ -34,6 +34,7 @@ figures:
     x: time_s
     y: energy
     time_unit: s
+    label: Feasible
     height: 2.5in
     marks:
       - {front: [min, min], label: Pareto front, text: "{batch_size}, {power_limit}W"}

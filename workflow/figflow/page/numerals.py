@@ -46,12 +46,20 @@ class Spaced(ticker.AutoLocator):
 
     def __call__(self) -> Any:
         places, ends = super().__call__(), sorted(self.axis.get_view_interval())
+        if _within(places, ends) < 4:  # a narrow panel, which may have room for more short ones
+            more = ticker.MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(*ends)
+            if _within(more, ends) > _within(places, ends) and _gaps_pt(self.axis, more).min() > 3:
+                return more
         for bins in range(len(places) - 2, 0, -1):
             longest = max(map(len, self.axis.get_major_formatter().format_ticks(places)))
             if longest < 5 or (_gaps_pt(self.axis, places) >= 0).all():
                 break
             places = ticker.MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]).tick_values(*ends)
         return places
+
+
+def _within(places: Any, ends: Sequence[float]) -> int:
+    return int(np.count_nonzero((places >= ends[0]) & (places <= ends[1])))
 
 
 class Roomy(ticker.Locator):
