@@ -93,3 +93,30 @@ def test_utilisation_shares_the_time_axis_of_a_timeline(tmp_path):
 def test_bad_input(tmp_path, options, message):
     with pytest.raises(FigflowError, match=message):
         plot(tmp_path, RUNS, f"kind: line, x: gpus, {options}").build()
+
+
+def test_a_ready_cdf_is_not_averaged_in_silence(tmp_path, capsys):
+    share = np.linspace(0, 1, 101)
+    table = pd.DataFrame({"load": np.floor(10 * share**2), "share": share})
+    paper = plot(tmp_path, table, "kind: line, x: load, y: share")
+    assert len(paper.csv("it")) == 11
+    assert "share looks like a ready CDF" in printed(capsys)
+    paper.edit("paper.yaml", "y: share", "y: share, along: share")
+    assert paper.csv("it")[["x", "y"]].to_numpy() == pytest.approx(table.to_numpy())
+    assert "CDF" not in printed(capsys)
+
+
+def test_only_a_jagged_curve_is_thin_and_loses_its_dashes(tmp_path):
+    step = np.arange(500)
+    table = pd.DataFrame({"step": step, "a": step, "smooth": step**0.5, "jagged": step % 7})
+    paper = plot(tmp_path, table, "kind: line, x: step, y: [a, smooth, jagged]")
+    _, smooth, jagged = paper.figure("it").axes[0].lines
+    assert (smooth.is_dashed(), jagged.is_dashed()) == (True, False)
+    assert smooth.get_linewidth() > jagged.get_linewidth()
+
+
+@pytest.mark.parametrize(("top", "doubted"), [("100", True), ("100%", False), ("1", False)])
+def test_a_share_under_a_bare_limit_of_100(tmp_path, capsys, top, doubted):
+    options = f"kind: line, x: n, y: share, unit: '%', axes: {{ylim: [0, {top}]}}"
+    plot(tmp_path, "n,share\n1,0.01\n2,0.03\n", options).build()
+    assert ("ylim is 0 to 100, and the data is" in printed(capsys)) == doubted

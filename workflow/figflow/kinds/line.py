@@ -32,7 +32,8 @@ from figflow.tables.result import Result, Span
 from figflow.tables.selection import Selection
 
 MOST_MARKERS = 30
-MOST_DASHED = 300  # dashes are lost on a curve with more points
+MOST_DASHED = 300  # dashes are lost on a jagged curve with more points
+MOST_TRAVEL = 3  # up and down, in its own heights, of a curve that is not jagged
 MOST_RESAMPLED = 20_000  # points; the bootstrap takes about a second for these
 
 
@@ -85,6 +86,8 @@ def _pooled(rows: long.Rows, options: Options, repeated: int) -> pd.DataFrame:
         progress.restarts(rows, options.estimate)
     if estimate == "last":
         estimates.latest(rows)
+    if numeric and not (options.estimate or options.along):
+        repeats.check_ready_cdf(rows)
     rows.trace()
     if numeric and estimate not in ("sum", "count") and not options.along:
         progress.common_grid(rows, list(runs))
@@ -166,6 +169,10 @@ def compute(data: Selection, options: Options) -> Result:
     return result
 
 
+def _is_jagged(y: np.ndarray) -> bool:
+    return bool(len(y) > MOST_DASHED and np.abs(np.diff(y)).sum() > MOST_TRAVEL * np.ptp(y))
+
+
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame, layers, drawn = result.frame, list[Mark](), []
     along = "_place" if result.x.order else "x"
@@ -173,7 +180,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     span = result.span or Span(frame[along].min(), frame[along].max())
     for key, rows in frame.groupby("series", observed=True):
         band = ["low", "high"] if rows["low"].notna().any() else []
-        dense, look = len(rows) > MOST_DASHED, canvas.looks[key]
+        dense, look = _is_jagged(rows["y"].dropna().to_numpy(float)), canvas.looks[key]
         marked = len(rows) <= MOST_MARKERS or "marker" in look.declared
         if not options.along:
             values = [rows[name].to_numpy() for name in ("y", *band, *["raw"] * ("raw" in rows))]

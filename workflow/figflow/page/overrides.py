@@ -73,7 +73,7 @@ def apply(ax: Axes, settings: dict[str, Any], scales: dict[str, Amounts | Catego
         except (ValueError, TypeError, AttributeError) as error:
             raise FigflowError(f"axes: {name}: {error}") from None
         if name in ("xlim", "ylim"):
-            _check_limits(ax, name[0])
+            _check_limits(ax, name[0], isinstance(scale, Amounts) and scale.shown == "%")
 
 
 def tick(axis: Any, scale: Amounts, settings: dict[str, Any]) -> None:
@@ -115,13 +115,14 @@ def _set(ax: Axes, name: str, value: Any, scale: Amounts | None) -> None:
         spacing.label_all(axis)
 
 
-def _check_limits(ax: Axes, side: str) -> None:
+def _check_limits(ax: Axes, side: str, percent: bool) -> None:
     """Limits are in the column's unit, whatever unit the ticks show."""
     low, high = sorted(getattr(ax, f"get_{side}lim")())
     least, most = getattr(ax.dataLim, f"interval{side}")
-    if least <= most and (least > high or most < low or 0 < high < most / 10**5):
+    dwarfed = percent and high > 10 and 0 < most < high / 20  # a share, under a limit of 1000%
+    if dwarfed or (least <= most and (least > high or most < low or 0 < high < most / 10**5)):
         doubt(
             "hidden-data",
             f"axes: {side}lim is {low:g} to {high:g}, and the data is {least:g} to {most:g}",
-            "Bare numbers are in the column's unit; other units are written as in 12GiB or 5min.",
+            "Bare numbers are in the column's unit; write others as in 12GiB, 5min or 99%.",
         )

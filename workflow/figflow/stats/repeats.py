@@ -20,6 +20,7 @@ _INCIDENTAL = re.compile(
 )
 _SETTINGS = ("batch_size", "ratio", "budget_bytes", "device", "rank")
 _FEW = 12  # values of a setting
+_QUANTILES = 50  # fewer values might rise in equal steps by chance
 
 
 def run_columns(rows: Rows) -> list[str]:
@@ -98,6 +99,22 @@ def check_pooled(rows: Rows, points: Any, what: str = "a point", *, doubts: bool
                 else "."
             ),
         )
+
+
+def check_ready_cdf(rows: Rows) -> None:
+    """Values that rise in equal steps are ranks, and those at one `x` are a riser, not repeats."""
+    for _, own in rows.frame.groupby("series", observed=True):
+        if len(own) < _QUANTILES or not own["y"].head(_QUANTILES).is_unique:
+            continue
+        own = own[np.isfinite(own["y"])].sort_values("y")
+        steps, tied = np.diff(own["y"]), own["x"].value_counts().nunique() > 1
+        if tied and own["x"].is_monotonic_increasing and np.allclose(steps, steps[0], 0.01, 0):
+            rows.result.doubt(
+                "pooled-rows",
+                f"{rows.named[0]} looks like a ready CDF, and its rows at one x are averaged",
+                f"Write `along: {rows.named[0]}` to go through every row.",
+            )
+            return
 
 
 def _names_runs(values: pd.Series, runs: pd.Series) -> bool:
