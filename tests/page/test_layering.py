@@ -149,3 +149,19 @@ def test_the_key_of_bars_is_hollow_and_has_the_name_of_their_axis(tmp_path):
     (box,) = paper.figure("it").legends
     keys = dict(zip((text.get_text() for text in box.texts), box.legend_handles, strict=True))
     assert keys["TFLOP/s"].get_facecolor() == (1, 1, 1, 1)
+
+
+def test_a_line_over_boxes_does_not_hide_them(tmp_path):
+    options = "kind: box, x: n, y: v, overlay: [{kind: line, error: none}]"
+    ax = plot(tmp_path, "n,v\n1,2\n1,4\n2,5\n2,9\n", options).figure("it").axes[0]
+    (means,) = (line for line in ax.lines if list(line.get_ydata()) == [3, 7])
+    assert means.get_markersize() <= 1
+
+
+def test_a_title_quotes_any_column_that_has_one_value_in_its_facet(tmp_path):
+    table = "run,gpu,s,n,v\n1,A10,a,1,2\n1,A10,b,1,3\n2,H100,a,1,4\n2,H100,b,1,5\n"
+    paper = plot(tmp_path, table, 'kind: bar, x: n, y: v, by: s, facet: run, title: "On {gpu}"')
+    assert [ax.get_title() for ax in paper.figure("it").axes] == ["On A10", "On H100"]
+    paper.edit("paper.yaml", "{gpu}", "{v}")
+    with pytest.raises(FigflowError, match="'v' has no single value"):
+        paper.build()

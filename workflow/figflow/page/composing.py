@@ -139,7 +139,9 @@ def _frames(figure: Figure, cell: Any, layers: list[Layer], labelled: Any) -> li
 
 def _title(frame: Frame, panel: Sliced, template: str | None, lookup: Callable[[str], Any]) -> None:
     text = ", ".join(called(lookup, *item) for item in panel.facet.items())
-    if text := text if template is None else names.fill(template, panel.columns, "title"):
+    first, *others = [each.details for each in panel.result.series.values()] or [{}]
+    steady = {k: v for k, v in first.items() if all(k in o and o[k] == v for o in others)}
+    if text := text if template is None else names.fill(template, steady | panel.columns, "title"):
         frame.ax.set_title(figstyle.literal(text))
 
 

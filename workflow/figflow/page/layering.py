@@ -243,6 +243,8 @@ def _tell_apart(layers: list[Layer]) -> None:
                 mark.style = mark.style | {
                     "path_effects": [withStroke(linewidth=2.2, foreground="white")]
                 }
+            if type(mark) is Line and any(isinstance(m, Boxes) for m in layers[0].plot.layers):
+                mark.style = mark.style | {"markersize": 1, "path_effects": []}  # or it hides them
             if isinstance(mark, Points):  # matplotlib would put them under the panel's lines
                 mark.style = {"zorder": 2.1} | mark.style
             if type(mark) is Line and recurs and differ:

@@ -79,8 +79,8 @@ class Panel(Selecting):
     label: Annotated[Template | None, Cosmetic] = None
     """Names a series from its columns, as in `"#{job}: {model}"`. An entry in `series` wins."""
     title: Annotated[Template | None, Cosmetic] = None
-    """Text above the panel. A facet's default is its value. If all rows have the same titles,
-    only the first shows them."""
+    """Text above the panel, with any `{column}` that has one value there. A facet's default is its
+    value. If all rows have the same titles, only the first shows them."""
     ratio: Annotated[float, Cosmetic] = Field(1, gt=0, le=100)
     """The panel's share of the height; of the width when all panels stand in one row."""
     axes: Annotated[dict[str, Any], Cosmetic] = Field(default={})

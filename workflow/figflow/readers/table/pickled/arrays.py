@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import struct
 from typing import Any
 
 from figflow.files.pickles import StandIn
@@ -83,6 +84,8 @@ def _from_buffer(made: StandIn, plain: Plain) -> Any:
 
 def _scalar(made: StandIn, plain: Plain) -> Any:
     dtype, data = made.args
+    if dtype.args[0] == "f8" and dtype.state[1] == "<" and type(data) is bytes and len(data) == 8:
+        return struct.unpack("<d", data)[0]  # lists of these run to millions
     return "" if dtype.args[0] in ("U0", "S0") else _array(data, dtype, (), "C", plain)
 
 
