@@ -21,7 +21,7 @@ datasets:
   arrays: {path: "acme/util_pkl/{name}.pkl", records: "{axis}/{point}"}
   cdfs:
     sql: |
-      SELECT name, x.axis // 2 + 1 AS pair, x.value AS x, y.value AS "CDF (%)"
+      SELECT name, x.axis // 2 + 1 AS pair, point, x.value AS x, y.value AS "CDF (%)"
       FROM arrays x JOIN arrays y USING (name, point) WHERE x.axis % 2 = 0 AND y.axis = x.axis + 1 ORDER BY ALL
     derive: {cluster: "regexp_extract(name, 'seren|kalos|pai|philly')"}
 figures:
@@ -39,7 +39,7 @@ figures:
     height: 1.6in
     axes: {ylim: [0, 100%], xlabel: ""}
   acme-utilisation:
-    <<: &curves {kind: line, data: cdfs, x: x, y: CDF (%), along: CDF (%), by: cluster}
+    <<: &curves {kind: line, data: cdfs, x: x, y: CDF (%), along: point, by: cluster}
     where: {name: [util_gpu_seren, util_gpu_kalos, util_gpu_pai, util_gpu_philly], pair: 1}
     axes: {xlabel: GPU utilisation (%)}
   acme-resources:

@@ -41,4 +41,6 @@ def test_curves(paper, name, panels, curves):
     if panels:
         names["panel"] = {f"line-{n}": letter for n, letter in enumerate(panels, 1)}
     paper.assert_matches(f"acme-{name}", names=names, sample=True)
-    assert paper.drawn(f"acme-{name}").groupby(list(names)).ngroups == curves
+    drawn = paper.drawn(f"acme-{name}").groupby(list(names))
+    assert drawn.ngroups == curves
+    assert drawn["x"].is_monotonic_increasing.all()
