@@ -1,12 +1,17 @@
-"""Write docs/gallery.md and its pictures from paper.yaml and the built figures."""
+"""Write docs/gallery.md from paper.yaml, and the pictures of the gallery and of the recipes."""
 
 from __future__ import annotations
 
 import re
+import shutil
+import subprocess
+import tempfile
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import pypdfium2
+import yaml
 
 DOCS = Path(__file__).parent
 DPI = 130
@@ -37,14 +42,37 @@ def page(settings: str) -> str:
     return "\n".join(parts)
 
 
+def recipes() -> dict[str, Any]:
+    """The recipes as one paper, with the example's series and datasets."""
+    example = yaml.safe_load((DOCS.parent / "paper.yaml").read_text(encoding="utf-8"))
+    settings = {key: example[key] for key in ("venue", "series", "datasets")}
+    text = (DOCS / "recipes.md").read_text(encoding="utf-8")
+    for block in re.findall(r"(?ms)^```yaml\n(.*?)^```", text):
+        for section, own in yaml.safe_load(block).items():
+            settings.setdefault(section, {}).update(own)
+    return settings
+
+
+def _picture(figure: Path) -> None:
+    picture = pypdfium2.PdfDocument(figure)[0].render(scale=DPI / 72).to_pil()
+    picture.convert("RGB").quantize(128).save(DOCS / f"pictures/{figure.stem}.png", optimize=True)
+
+
 def main() -> None:
     settings = (DOCS.parent / "paper.yaml").read_text(encoding="utf-8")
     (DOCS / "gallery.md").write_text(page(settings), encoding="utf-8")
     (DOCS / "pictures").mkdir(exist_ok=True)
     for name in entries(settings):
-        pdf = pypdfium2.PdfDocument(DOCS.parent / "figures" / f"{name}.pdf")
-        picture = pdf[0].render(scale=DPI / 72).to_pil().convert("RGB").quantize(128)
-        picture.save(DOCS / "pictures" / f"{name}.png", optimize=True)
+        _picture(DOCS.parent / "figures" / f"{name}.pdf")
+    with tempfile.TemporaryDirectory() as folder:
+        paper = Path(folder)
+        for name in ("data", "profiles"):
+            (paper / name).symlink_to(DOCS.parent / name)
+        shutil.copy(DOCS.parent / "Snakefile", paper)
+        (paper / "paper.yaml").write_text(yaml.safe_dump(recipes(), sort_keys=False))
+        subprocess.run(["snakemake", "check"], cwd=paper, check=True)
+        for figure in paper.glob("figures/*.pdf"):
+            _picture(figure)
 
 
 if __name__ == "__main__":

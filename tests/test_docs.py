@@ -9,12 +9,14 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import figflow
 from figflow.spec import document
 from papers import Paper
-from places import DATA, PUBLIC, ROOT
+from places import DATA, PUBLIC, ROOT, TRUTH
 from salus_runs import every
 
 PAGES = [ROOT / "README.md", DATA / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -34,6 +36,7 @@ FILES = {
     "tables/log.csv": "step,train_loss,test_loss\n1,3,3.5\n2,2,2.9\n",
     "tables/requests.csv": "system,load,latency\na,0.9,1\na,0.9,2\nb,0.9,3\nb,0.5,4\n",
     "train.log": "2024-01-01 10:00:00 INFO step 1 loss 2.5\n",
+    "sim/a/summary.json": '{"gpus": 64, "jcts": {"w1": {"bert-0": 700}}}',
     "run.bin": "1 2",
     "scripts/parse.py": "import pandas\ndef read(path):\n    return pandas.DataFrame({'x': [1]})\n",
     "scripts/old_plot.py": SCRIPT,
@@ -76,7 +79,7 @@ def test_every_yaml_example(tmp_path):
     serving_logs(paper)
     if PUBLIC.is_dir():
         shutil.copy(PUBLIC / "dtr/data-full.json", paper / "results")
-    for page in (page for page in PAGES if page.name != "gallery.md"):
+    for page in (page for page in PAGES if page.name not in ("gallery.md", "recipes.md")):
         settings = merged(EXAMPLE, {"datasets": TABLES})
         for text in blocks(page, "yaml"):
             own = document.parse(text, page).value
@@ -102,6 +105,39 @@ def test_the_gallery_is_in_step_with_the_example_paper():
     settings = (ROOT / "paper.yaml").read_text(encoding="utf-8")
     assert list(gallery["entries"](settings)) == list(EXAMPLE["figures"])
     assert gallery["page"](settings) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+
+
+def test_the_recipes_agree_with_the_recordings(tmp_path):
+    settings = runpy.run_path(str(ROOT / "docs/make_gallery.py"))["recipes"]()
+    paper = Paper(tmp_path, json.dumps(settings))
+    (paper / "data").symlink_to(DATA)
+    paper.run(*(("draw", name) for name in settings["figures"]), ("numbers", "numbers"))
+
+    def drawn(name, series):
+        return pd.read_csv(paper / f"figures/{name}.csv").query("series == @series")
+
+    def jcts(policy):
+        jobs = json.loads((TRUTH / f"sharing/{policy}.json").read_text())["jobs"]
+        return pd.Series({name: job["finished"] - job["queued"] for name, job in jobs.items()})
+
+    fifo, srtf = jcts("fifo"), jcts("srtf")
+    gains = [
+        fifo.filter(like=network).mean() / srtf.filter(like=network).mean()
+        for network in ("alexnet_", "resnet50_", "vgg16_")
+    ]
+    macros = dict(
+        re.findall(r"\\(srtf\w+)\}.*?([\d.]+)", (paper / "figures/numbers.tex").read_text())
+    )
+    assert macros == {
+        "srtfGeomean": f"{np.prod(gains) ** (1 / 3):.1f}",
+        "srtfLate": str((srtf > 10).sum()),
+    }
+    steps = pd.read_csv(DATA / "sweep/trials.csv").query("model == 'transformer' and ratio == 0.5")
+    share = (100 * steps["recompute_ms"] / steps["time_ms"]).mean()
+    assert drawn("overhead", "transformer").query("x == 0.5")["y"].item() == pytest.approx(share)
+    parts = steps[["forward_ms", "recompute_ms", "backward_ms"]].mean()
+    forward = drawn("phase-shares", "forward").query("x == 'transformer'")["y"].item()
+    assert forward == pytest.approx(100 * parts["forward_ms"] / parts.sum())
 
 
 def test_a_reader_or_a_kind_is_one_module(tmp_path):
