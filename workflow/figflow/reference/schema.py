@@ -66,10 +66,11 @@ class Definitions:
         self.kinds: dict[str, Model] = {name: kinds.load(name).Options for name in kinds.names()}
         roots = (*_ENTRIES, Script, *self.kinds.values(), *_ENTRIES_AFTER)
         self.models = list(dict.fromkeys(model for root in roots for model in nested(root)))
-        for model in (*self.models, Math):
+        described: list[Model] = [*self.models, Math]
+        for model in described:
             for name, text in meanings(model).items():
                 model.model_fields[name].description = text
-        for model in (Math, *reversed(self.models)):
+        for model in reversed(described):
             model.model_rebuild(force=True)
         refs, whole = models_json_schema(
             [(model, "validation") for model in self.models], schema_generator=_Generator
