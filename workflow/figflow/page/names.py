@@ -97,6 +97,10 @@ def factor(column: Column, shown: str | None) -> float:
         return 100 if shown else 1
     if own and to and own.base == to.base:
         return own.convert(1, to)
+    if own is None and "_per_" in column.name:
+        raise FigflowError(
+            f"unit: '{column.name}' is a rate, and is shown as it is. Scale it with `derive`."
+        )
     if own or not to:
         choices = f"Choose from: {unit_names(own.base if own else '') or unit_names()}."
         raise FigflowError(f"unit: '{column.name}' cannot be shown in {shown}. {choices}")
