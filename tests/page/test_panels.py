@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from papers import Paper
 from plots import faults, plot
 
 TABLE = pd.DataFrame(
@@ -11,10 +12,10 @@ TABLE = pd.DataFrame(
 LINES = "kind: line, x: slo_scale, by: who, facet: trace"
 
 
-def test_panels_side_by_side_keep_half_of_the_height_for_their_data(tmp_path):
+def test_panels_side_by_side_keep_their_released_height(tmp_path):
     paper = plot(tmp_path, TABLE, f"{LINES}, y: hits, across: 2")
     figure = paper.figure("it")
-    assert all(ax.get_position().height > 0.5 for ax in figure.axes)
+    assert figure.get_figheight() == 1.2
     assert figure.axes[0].get_xlabel() == "SLO scale"
     assert faults(paper, figure) == []
 
@@ -34,3 +35,17 @@ def test_a_narrow_panel_has_as_many_short_ticks_as_fit(tmp_path):
     figure = paper.figure("it")
     assert [x for x in figure.axes[0].get_xticks() if 0.75 <= x <= 10] == [2, 4, 6, 8, 10]
     assert faults(paper, figure) == []
+
+
+def test_series_still_names_a_column_by_its_released_spelling(tmp_path):
+    paper = Paper(
+        tmp_path,
+        """
+        series: {Ttft: First token, y=Tpot: Later tokens}
+        datasets: {d: d.csv}
+        figures: {it: {kind: line, data: d, x: n, y: [ttft_ms, tpot_ms]}}
+        """,
+    )
+    paper.write("d.csv", "n,ttft_ms,tpot_ms\n1,2,3\n2,3,5\n")
+    (legend,) = paper.figure("it").legends
+    assert [text.get_text() for text in legend.get_texts()] == ["First token", "Later tokens"]

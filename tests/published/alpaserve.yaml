@@ -33,6 +33,7 @@ figures:
     by: policy
     facet: trace
     across: 2
+    height: 1.5in
     marks: [{x: first, at_least: 99, label: 99% attained}]
     axes: {ylim: [60, null]}
   alpaserve-sweeps:
@@ -42,6 +43,7 @@ figures:
     by: policy
     facet: trace
     across: 2
+    height: 3.6in
     panels:
       - {where: {experiment: goodput_vs_rate_scale}, x: rate_scale, marks: [{x: last, at_least: 99, label: 99% attained}], axes: {ylim: [60, null]}}
       - {where: {experiment: goodput_vs_cv_scale}, x: cv_scale, marks: [{x: last, at_least: 99, label: 99% attained}], axes: {ylim: [40, null]}}
@@ -52,6 +54,7 @@ figures:
     y: SLO attainment (%)
     by: policy
     across: 2
+    height: 1.5in
     share: y
     marks: [{x: last, at_least: 99, label: 99% attained}]
     axes: {ylim: [60, null]}

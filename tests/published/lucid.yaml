@@ -26,6 +26,7 @@ figures:
     data: training
     x: epoch
     across: 2
+    height: 1.5in
     panels:
       - {y: Loss/Valid, axes: {ylabel: Validation loss}}
       - {y: Accuracy/Valid, axes: {ylabel: Validation accuracy}}

@@ -47,8 +47,7 @@ class Drawing(NamedTuple):
 
 
 def default_height(width_in: float, rows: int = 1, across: int = 1) -> float:
-    least = 1.5 if across > 1 else 1.2  # a legend, titles and the labels below take 0.7 in
-    row = min(max(width_in / across / _GOLDEN_RATIO, least), 2.2)
+    row = min(max(width_in / across / _GOLDEN_RATIO, 1.2), 2.2)
     return round(min(row * (1 + 0.7 * (rows - 1)), 8.5), 2)
 
 

@@ -12,7 +12,8 @@ from figflow.errors import FigflowError
 from figflow.tables.headers import parse_header
 from figstyle.units import UNITS, amount, unit_called
 
-_ACRONYMS = ("jct", "gpu", "cpu", "id", "slo", "cv", "kv", "qps", "ttft", "tpot", "mfu")
+AXIS_ACRONYMS = ("slo", "cv", "kv", "qps", "ttft", "tpot", "mfu")
+_ACRONYMS = ("jct", "gpu", "cpu", "id", *AXIS_ACRONYMS)
 _RATE = re.compile(r"(?:(.+)_)?([^_]+)_per_(s|sec|second|ms|min|h|hour)")
 _QUANTITIES = {"s": "Time", "bytes": "Memory"}
 _HIDDEN = re.compile(r"_(file|line|object\d+)")

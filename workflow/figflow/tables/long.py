@@ -9,7 +9,7 @@ from typing import Any
 from figflow.errors import FigflowError, keeping, listing, setting
 from figflow.lazy import np, pd
 from figflow.tables import columns, series
-from figflow.tables.columns import Column
+from figflow.tables.columns import AXIS_ACRONYMS, Column
 from figflow.tables.headers import parse_header
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -49,8 +49,10 @@ class Rows:
 
 
 def measure_name(column: str) -> str:
-    """What the legend calls one of several `y` columns."""
-    return Column.named(parse_header(column).name).label
+    """What the legend calls one of several `y`. Papers' `series` name it so, as in `Ttft`."""
+    label = Column.named(parse_header(column).name).label
+    plain = " ".join(w.lower() if w.lower() in AXIS_ACRONYMS else w for w in label.split(" "))
+    return plain[:1].upper() + plain[1:]
 
 
 def select(
