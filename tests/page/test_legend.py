@@ -65,7 +65,7 @@ def test_a_hatch_shows_in_a_browsers_viewer(tmp_path):
 
 
 @pytest.mark.parametrize("usetex", [False, True])
-def test_maths_is_set_and_data_is_not(tmp_path, usetex):
+def test_maths_is_set_and_data_is_not(tmp_path, usetex, caplog):
     if usetex and not shutil.which("latex"):
         pytest.skip("needs LaTeX")
     more = r"label: {math: '$\beta_{1}$ = {who}'}, axes: {ylabel: {math: '\$ per $\eta^2$'}}"
@@ -74,6 +74,7 @@ def test_maths_is_set_and_data_is_not(tmp_path, usetex):
     assert faults(paper, paper.figure("it")) == []
     text = "".join(pypdf.PdfReader(paper / "figures/it.pdf").pages[0].extract_text().split())
     assert "=$a^b$" in text and "$per" in text and "beta" not in text and "eta" not in text
+    assert "findfont" not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def width_pt(text: str, font: Any = None) -> float:
     font = font or mpl.font_manager.FontProperties(size=size_pt())
     measure = mpl.textpath.text_to_path.get_text_width_height_descent
     lines = [(line or " ", mpl.cbook.is_math_text(line)) for line in text.split("\n")]
-    tex = mpl.rcParams["text.usetex"]  # its formulas may be beyond matplotlib
+    if tex := mpl.rcParams["text.usetex"]:  # its formulas and fonts may be beyond matplotlib
+        font = mpl.font_manager.FontProperties("STIXGeneral", size=font.get_size())
     return max(float(measure(line, font, maths and not tex)[0]) for line, maths in lines)
 
 
