@@ -64,7 +64,8 @@ def test_the_example_paper(tiny, capsys):
     source = (ROOT / "workflow/paper/paper.tex").read_text()
     for name in set(re.findall(r"\\includegraphics\{(.*?)\}", source)) - {"jct"}:
         wide = name in "".join(re.findall(r"\\begin\{figure\*\}(.*?)\\end", source, re.DOTALL))
-        tiny.add(f"  {name}: {{kind: cdf, data: jobs, width: {'full' if wide else 'column'}}}\n")
+        width = "full" if wide else "column"
+        tiny.add(f"  {name}: {{kind: cdf, data: jobs, by: policy, width: {width}}}\n")
     tiny.add("tables:\n  jct-table: {figure: jct, columns: {Mean: mean}}\nnumbers:\n")
     for macro in set(re.findall(r"\\([a-z]+[A-Z]\w*)", source)):
         tiny.add(f"  {macro}: {{figure: jct, stat: max, ratio: [fifo, srtf]}}\n")

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from figflow.errors import suggest
 from figflow.spec.base import Bytes, Scalars, Seconds, Settings, Texts, as_list
-from figflow.trials import grid, placeholders
+from figflow.trials import grid, placeholders, vocabulary
 from figstyle import units
 
 # `repeats` and `warmup` where the trial gives none. A command's are in "command".
@@ -127,9 +127,9 @@ class Trial(Settings):
                 raise ValueError(f"`env` cannot set {key!r}")
 
     def _check_entry(self, entry: dict[str, list[Any]]) -> None:
-        controls = grid.CONTROLS[self.kind]
+        controls = vocabulary.CONTROLS[self.kind]
         built_in = not (self.command or self.workload)
-        known = [*controls, *grid.MODEL_SETTINGS[2 * (self.kind == "sharing") :]]
+        known = [*controls, *vocabulary.MODEL_SETTINGS[2 * (self.kind == "sharing") :]]
         reserved = _RESERVED + (("kind", "budget_bytes") if self.kind == "budget" else ())
         for key, values in entry.items():
             if key in reserved or not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
@@ -162,7 +162,7 @@ class Trial(Settings):
 
 
 def _check_value(key: str, value: Any) -> None:
-    choices = grid.MODELS if key == "model" else grid.CHOICES.get(key)
+    choices = vocabulary.MODELS if key == "model" else vocabulary.CHOICES.get(key)
     if choices and value not in choices:
         other = " For a model of your own, give a `workload`." if key == "model" else ""
         raise ValueError(f"{key}: '{value}' is unknown. {suggest(value, choices)}{other}")

@@ -13,7 +13,8 @@ from figflow.tables.ledger import WHERE
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
 from figflow.tables.values import scalar
-from figflow.trials.grid import MAX_POINTS, MODEL_SETTINGS
+from figflow.trials.grid import MAX_POINTS
+from figflow.trials.vocabulary import MODEL_SETTINGS
 
 BASELINE, OK = "baseline", "ok"
 BUDGET = ("kind", "ratio", "budget_bytes")

@@ -12,24 +12,6 @@ from figstyle import units
 
 MAX_POINTS = 10_000
 
-# The grid's settings that figflow acts on. The others go to the workload or the command.
-CONTROLS = {
-    "budget": ("ratio", "budget", "optimizer", "seed"),
-    "memory": ("optimizer", "seed"),
-    "layers": ("mode", "checkpoints", "ranks", "seed"),
-    "sharing": ("policy", "lanes", "optimizer", "seed"),
-    "ranks": ("ranks", "optimizer", "seed"),
-    "command": ("seed",),
-}
-CHOICES = {
-    "mode": ("plain", "checkpointed", "sharded"),
-    "policy": ("fifo", "srtf", "fair", "pack"),
-    "optimizer": ("sgd", "adam"),
-}
-MODELS = ["alexnet", "transformer", "vgg11", "vgg13", "vgg16", "vgg19"]
-MODELS += ["resnet18", "resnet34", "resnet50", "resnet101", "resnet152"]
-MODEL_SETTINGS = ("model", "batch_size", "width_scale", "image_size", "sequence_length", "depth")
-
 
 class GridPoint(NamedTuple):
     id: str

@@ -20,7 +20,7 @@ from typing import Any
 from figflow.errors import FigflowError, suggest
 from figflow.files import atomic
 from figflow.files.locks import lock
-from figflow.trials import devices, grid, job_trace, origin, simulator, store
+from figflow.trials import devices, grid, job_trace, origin, simulator, store, vocabulary
 from figflow.trials.attempt import Attempt
 
 
@@ -70,10 +70,10 @@ def _check(name: str, settings: dict[str, Any]) -> None:
     """Refuse what is a fault in the settings, and so no result."""
     origin.sources(name, settings, strict=True)
     for job in job_trace.read(Path(settings["jobs"])) if settings["jobs"] else []:
-        if not settings["workload"] and (model := job.workload[0]) not in grid.MODELS:
+        if not settings["workload"] and (model := job.workload[0]) not in vocabulary.MODELS:
             raise FigflowError(
                 f"{settings['jobs']}: '{model}' is not a built-in model. "
-                f"{suggest(model, grid.MODELS)} For models of your own, give a `workload`."
+                f"{suggest(model, vocabulary.MODELS)} For models of your own, give a `workload`."
             )
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from figflow.errors import FigflowError, suggest
-from figflow.trials.grid import MODELS
+from figflow.trials.vocabulary import MODELS
 
 CLASSES = 1000
 _RESNETS = {"resnet18": (2, 2, 2, 2), "resnet34": (3, 4, 6, 3), "resnet50": (3, 4, 6, 3)}

@@ -15,7 +15,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from figflow.errors import FigflowError
-from figflow.trials.grid import CONTROLS
+from figflow.trials.vocabulary import CONTROLS
 from figflow.trials.worker import models
 from figflow.trials.worker.meters import CpuMeter
 from figflow.trials.worker.point import Point
