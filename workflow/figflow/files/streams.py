@@ -18,7 +18,7 @@ MAX_WHOLE_BYTES = 2 * 2**30  # after decompression, for formats that cannot be s
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 
 # Told how far into the file on disk reading has come, from 0 to 1.
-Progress = Callable[[Path, float], None]
+Report = Callable[[Path, float], None]
 
 
 class Block(NamedTuple):
@@ -96,7 +96,7 @@ def read_text(path: Path) -> str:
     return _utf8(b"".join(_narrow(io.BytesIO(read_bytes(path)), MAX_WHOLE_BYTES))).decode()
 
 
-def blocks(path: Path, progress: Progress | None = None) -> Iterator[Block]:
+def blocks(path: Path, progress: Report | None = None) -> Iterator[Block]:
     line, rest = 1, b""
     with _opened(path) as (raw, stream):
         for chunk in _narrow(stream, BLOCK_BYTES):
@@ -123,7 +123,7 @@ def blocks(path: Path, progress: Progress | None = None) -> Iterator[Block]:
         yield Block(line, _utf8(rest), cut=True)
 
 
-def lines(path: Path, progress: Progress | None = None) -> Iterator[tuple[int, str, bool]]:
+def lines(path: Path, progress: Report | None = None) -> Iterator[tuple[int, str, bool]]:
     """Each line's number, its text, and whether it is a last line with no newline."""
     for block in blocks(path, progress):
         texts = block.data.decode().split("\n")

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,14 @@ from typing import Any
 from msgspec import to_builtins
 
 from figflow.files import atomic
+from figflow.files.progress import Progress
 
 BUILD, PAPER = "build", "paper.yaml"
 CACHE = Path(BUILD, "digests.json")
 # A write in the same tick of the file system's clock leaves no mark on the timestamps, so the
 # digest of a file this young is not kept. Some file systems tick once a second.
 SETTLE_NS = 2 * 10**9
-SLOW_BYTES = 10**9
+CHUNK_BYTES = 2**18
 
 
 def of_value(value: Any) -> str:
@@ -35,11 +35,17 @@ def signature(path: Path | str) -> list[int] | None:
 
 
 def of_file(path: Path | str) -> str | None:
+    digest, progress = hashlib.sha256(), Progress()
     try:
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        with Path(path).open("rb", buffering=0) as file:
+            while chunk := file.read(CHUNK_BYTES):
+                digest.update(chunk)
+                if len(chunk) == CHUNK_BYTES:
+                    size = max(os.fstat(file.fileno()).st_size, 1)
+                    progress.share(f"fingerprinting {path}", file.tell() / size)
     except OSError:
         return None
+    return digest.hexdigest()
 
 
 class Digests:
@@ -58,8 +64,6 @@ class Digests:
             if current is None:
                 digest = None
             elif seen != current:
-                if current[0] > SLOW_BYTES:
-                    print(f"fingerprinting {path} ({current[0] / 1e9:.1f} GB)", file=sys.stderr)
                 digest = of_file(path)
                 if digest and abs(now - current[2]) > SETTLE_NS:
                     self._cached[path], self._changed = (current, digest), True

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, place
+from figflow.files.progress import Progress
 from figflow.lazy import np, pa, pc, pq
 from figflow.tables.columns import Column, visible
 
@@ -129,7 +128,7 @@ class Sink:
         """The columns of which the file says more than their names do."""
         self._writers: dict[tuple[str, str], _Writer] = {}
         self._numbers = itertools.count()
-        self._reported = time.monotonic()
+        self._progress = Progress()
 
     def add(
         self,
@@ -196,9 +195,7 @@ class Sink:
         self._converted[column, text] = None
 
     def progress(self, path: Path, done: float) -> None:
-        if time.monotonic() - self._reported > 3:
-            self._reported = time.monotonic()
-            print(f"reading {path}: {done:.0%}", file=sys.stderr, flush=True)
+        self._progress.share(f"reading {path}", done)
 
     def close(self) -> dict[str, Any]:
         """Finish the files and return their index."""
