@@ -34,5 +34,5 @@ $(BIN)/python:
 	touch $@ .venv/figures.installed
 
 .venv/test.installed: pyproject.toml envs/pins.txt | $(BIN)/python
-	$(INSTALL) --editable '.[trials,slurm,dev]'
+	$(INSTALL) --editable '.[trials,slurm,tensorboard,dev]'
 	touch $@ .venv/figures.installed .venv/trials.installed

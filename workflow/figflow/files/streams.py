@@ -35,7 +35,7 @@ def plain_name(path: Path) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The file on disk, and its content. Names lie: browsers unpack a download and keep `.gz`."""
     import filetype
 
@@ -71,14 +71,14 @@ def _utf8(data: bytes) -> bytes:
 
 def head_of(path: Path, size: int = 2**16) -> str:
     """The start of a file, for telling formats apart. Binary files come out as noise."""
-    with _opened(path) as (_, stream):
+    with opened(path) as (_, stream):
         return next(_narrow(stream, size), b"").decode("utf-8-sig", "replace")
 
 
 def read_bytes(path: Path) -> bytes:
     """All of a file, decompressed."""
     whole = io.BytesIO()
-    with _opened(path) as (raw, stream):
+    with opened(path) as (raw, stream):
         too_big = raw is stream and path.stat().st_size > MAX_WHOLE_BYTES
         while not too_big and (chunk := stream.read(BLOCK_BYTES)):
             whole.write(chunk)
@@ -98,7 +98,7 @@ def read_text(path: Path) -> str:
 
 def blocks(path: Path, progress: Report | None = None) -> Iterator[Block]:
     line, rest = 1, b""
-    with _opened(path) as (raw, stream):
+    with opened(path) as (raw, stream):
         for chunk in _narrow(stream, BLOCK_BYTES):
             # A last CR may be half of a CRLF.
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1

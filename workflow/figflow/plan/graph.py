@@ -188,7 +188,8 @@ class Plan:
         if dataset.schedule:
             return self.add("model", own[0], dataset.schedule)
         # A folder is no table, and so is read once, whatever its datasets call it.
-        is_file = source.paths and Path(own[0]).is_file()
+        # A tracker's folder has a `run` of its own, which the path's must not hide.
+        is_file = source.paths and (Path(own[0]).is_file() or "run" in labels)
         given = [*paths.placeholders(" ".join(source.paths)), "file"] if is_file else []
         settings = IngestSettings(own, source.reading, {n: labels[n] for n in given if n in labels})
         name = _slug(own[0], settings)

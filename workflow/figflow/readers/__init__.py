@@ -1,7 +1,8 @@
 """One module for each input format: a file or folder in, tables out.
 
-Each module or folder here defines `FORMAT`, `detect` and `read`; see `Reader`. `table/` finds a
-table's separator, header and units, also for the formats that are tables underneath.
+Each module or folder here defines `FORMAT`, `detect` and `read`; see `Reader`. A folder of several
+formats lists them as `READERS`. `table/` finds a table's separator, header and units, also for the
+formats that are tables underneath.
 """
 
 from __future__ import annotations
@@ -37,8 +38,9 @@ class Reader(Protocol):
 @cache
 def registry() -> dict[str, Reader]:
     names = [found.name for found in pkgutil.iter_modules(__path__)]
-    modules = [cast(Reader, importlib.import_module(f"{__name__}.{name}")) for name in names]
-    return {module.FORMAT: module for module in modules}
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    found = [each for module in modules for each in getattr(module, "READERS", [module])]
+    return {reader.FORMAT: reader for reader in cast(list[Reader], found)}
 
 
 def choose(path: Path, options: Reading) -> Reader:
@@ -60,7 +62,7 @@ def choose(path: Path, options: Reading) -> Reader:
     sureness, name = max((reader.detect(path, head), name) for name, reader in readers.items())
     if sureness == NO and path.is_dir():
         raise FigflowError(
-            f"{path}: this folder holds neither a Salus run nor profiler traces. "
+            f"{path}: this folder holds no Salus run, profiler traces or tracker's runs. "
             f"Name its files with a glob, such as {path}/*.csv"
         )
     if sureness == NO and not head.strip():

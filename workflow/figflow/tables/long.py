@@ -76,6 +76,11 @@ def select(
             "Give each a panel, or state their units with `units`."
         )
     result = Result(x=data.record(x or ""), y=common)
+    # In a log of several measures, a row that lacks one is about the others.
+    sparse = all(run.facts.get("sparse") for run in data.runs)
+    if sparse and (logged := frame[ys].notna().any(axis=1)).any():
+        result.account.drop("rows of other measures", int((~logged).sum()) * len(ys))
+        frame = frame[logged].reset_index(drop=True)
     by = list(dict.fromkeys(data.column(name, each, "by") for each in by))
     by = by or _apart(data, frame, x, devices, result)
     result.by, named = [*map(data.record, by)], [*ys, *by, *([x] if x else [])]
@@ -103,6 +108,8 @@ def select(
             each.values["y"] = measure_name(each.values.pop(MEASURE))
     made = pd.DataFrame({"series": keys, "x": frame[x] if x else 0, "y": y})
     rows = Rows(made, result, frame, named, data)
+    if sparse:
+        rows.frame = made.dropna(subset="y")
     for record in (each for each in records if each.per and each.per in frame):
         again = made[["series", "x"]].join(frame[["_file", record.per]]).duplicated()
         again &= frame[record.per].notna() & (frame.get(MEASURE, record.name) == record.name)
@@ -115,6 +122,10 @@ def _apart(
 ) -> list[str]:
     several = devices and "device" in frame and frame["device"].nunique() > 1
     by = [c for c in dict.fromkeys([*data.run_columns(), *["device"] * several]) if c != x]
+    # A tracker's runs are series, unless `x` is one of their parameters.
+    named = dict.fromkeys(run.facts.get("apart", "") for run in data.runs)
+    if not (x and data.record(x).per):
+        by += [c for c in named if c in frame and c not in (x, *by) and frame[c].nunique() > 1]
     if "file" in by and x in data.run_columns():
         problem = f"each of the {len(data.runs)} files is a series of its own"
         remedy = f"Write {setting('by', x)} to take them as repeats, or `by: file` to keep them."
