@@ -18,6 +18,7 @@ from figstyle.exponents import keep_exponents_legible
 from figstyle.layout import fit_page
 from figstyle.legends import close_lines
 from figstyle.measuring import in_points
+from figstyle.remembering import remembering
 from figstyle.sizes import inches
 from figstyle.style import active_venue
 from figstyle.unit_axes import settle
@@ -55,8 +56,9 @@ def save(
             _finish_axes(fig, venue.min_font_pt)
             for text in fig.findobj(Text):
                 close_lines(text)
-            fit_page(fig, (width, height), renderer)
-            content = _render(fig)
+            with remembering():
+                fit_page(fig, (width, height), renderer)
+                content = _render(fig)
     except RuntimeError as error:
         if "latex" not in str(error):
             raise

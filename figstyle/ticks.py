@@ -31,8 +31,8 @@ def linear_ticks(
         ticks = [float(f"{i * step:.15g}") for i in range(first, last + 1)]
         uncovered = 1 - (ticks[-1] - ticks[0]) / span
         cost = 4 * abs(math.log(len(ticks) / wanted)) + 2 * uncovered + penalty
-        options.append((cost if fits(ticks) else 100.0 + len(ticks), ticks))
-    return min(options)[1] if options else [float(round((low + high) / 2))]
+        options.append((cost, ticks))
+    return _best(options, fits) if options else [float(round((low + high) / 2))]
 
 
 def log_ticks(low: float, high: float, wanted: float, fits: Fits, *, binary: bool) -> list[float]:
@@ -47,5 +47,11 @@ def log_ticks(low: float, high: float, wanted: float, fits: Fits, *, binary: boo
         ticks = [t for t in ladder if low * (1 - _SLACK) <= t <= high * (1 + _SLACK)]
         if len(ticks) >= 2:
             cost = abs(math.log(len(ticks) / wanted))
-            options.append((cost if fits(ticks) else 100.0 + len(ticks), ticks))
-    return min(options)[1] if options else []
+            options.append((cost, ticks))
+    return _best(options, fits) if options else []
+
+
+def _best(options: list[tuple[float, list[float]]], fits: Fits) -> list[float]:
+    """The cheapest that fit, or else the fewest. `fits` is slow, so it is asked in that order."""
+    ranked = [ticks for _, ticks in sorted(options)]
+    return next(filter(fits, ranked), None) or min(ranked, key=lambda ticks: (len(ticks), ticks))

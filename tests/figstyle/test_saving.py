@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import matplotlib as mpl
 import numpy as np
@@ -91,6 +92,26 @@ def test_exact_page_with_nothing_clipped(tmp_path, draw, layout):
     figstyle.save(fig, tmp_path / "f.pdf", size=(3.25, 1.6))
     assert check_pdf(tmp_path / "f.pdf", "mlsys", size=(3.25, 1.6)) == []
     assert check_figure(fig) == []
+
+
+def test_remembered_answers_change_no_byte(tmp_path, monkeypatch):
+    def saved():
+        fig = plt.figure(figsize=(9, 6))
+        grid = fig.add_gridspec(2, 3, width_ratios=[2, 1, 1])
+        first = curves(fig.add_subplot(grid[0, 0]))
+        figstyle.time_axis(first.xaxis)
+        first.secondary_yaxis("right", (np.square, np.sqrt))
+        curves(fig.add_subplot(grid[0, 1], sharex=first)).set_title("wrapped words", wrap=True)
+        fig.add_subplot(grid[0, 2], projection="polar").plot([0, 1], [1, 2], rasterized=True)
+        one_for_both = mpl.ticker.ScalarFormatter()
+        for column, top in enumerate((1e7, 1e9)):
+            fig.add_subplot(grid[1, column], ylim=(0, top)).yaxis.set_major_formatter(one_for_both)
+        figstyle.save(fig, tmp_path / "f.pdf", size=(6.5, 3))
+        return (tmp_path / "f.pdf").read_bytes()
+
+    remembered = saved()
+    monkeypatch.setattr("figstyle.saving.remembering", nullcontext)
+    assert saved() == remembered
 
 
 def test_panels_that_touched_still_touch(tmp_path):
