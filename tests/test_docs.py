@@ -77,6 +77,7 @@ def test_every_yaml_example(tmp_path):
     for name, text in FILES.items():
         paper.write(name, text)
     serving_logs(paper)
+    shutil.copytree(ROOT / "tests/cases/tfevents/data", paper / "runs/a")
     if PUBLIC.is_dir():
         shutil.copy(PUBLIC / "dtr/data-full.json", paper / "results")
     for page in (page for page in PAGES if page.name not in ("gallery.md", "recipes.md")):
