@@ -42,11 +42,15 @@ def parsing(path: Path, line: int | None = None) -> Iterator[None]:
         raise FigflowError(f"{place(path, line)}: {error}") from None
 
 
-def load(path: Path, *, repeats: bool = False) -> Any:
-    """A whole file. `repeats` lets a key appear twice, as it does in the profiler's output."""
-    text = read_text(path).rstrip("\0\x1a")
+def text_of(path: Path) -> str:
+    """Without the padding that a crash or an old editor leaves."""
+    return read_text(path).rstrip("\0\x1a")
+
+
+def load(path: Path) -> Any:
+    text = text_of(path)
     with parsing(path):
-        return json.loads(text, strict=False, object_pairs_hook=None if repeats else unique_keys)
+        return json.loads(text, strict=False, object_pairs_hook=unique_keys)
 
 
 @contextmanager

@@ -194,8 +194,8 @@ class Sink:
         """Record how a column's values were changed, as in "Latency (ms): ms to s"."""
         self._converted[column, text] = None
 
-    def progress(self, path: Path, done: float) -> None:
-        self._progress.share(f"reading {path}", done)
+    def progress(self, path: Path, done: float, work: str = "reading") -> None:
+        self._progress.share(f"{work} {path}", done)
 
     def close(self) -> dict[str, Any]:
         """Finish the files and return their index."""

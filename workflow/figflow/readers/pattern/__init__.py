@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from figflow.errors import FigflowError, place
+from figflow.files.ahead import ahead
+from figflow.files.streams import Block
 from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
 from figflow.readers import NO
+from figflow.readers.pattern import shapes
+from figflow.readers.pattern.shapes import in_line
 from figflow.readers.pattern.spans import (
     MAY_BE_CUT,
     MOST_LINES,
@@ -20,11 +25,13 @@ from figflow.readers.pattern.spans import (
 from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.readers.table.naming import plan_columns
 from figflow.readers.table.roles import add_planned, assign_time
-from figflow.readers.table.sources import from_table
+from figflow.readers.table.sources import from_pieces
+from figflow.readers.table.spool import Piece
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
 FORMAT = "pattern"
+_UNMATCHED = "no pattern matches"
 
 
 def detect(path: Path, head: str) -> int:
@@ -33,7 +40,7 @@ def detect(path: Path, head: str) -> int:
 
 def read(path: Path, options: Reading, out: Sink) -> None:
     patterns = [re.compile(tidy(text)) for text in options.pattern or []]
-    source = from_table(path, *_matches(path, patterns, out))
+    source = from_pieces(path, _matches(path, patterns, out), out)
     plans = plan_columns(source, options)
     for plan in plans:
         if not plan.chosen:  # a group's name is the user's choice too
@@ -42,31 +49,42 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     add_planned("rows", source, plans, options, out, ordered=True)
 
 
-def _in_line(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    stripped = text.strip()
-    return pattern.search(text) or (pattern.search(stripped) if stripped != text else None)
-
-
 def _is_spanning(pattern: re.Pattern[str], path: Path, out: Sink) -> bool:
     if crosses_lines(pattern) or not may_cross_lines(pattern):
         return crosses_lines(pattern)
     lines = (text for block in tidy_blocks(path, out) for _, text in numbered(block))
-    return not any(_in_line(pattern, text) for text in lines)
+    return not any(in_line(pattern, text) for text in lines)
 
 
-def _matches(path: Path, patterns: list[re.Pattern[str]], out: Sink) -> tuple[pa.Table, np.ndarray]:
+def _matches(path: Path, patterns: list[re.Pattern[str]], out: Sink) -> Iterator[Piece]:
     """The groups of the first pattern whose match starts in each line, and those lines' numbers."""
     schema = pa.schema({name: pa.string() for pattern in patterns for name in pattern.groupindex})
     ways: list[tuple[re.Pattern[str], dict[int, Span] | None]] = [
         (each, spans_in(path, each, out) if _is_spanning(each, path, out) else None)
         for each in patterns
     ]
-    tables, lines, example, covered = [], [], None, 0
-    for block in tidy_blocks(path, out):
+    spanning = any(spanned is not None for _, spanned in ways)
+    count, example, covered = 0, None, 0
+
+    def shapes_of(block: Block) -> shapes.Shapes | None:
+        plain = spanning or block.cut or len(block.data) < shapes.LEAST_BYTES
+        return None if plain else shapes.of(block, patterns)
+
+    for block, shaped in ahead(shapes_of, tidy_blocks(path, out)):
+        if shaped:
+            table, lines, missed = shapes.matched(patterns, schema.names, block.data, shaped)
+            if len(missed):
+                number, start = block.first_line + int(missed[0]), shaped.starts[missed[0]]
+                text = block.data[start : block.data.index(b"\n", start)].decode()
+                example = example or _shown(number, text)
+                out.drop(path, _UNMATCHED, len(missed), number)
+            count += len(lines)
+            yield table, lines + block.first_line
+            continue
         records, numbers = [], []
         for number, text in numbered(block):
             for pattern, spanned in ways:
-                if spanned is None and (found := _in_line(pattern, text)):
+                if spanned is None and (found := in_line(pattern, text)):
                     groups = found.groupdict()
                     if block.cut and found.end(found.lastindex or 0) == len(text):
                         out.note(f"{place(path, number)}: {MAY_BE_CUT}")
@@ -81,17 +99,19 @@ def _matches(path: Path, patterns: list[re.Pattern[str]], out: Sink) -> tuple[pa
             else:
                 if number <= covered:
                     continue
-                example = example or f"line {number} is {text.strip()[:200]!r}"
+                example = example or _shown(number, text)
                 if block.cut:
                     out.drop_cut(path, number)
                 else:
-                    out.drop(path, "no pattern matches", 1, number)
-        tables.append(pa.Table.from_pylist(records, schema))
-        lines.append(np.array(numbers, np.int64))
-    if not any(map(len, tables)):
-        limit = f". A match spans at most {MOST_LINES:,} lines"
-        limit *= any(spanned is not None for _, spanned in ways)
+                    out.drop(path, _UNMATCHED, 1, number)
+        count += len(numbers)
+        yield pa.Table.from_pylist(records, schema), np.array(numbers, np.int64)
+    if not count:
+        limit = f". A match spans at most {MOST_LINES:,} lines" * spanning
         raise FigflowError(
             f"{path}: `pattern` matches no line; {example or 'the file is empty'}{limit}"
         )
-    return pa.concat_tables(tables), np.concatenate(lines)
+
+
+def _shown(number: int, text: str) -> str:
+    return f"line {number} is {text.strip()[:200]!r}"

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, listing
-from figflow.files.json_text import expecting, load, whole_number
+from figflow.files.json_text import expecting, whole_number
 from figflow.files.streams import head_of, plain_name
 from figflow.lazy import np, pa
 from figflow.readers import NO, SURE
+from figflow.readers.profiler.loading import POINTS, load
 from figflow.readers.profiler.work import ANNOTATIONS, STEP, Event, of, unknown, uses_gpu, work
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
@@ -52,7 +53,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     given: set[str] = set()
     unmatched = options.communication
     for position, file in enumerate(files):
-        document = load(file, repeats=True)
+        document = load(file, out)
         with expecting(file, "a PyTorch profiler trace"):
             rank = _rank(document, file)
             if rank is None and len(files) > 1:
@@ -73,6 +74,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
             given |= trace.given
             if not trace.on_gpu and not document.get("deviceProperties"):
                 out.facts.setdefault("provenance", {"kind": "cpu"})
+        del document, trace  # or two ranks' events would be held at once
         out.progress(path, (position + 1) / len(files))
     if not given:
         raise FigflowError(f"{path}: {_ABSENT['ranks']}")
@@ -106,10 +108,10 @@ class _Trace:
         base, latest = whole_number(document.get("baseTimeNanoseconds", 0)), 0
         for event in document["traceEvents"]:
             if event.get("ph") == "X":
-                event["start"] = latest = base + _nanoseconds(event["ts"])
-                event["end"] = latest + _nanoseconds(event.get("dur", 0))
+                event["start"] = latest = base + _nanoseconds(event.pop("ts"))
+                event["end"] = latest + _nanoseconds(event.pop("dur", 0))
                 self.spans[str(event.get("cat")).strip().lower()].append(event)
-            elif event.get("name") in ("[memory]", "[OutOfMemory]"):
+            elif event.get("name") in POINTS:
                 event["time"] = latest = base + _nanoseconds(event["ts"])
                 self.points[event["name"]].append(event)
         self.dial = pa.timestamp("ns", "UTC") if latest > _EPOCH_NS else pa.duration("ns")

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from figflow import readers
 from figflow.errors import FigflowError, listing, place
-from figflow.files.streams import blocks, plain_name
+from figflow.files.ahead import ahead
+from figflow.files.streams import Block, blocks, plain_name
 from figflow.lazy import np, pa, pc
 from figflow.memory import map_strings
 from figflow.readers.salus import client, server
@@ -22,7 +20,6 @@ from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
 FORMAT = "salus"
-THREADS = min(os.cpu_count() or 1, 4)
 
 # In every job, each first event comes before the second. They bound the offset of the two clocks.
 CAUSES = [
@@ -96,27 +93,19 @@ def read(path: Path, options: Reading, out: Sink) -> None:
 
 
 def _parsed(path: Path, out: Sink) -> Iterator[Parsed]:
-    """Blocks in order. Arrow and numpy release the interpreter, so threads parse side by side."""
-    waiting: deque[Future[Parsed]] = deque()
-    last = None
-    with ThreadPoolExecutor(THREADS) as pool:
-        for block in blocks(path, out.progress):
-            if block.cut:
-                last = block
-            else:
-                waiting.append(pool.submit(server.parse, path, block))
-            if len(waiting) > THREADS:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
-    if last:
+    def parse(block: Block) -> Parsed | None:
         try:
-            parsed = server.parse(path, last)
+            return server.parse(path, block)
         except FigflowError:
-            parsed = None
-        if parsed and (len(parsed.allocations) or parsed.events):
+            if block.cut:
+                return None
+            raise
+
+    for block, parsed in ahead(parse, blocks(path, out.progress)):
+        if parsed and (not block.cut or len(parsed.allocations) or parsed.events):
             yield parsed
         else:
-            out.drop_cut(path, last.first_line)
+            out.drop_cut(path, block.first_line)
 
 
 def _decoded(column: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from figflow.lazy import np, pa, pc
+from figflow.readers.table.lines import pieces
 
 SIGNS = {"alloc": 1, "dealloc": -1}
 AFTER_STAMP = r"\s+\[\d+\]\s+\[[^\]]*\]\s+\[\w+\]\s+"
@@ -67,11 +68,7 @@ class Lines:
         return same & self.has(rest, places + 8) if rest else same
 
     def text(self, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
-        edges = np.empty(2 * len(starts), np.int32)
-        edges[0::2], edges[1::2] = starts, ends
-        buffers = [None, pa.py_buffer(edges), pa.py_buffer(self.raw)]
-        pieces = pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
-        return pieces.take(np.arange(0, len(edges), 2, dtype=np.int32))
+        return pieces(self.raw, starts, ends)
 
     def stamped(self) -> Lines:
         """The lines that open with a time in the usual 26 characters."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from figflow.errors import FigflowError, place, setting
+from figflow.files.ahead import ahead
 from figflow.files.streams import MAX_LINE_BYTES, Block
 from figflow.lazy import np, pa, pc
 from figflow.readers.table.layout import RULE, Layout, is_value
@@ -38,11 +40,12 @@ def delimited_batches(
     mend: Callable[[Block], Block],
 ) -> Iterator[Batch]:
     held = None
-    for block in _whole_rows(map(mend, _below_header(path, layout, out))):
+    blocks = _whole_rows(map(mend, _below_header(path, layout, out)))
+    for block, quick in ahead(partial(_parse_quickly, layout), blocks):
         if block.cut and _is_cut(block, layout, held):
             out.drop_cut(path, block.first_line)
             continue
-        batch = _parse_quickly(block, layout) or _parse_with_care(path, block, layout, out)
+        batch = quick or _parse_with_care(path, block, layout, out)
         batch = _without_fillers(path, batch, layout, out)
         if held and block.cut:
             columns = [pa.concat_arrays(p) for p in zip(held.columns, batch.columns, strict=True)]
@@ -96,14 +99,15 @@ def _is_cut(block: Block, layout: Layout, before: Batch | None) -> bool:
     return bool(shape) and shape != whole and whole.startswith(shape)
 
 
-def _parse_quickly(block: Block, layout: Layout) -> Batch | None:
+def _parse_quickly(layout: Layout, block: Block) -> Batch | None:
     """Arrow's parser, for a block in which every line is one regular row."""
     from pyarrow import csv
 
     data, separator = block.data, layout.separator
     if separator == " " or (b'"' in data and f'{separator} "'.encode() in data):
         return None
-    if data.startswith(b"#") or b"---" in data or b"```" in data or b"\n#" in data:
+    # A search for one byte is ten times as fast as one for several.
+    if data.startswith(b"#") or any(s[-1] in data and s in data for s in (b"---", b"```", b"\n#")):
         return None
     names = [str(index) for index in range(len(layout.names))]
     try:

@@ -6,17 +6,20 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError
-from figflow.files.json_text import MAX_DEPTH, parsing, unique_keys
+from figflow.files.ahead import ahead
+from figflow.files.json_text import MAX_DEPTH, parsing, text_of, unique_keys
 from figflow.files.plain import Numeral
-from figflow.files.streams import read_text
 from figflow.files.tidying import tidy
 from figflow.lazy import np, pa
+from figflow.readers.table import templates
 from figflow.readers.table.layout import MAX_COLUMNS
 from figflow.readers.table.lines import numbered, tidy_blocks
+from figflow.readers.table.spool import Piece
 from figflow.tables.sink import Sink
 
 MOST_FIELDS, LONGEST_FIELD = 200, 1000  # in one key of an enclosing object; characters
@@ -55,10 +58,6 @@ def text_table(path: Path, records: list[Record]) -> pa.Table:
     return pa.table({n: pa.array([r.get(n) for r in records], pa.string()) for n in names})
 
 
-def joined(tables: Iterable[pa.Table]) -> pa.Table:
-    return pa.concat_tables([pa.table({}), *tables], promote_options="default")
-
-
 def cell(value: Any, depth: int = 1) -> str | None:
     if depth > MAX_DEPTH:
         raise RecursionError
@@ -89,19 +88,55 @@ def flat(value: Any, quoted: set[str], prefix: str = "", depth: int = 1) -> Reco
 def json_values(path: Path, out: Sink) -> Iterator[tuple[int, Any]]:
     """The values of JSON Lines, with their lines."""
     for block in tidy_blocks(path, out):
-        for number, text in numbered(block):
-            try:
-                yield number, _DECODER.decode(text.strip())
-            except (ValueError, RecursionError) as error:
-                if block.cut and isinstance(error, json.JSONDecodeError):
-                    out.drop_cut(path, number)
-                    continue
-                with parsing(path, number):
-                    raise
+        yield from _decoded(path, numbered(block), block.cut, out)
 
 
-def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.ndarray]:
-    tables, lines, values = [], [np.zeros(0, np.int64)], json_values(path, out)
+def _decoded(
+    path: Path, lines: Iterable[tuple[int, str]], cut: bool, out: Sink
+) -> Iterator[tuple[int, Any]]:
+    for number, text in lines:
+        try:
+            yield number, _DECODER.decode(text.strip())
+        except (ValueError, RecursionError) as error:
+            if cut and isinstance(error, json.JSONDecodeError):
+                out.drop_cut(path, number)
+                continue
+            with parsing(path, number):
+                raise
+
+
+def _columns_of(line: str) -> list[str]:
+    try:
+        return list(flat(_DECODER.decode(line.strip()), set()))
+    except (ValueError, RecursionError):
+        return []
+
+
+def json_lines(path: Path, quoted: set[str], out: Sink) -> Iterator[Piece]:
+    for block, fitted in ahead(partial(templates.fit, _columns_of), tidy_blocks(path, out)):
+        if not fitted:
+            yield from _flattened(
+                path, _decoded(path, numbered(block), block.cut, out), quoted, out
+            )
+            continue
+        # These hold each template's own line, so columns keep the order of their first lines.
+        numbers = (fitted.others + block.first_line).tolist()
+        others = zip(numbers, fitted.texts.to_pylist(), strict=True)
+        values = _decoded(path, (each for each in others if each[1].strip()), block.cut, out)
+        parts = [*_flattened(path, values, quoted, out)]
+        parts += [(table, lines + block.first_line) for table, lines in fitted.parts]
+        quoted |= fitted.quoted
+        table = pa.concat_tables([table for table, _ in parts], promote_options="default")
+        lines = np.concatenate([lines for _, lines in parts])
+        if (lines[1:] < lines[:-1]).any():
+            order = np.argsort(lines, kind="stable")
+            table, lines = table.take(order), lines[order]
+        yield table, lines
+
+
+def _flattened(
+    path: Path, values: Iterator[tuple[int, Any]], quoted: set[str], out: Sink
+) -> Iterator[Piece]:
     for first in values:
         records, numbers = [], []
         for number, value in itertools.chain([first], itertools.islice(values, _BATCH_LINES)):
@@ -115,13 +150,11 @@ def json_lines(path: Path, quoted: set[str], out: Sink) -> tuple[pa.Table, np.nd
                 numbers.append(number)
             else:
                 out.drop(path, "empty rows", 1)
-        tables.append(text_table(path, records))
-        lines.append(np.array(numbers, np.int64))
-    return joined(tables), np.concatenate(lines)
+        yield text_table(path, records), np.array(numbers, np.int64)
 
 
 def json_document(path: Path) -> Any:
-    text = read_text(path).rstrip("\0\x1a")
+    text = text_of(path)
     with parsing(path):
         return _DECODER.decode(text)
 

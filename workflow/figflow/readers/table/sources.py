@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from figflow.errors import FigflowError, place
@@ -17,6 +18,7 @@ from figflow.readers.table.layout import Layout, find_layout
 from figflow.readers.table.lines import tidy_blocks
 from figflow.readers.table.nested import records_in, syntax_of
 from figflow.readers.table.records import Records, json_lines, text_table
+from figflow.readers.table.spool import Piece, Spool
 from figflow.spec.reading import Reading
 from figflow.tables.headers import snake_case
 from figflow.tables.sink import Sink
@@ -60,6 +62,12 @@ def from_table(
             yield Batch(columns, numbers[start : start + BATCH_ROWS])
 
     return RawTable(path, table.column_names, batches, has_lines=lines is not None, typed=typed)
+
+
+def from_pieces(path: Path, pieces: Iterable[Piece], out: Sink) -> RawTable:
+    """For a file of any size, whose pieces of text cells may each have columns of their own."""
+    spool = Spool(path, pieces, out)
+    return RawTable(path, spool.names, partial(spool.batches, BATCH_ROWS))
 
 
 def _with_keys(path: Path, records: Records, out: Sink) -> pa.Table:
@@ -147,7 +155,7 @@ def open_table(path: Path, options: Reading, out: Sink) -> RawTable:
         raise FigflowError(f"{path}: is a workbook or a zip archive. Save the table as CSV.")
     if syntax == "lines" and not options.records:
         quoted: set[str] = set()
-        return replace(from_table(path, *json_lines(path, quoted, out)), quoted=quoted)
+        return replace(from_pieces(path, json_lines(path, quoted, out), out), quoted=quoted)
     if syntax:
         return from_records(path, records_in(path, syntax, options, out), out)
     start = b""
