@@ -15,7 +15,7 @@ from papers import Paper
 from places import ROOT
 
 PROBE = """
-import json, threading
+import contextlib, json
 from figflow.rules import internals
 
 ONE = internals.Invocation(workflow)
@@ -32,8 +32,10 @@ rule only:
     resources: seat=1
     shell: "true"
 
-onstart:
-    print("PENDING", json.dumps(ONE.pending()))
+def planned():
+    print("PENDING", json.dumps([[job.rule, job.inputs] for job in ONE.jobs() if job.is_due]))
+
+ONE.around_jobs(contextlib.nullcontext, planned)
 """
 SOURCE = "".join(p.read_text("utf-8") for p in Path(snakemake.__file__).parent.rglob("*.py"))
 
@@ -49,7 +51,7 @@ def test_a_real_run(tmp_path):
     assert "FLAGS True True False\n" in said and "explained nothing" in said
 
 
-@pytest.mark.parametrize("words", [*internals.CHATTER.split("|"), r"\bTimer\("])
+@pytest.mark.parametrize("words", [*internals.CHATTER.split("|"), internals.INTERRUPTED, 'default="100/1s"'])
 def test_snakemake_still_has(words):
     assert bool(re.search(words.replace(r"\S+", ".+"), SOURCE)), f"no {words} in its source"
 

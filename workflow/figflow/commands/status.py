@@ -10,11 +10,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from figflow.plan import made
     from figflow.plan.graph import Plan
     from figflow.trials import store
 
     plan = Plan()
-    stale = {name: job.reasons for name, job in plan.figures.items() if job.reasons}
+    awaited = made.reasons()
+    stale = {name: awaited.get(job.folder, []) + job.reasons for name, job in plan.figures.items()}
+    stale = {name: reasons for name, reasons in stale.items() if reasons}
     for name, reasons in stale.items():
         more = f"; and {len(reasons) - 4} more" if len(reasons) > 4 else ""
         print(f"{name}: {'; '.join(reasons[:4])}{more}")

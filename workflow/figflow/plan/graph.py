@@ -74,6 +74,7 @@ class Plan:
         for name, table in self.settings.tables.items():
             self._table(name, table)
         self.jobs |= {(s, "all"): Job(s, "all", self.digests, {}, {}) for s in _ON_REQUEST}
+        self.jobs["check", "all"].needs += self.quoted.values()
 
     def makers(self, *stages: str) -> list[Job]:
         """The jobs of these stages; by default, all that write to the output folder."""
@@ -121,11 +122,6 @@ class Plan:
         for job in self.jobs.values():
             job.write_stamp()
         self.digests.save()
-
-    def inputs(self, stage: str, name: str) -> list[str]:
-        """A job's inputs for Snakemake: its stamp first."""
-        job = self.jobs[stage, name]
-        return [job.stamp_path, *(need.receipt_path for need in job.needs)]
 
     def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
         """Each run that `where` keeps, and the job that makes it."""

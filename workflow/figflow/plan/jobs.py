@@ -116,7 +116,12 @@ class Job:
                         key for a, b in zip(before, after, strict=True) for key in _differing(a, b)
                     ]
                 names = dict.fromkeys(key.removesuffix("_in") for key in keys)
-                reasons.append(f"its settings changed ({listing(names)})")
+                was, now = (each["settings"].get("venue", {}).get("name") for each in (old, new))
+                reasons.append(
+                    f"its settings changed ({listing(names)})"
+                    if was == now
+                    else f"it was drawn for {was}, and the venue is {now}"
+                )
             for name in _differing(old["code"], new["code"]):
                 what = "figflow's code" if name == "figflow" else f"the version of {name}"
                 reasons.append(f"{what} changed")

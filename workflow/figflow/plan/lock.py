@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from figflow.files.locks import lock
-from figflow.plan.digests import BUILD
+from figflow.plan.digests import BUILD, of_value
 
 _HOLDER = "FIGFLOW_BUILDING"  # a rule that calls snakemake must not wait for its own caller
 
@@ -14,12 +14,13 @@ _HOLDER = "FIGFLOW_BUILDING"  # a rule that calls snakemake must not wait for it
 def take(stack: ExitStack) -> None:
     """Wait for this folder, and hold it until `stack` closes."""
     path = Path(BUILD, ".lock").absolute()
-    if os.environ.get(_HOLDER) == str(path):
+    holder = f"{_HOLDER}_{of_value(str(path))[:12]}"  # a workflow may have several papers
+    if holder in os.environ:
         return
     with suppress(OSError):  # some cluster file systems have no locks
         path.parent.mkdir(exist_ok=True)
         if lock(path, stack) is None:
             print("waiting for another build in this folder", file=sys.stderr, flush=True)
             lock(path, stack, wait=True)
-        os.environ[_HOLDER] = str(path)
-        stack.callback(os.environ.pop, _HOLDER, None)
+        os.environ[holder] = str(path)
+        stack.callback(os.environ.pop, holder, None)

@@ -1,8 +1,11 @@
 """What a build leaves in the output folder, and its summary."""
 
+import os
 import shutil
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from figflow.errors import listing
@@ -39,8 +42,36 @@ def retire_removed(plan: Plan) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def report(plan: Plan, started_ns: int) -> None:
+def keep_old(jobs: Iterable[Job]) -> list[str]:
+    """Snakemake deletes a job's outputs as it starts. Should it fail, they are to be in STALE."""
+    kept = []
+    for path in (path for job in jobs for path in job.outputs if Path(path).exists()):
+        with suppress(OSError):  # no links on this file system
+            STALE.mkdir(parents=True, exist_ok=True)
+            (STALE / Path(path).name).unlink(missing_ok=True)
+            os.link(path, STALE / Path(path).name)
+            kept.append(path)
+    return kept
+
+
+@dataclass
+class Ending:
+    """What only Snakemake knows of a run."""
+
+    blocked: set[Job] = field(default_factory=set)
+    """They failed, or a job before them did, such as one of the user's."""
+    unwritten: list[str] = field(default_factory=list)
+    """Files such as the typeset paper, whose jobs were blocked."""
+    kept: list[str] = field(default_factory=list)
+    """From `keep_old`."""
+    outdated: set[str] = field(default_factory=set)
+    """The folders of jobs whose data a user's rule has changed since they were planned."""
+    is_interrupted: bool = False
+
+
+def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     """Summarise the run. What could not be rebuilt must not stay where a paper would include it."""
+    ending = ending or Ending()
 
     def touched(path: str) -> bool:
         found = signature(path)
@@ -51,19 +82,31 @@ def report(plan: Plan, started_ns: int) -> None:
         return touched(job.receipt_path) and atomic.read_cached(job.receipt_path) != job.receipt
 
     stopped = {job for job in plan.jobs.values() if touched(f"{job.folder}/{UNFINISHED}")}
+    stopped = set() if ending.is_interrupted else stopped | ending.blocked
     failed = [j for j in plan.jobs.values() if stopped and j.outputs and stopped & set(j.chain())]
-    moved = [path for job in failed for path in job.outputs if Path(path).exists()]
-    for path in moved:
+    lost = [*(path for job in failed for path in job.outputs), *ending.unwritten]
+    moved = [path for path in lost if Path(path).exists() or path in ending.kept]
+    for path in ending.kept:
+        if Path(path).exists():
+            (STALE / Path(path).name).unlink(missing_ok=True)
+    for path in filter(os.path.exists, moved):
         _set_aside(path)
     broken = [name for name, job in plan.figures.items() if job in failed]
-    drawn = [name for name, job in plan.figures.items() if ran(job)]
-    current = [name for name, job in plan.figures.items() if not job.reasons and name not in drawn]
-    waiting = len(plan.figures) - len({*broken, *drawn, *current})
+    fine = {n: j for n, j in plan.figures.items() if j not in failed}
+    drawn = [name for name, job in fine.items() if ran(job)]
+    current = [
+        name
+        for name, job in fine.items()
+        if not (job.reasons or name in drawn or job.folder in ending.outdated)
+    ]
+    waiting = len(fine) - len(drawn) - len(current)
     counts = [f"{len(drawn)} drawn", f"{len(current)} up to date"]
     counts += [f"{waiting} out of date"] * bool(waiting)
     counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
-    behind = [job for job in plan.jobs.values() if job.reasons]
-    if broken or drawn or (waiting and any(touched(job.receipt_path) for job in behind)):
+    behind = [job for job in plan.jobs.values() if job.reasons or job.folder in ending.outdated]
+    if ending.is_interrupted:
+        _say(f"interrupted. Run the same command to go on. Figures: {', '.join(counts)}")
+    elif broken or drawn or (waiting and (ending.outdated or any(map(ran, behind)))):
         _say(f"figures: {', '.join(counts)}")
     for job in behind if drawn else ():
         left = job.stage != "draw" and job.outputs and job not in failed

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Container
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,22 @@ def with_numbers(found: list[Match], text: Container[str] = ()) -> list[Match]:
     return [(path, {n: known[n].get(v, v) for n, v in values.items()}) for path, values in found]
 
 
+@cache
+def expression(pattern: str) -> str:
+    """The regular expression, with a group for each placeholder."""
+    exact, named = "", set()
+    for index, token in enumerate(_TOKEN.split(pattern)):
+        if index % 2 == 0:
+            exact += re.escape(token)
+        elif token[0] == "{":
+            name = token[1:-1]
+            exact += f"(?P={name})" if name in named else f"(?P<{name}>[^/]+)"
+            named.add(name)
+        else:
+            exact += {"**/": "(?:.*/)?", "?": "[^/]"}.get(token, "[^/]*")
+    return exact
+
+
 def spelled(pattern: str, made: Container[str] = ()) -> list[Match]:
     """Each path that fits, in natural order, with its placeholders' values.
 
@@ -53,18 +70,9 @@ def spelled(pattern: str, made: Container[str] = ()) -> list[Match]:
     pattern = os.path.normpath(Path(pattern).expanduser())
     if not is_pattern(pattern):
         return [(pattern, {})]
-    wide, exact, named = "", "", set()
+    wide, exact = "", expression(pattern)
     for index, token in enumerate(_TOKEN.split(pattern)):
-        if index % 2 == 0:
-            wide, exact = wide + glob.escape(token), exact + re.escape(token)
-        elif token[0] == "{":
-            name = token[1:-1]
-            wide += "*"
-            exact += f"(?P={name})" if name in named else f"(?P<{name}>[^/]+)"
-            named.add(name)
-        else:
-            wide += token
-            exact += {"**/": "(?:.*/)?", "?": "[^/]"}.get(token, "[^/]*")
+        wide += glob.escape(token) if index % 2 == 0 else "*" if token[0] == "{" else token
     found, build = [], (f"{BUILD}/", f"{Path.cwd()}/{BUILD}/")
     for path in sorted(glob.glob(wide, recursive="**/" in pattern), key=natural):  # noqa: PTH207
         fit = re.fullmatch(exact, path)

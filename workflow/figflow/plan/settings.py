@@ -1,5 +1,9 @@
 """paper.yaml, validated once for each edit."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -8,15 +12,40 @@ from figflow.errors import FigflowError
 from figflow.plan.code import Code
 from figflow.plan.digests import PAPER, Digests, of_value
 from figflow.spec.resolved import ResolvedPaper
+from figstyle.venues import get_venue
 
+VENUE = "FIGFLOW_VENUE"  # it stands in for paper.yaml's
 _VALIDATORS = ("figflow.plan.resolve", "figflow.spec.*", "figflow.kinds.*", "figstyle.*")
 
 
-def _validate() -> ResolvedPaper:
+@contextmanager
+def for_venue(name: str | None) -> Iterator[None]:
+    """What `--config venue=NAME` asks of a build."""
+    before = os.environ.get(VENUE, "")
+    os.environ[VENUE] = name or before
+    try:
+        yield
+    finally:
+        os.environ[VENUE] = before
+
+
+def other_venue() -> str | None:
+    if name := os.environ.get(VENUE):
+        try:
+            get_venue(name)
+        except ValueError as error:
+            raise FigflowError(f"--config venue, or {VENUE}: {error}") from None
+    return name or None
+
+
+def _validate(venue: str | None) -> ResolvedPaper:
     from figflow.plan import resolve
     from figflow.spec import document
 
-    return resolve.resolve(document.read(Path(PAPER)))
+    written = document.read(Path(PAPER))
+    if venue and isinstance(written.value, dict):
+        written.value["venue"] = venue
+    return resolve.resolve(written)
 
 
 def load(digests: Digests | None = None, code: Code | None = None) -> ResolvedPaper:
@@ -29,4 +58,6 @@ def load(digests: Digests | None = None, code: Code | None = None) -> ResolvedPa
             "init`."
         )
     key = of_value([text, (code or Code(digests)).digest(*_VALIDATORS)])
-    return msgspec.convert(digests.derived(PAPER, key, _validate), ResolvedPaper)
+    venue = other_venue()
+    found = digests.derived(f"{PAPER}{venue or ''}", key, partial(_validate, venue))
+    return msgspec.convert(found, ResolvedPaper)

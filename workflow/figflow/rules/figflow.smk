@@ -3,22 +3,11 @@
 from figflow.rules import internals as _internals, session as _session
 
 _SNAKEMAKE = _internals.Invocation(workflow)
-PLAN = _session.start(_SNAKEMAKE)
-JOB = _session.COMMAND + " {input[0]:q}"
+_PAPER = _session.start(_SNAKEMAKE)
+PLAN = _PAPER.plan
+JOB = _session.JOB
 
 
 include: "figures.smk"
 include: "publish.smk"
 include: "trials.smk"
-
-
-onstart:
-    _session.begin(_SNAKEMAKE)
-
-
-onsuccess:
-    _internals.stop_waiting()
-
-
-onerror:
-    _internals.stop_waiting()

@@ -1,75 +1,46 @@
-"""data/ -> ingest -> align -> query -> slice -> draw. A job's first input is its stamp."""
+"""data/ -> figures/. A job also runs the stale stages before it: see stages/errands.py."""
 
 import re
 
-
-localrules:
-    ingest_source,
-    model_schedule,
-    align_clocks,
-    query_dataset,
-    slice_window,
-    draw_figure,
+from figflow.rules.wiring import READY as _READY
 
 
 rule figures:
     """Build every figure, number and table that is out of date."""
     input:
-        PLAN.products(),
+        _PAPER.products(),
 
 
-rule ingest_source:
+rule prepare_data:
+    """A stage that reads much data, and so runs beside others."""
+    localrule: True
     input:
-        lambda wildcards: PLAN.inputs("ingest", wildcards.name),
+        unpack(_PAPER.inputs()),
     output:
-        "build/ingest/{name}/receipt.json",
-    shell:
-        JOB
-
-
-rule model_schedule:
-    input:
-        lambda wildcards: PLAN.inputs("model", wildcards.name),
-    output:
-        "build/model/{name}/receipt.json",
-    shell:
-        JOB
-
-
-rule align_clocks:
-    input:
-        lambda wildcards: PLAN.inputs("align", wildcards.name),
-    output:
-        "build/align/{name}/receipt.json",
-    shell:
-        JOB
-
-
-rule query_dataset:
-    input:
-        lambda wildcards: PLAN.inputs("query", wildcards.name),
-    output:
-        "build/query/{name}/receipt.json",
-    shell:
-        JOB
-
-
-rule slice_window:
-    input:
-        lambda wildcards: PLAN.inputs("slice", wildcards.name),
-    output:
-        "build/slice/{name}/receipt.json",
+        touch(_PAPER.at(f"{_READY}/{{stage}}/{{name}}")),
+    log:
+        _PAPER.log("{stage}"),
+    wildcard_constraints:
+        stage="[a-z_]+",
+        name=".+",
     shell:
         JOB
 
 
 rule draw_figure:
+    localrule: True
     input:
-        lambda wildcards: PLAN.inputs("draw", wildcards.name),
+        unpack(_PAPER.inputs("draw")),
     output:
-        report(PLAN.output + "/{name}.pdf", category="Figures", labels={"figure": "{name}"}),
-        PLAN.output + "/{name}.csv",
-        "build/draw/{name}/receipt.json",
+        report(
+            _PAPER.at(f"{PLAN.output}/{{name}}.pdf"),
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
+        _PAPER.at(f"{PLAN.output}/{{name}}.csv"),
+        _PAPER.receipt("draw"),
+    log:
+        _PAPER.log("draw"),
     wildcard_constraints:
         # A user's own rules may put other files in the same folder.
         name="|".join(map(re.escape, PLAN.figures)) or "(?!)",
@@ -83,4 +54,4 @@ for _name, _job in PLAN.figures.items():
         name:
             _name
         input:
-            _job.outputs,
+            list(map(_PAPER.at, _job.outputs)),

@@ -2,18 +2,66 @@
 
 import logging
 import re
-import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+from snakemake.exceptions import WorkflowError
+from snakemake.io import is_callable, local
+from snakemake.settings.enums import RerunTrigger
+from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
+
+from figflow.plan.digests import PAPER
+from figflow.plan.feeds import Output
 
 LOGGER = "snakemake.logging"
 NO_RULE = "No rule to produce (.+) \\(if you use"
 CHATTER = (
     "Select jobs to execute|Execute \\S+ jobs|Removing output files"
     "|Assuming unrestricted shared|Building DAG of jobs|Using shell: |Exiting because a job"
-    "|Complete log|Elapsed time"
+    "|Complete log|Elapsed time|Touching output file|Updating checkpoint dependencies"
 )
-_EXPLAINED = r"(?s)-P -m figflow\..*exit status (1|130)\."
+INTERRUPTED = "Terminating processes on user request"
+_EXPLAINED = r"(?s)(-P -m figflow\.|/stages/client\.py).*exit status (1|130)\."
+_DEFAULT_RATE = 100, 1  # jobs, and seconds
+_WORDS = re.compile(r"\(?(?:\?:)?((?:[\w-]|\\?\.(?![*+?{]))+(?:\|(?:[\w-]|\\?\.(?![*+?{]))+)*)\)?")
+
+
+def as_it_is(path: str) -> str:
+    """Marked, so that neither a module's prefix nor a default storage provider changes it."""
+    return local(path)  # type: ignore[no-any-return]
+
+
+def _is_ours(rule: Any) -> bool:
+    return str(rule.snakefile).startswith(f"{Path(__file__).parent}/")
+
+
+def _bare(pattern: str) -> str:
+    return str(WILDCARD_REGEX.sub(r"{\g<name>}", pattern))
+
+
+@dataclass(eq=False)
+class Scheduled:
+    """One of Snakemake's jobs."""
+
+    rule: str
+    is_ours: bool
+    is_checkpoint: bool
+    inputs: list[str]
+    outputs: list[str]
+    is_due: bool
+    """It has yet to run to its end."""
+    ran: bool
+    failed: bool
+    needs: list["Scheduled"]
+
+    def chain(self) -> list["Scheduled"]:
+        found = [self]
+        for each in found:
+            found += [need for need in each.needs if need not in found]
+        return found
 
 
 class Invocation:
@@ -25,29 +73,142 @@ class Invocation:
         self.is_main: bool = workflow.is_main_process
         self.is_dry: bool = output.dryrun
         self.is_quiet = bool(output.quiet) and not output.verbose
+        self.is_interrupted = False
         self.offer_resource: Callable[[str, int], None] = workflow.register_resource
+        self.config = {**workflow.config_settings.overwrite_config, **workflow.config}
+        self.kept: dict[Any, Any] = vars(workflow).setdefault("_figflow", {})
+        """For the whole run, which reads a module's Snakefile once for each `use rule`."""
+        self.folder = Path()
+        """The paper's, from the working directory."""
+        if not workflow.modifier.is_main_snakefile():
+            folders = [Path(str(workflow.modifier.path_modifier.replace_prefix(PAPER))).parent]
+            folders += [Path(str(each.get_basedir())) for each in workflow.included_stack[-2:-1]]
+            if folders[0] == Path():
+                folders.reverse()
+            self.folder = next((f for f in folders if (f / PAPER).exists()), folders[0])
 
     def on_cluster(self) -> bool:
-        """Known only once the Snakefile has been read."""
+        """Known only once the Snakefile has been read, as are the answers below."""
         return bool(self._workflow.non_local_exec)
 
-    def pending(self) -> list[tuple[str, list[str]]]:
-        """The rule and the inputs of each job that will run. Known from `onstart` on."""
-        return [(j.rule.name, list(map(str, j.input))) for j in self._workflow.dag.needrun_jobs()]
+    def forces_all(self) -> bool:
+        return bool(self._workflow.dag_settings.forceall)
 
-    def filter_log(self, explain_target: Callable[[str], str]) -> None:
+    def snakefiles(self) -> list[str]:
+        found = [each.get_path_or_uri(secret_free=True) for each in self._workflow.included]
+        return [path for path in found if Path(path).parent != Path(__file__).parent]
+
+    def restore_triggers(self) -> None:
+        self._workflow.dag_settings.rerun_triggers = RerunTrigger.all()
+
+    def outputs(self) -> list[Output]:
+        """Of the user's rules. Their logs and benchmarks can be data too."""
+        found = []
+        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
+            inputs = [_bare(each) for each in rule.input if not is_callable(each)]
+            for path in (path for path in rule.products() if not is_callable(path)):
+                choices = {
+                    each["name"]: words[1].replace("\\", "").split("|")
+                    for each in WILDCARD_REGEX.finditer(path)
+                    if (words := _WORDS.fullmatch(each["constraint"] or ""))
+                }
+                regex = path.regex() if path.contains_wildcard() else None
+                found.append(Output(_bare(path), regex, choices, path.is_directory, inputs))
+        return found
+
+    def asked_for(self) -> tuple[list[str], list[str]]:
+        """The files that the command and the user's rules name; and checkpoints to name more."""
+        named, awaited = list(self._workflow.dag_settings.targets), []
+        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
+            inputs = [each for each in rule.input if not is_callable(each)]
+            # Asking for figflow's trials would queue them.
+            ours = any(getattr(each, "__module__", "").startswith("figflow") for each in rule.input)
+            if len(inputs) < len(rule.input) and not ours and not rule.has_wildcards():
+                with suppress(Exception):  # Snakemake reports it, if the rule is needed
+                    inputs = rule.expand_input({})[0]
+            named += [str(each) for each in inputs if not each.contains_wildcard()]
+            awaited += [each for each in inputs if each.flags.get("checkpoint_target")]
+        return named, awaited
+
+    def checkpoints_passed(self) -> int:
+        return len(self._workflow.checkpoints.created_output)
+
+    def jobs(self) -> list[Scheduled]:
+        """As they stand now, each after those that it needs."""
+        dag, found = self._workflow.dag, dict[Any, Scheduled]()
+        failed = getattr(self._workflow.scheduler, "failed", ())
+        for job in (job for level in dag.toposorted() for job in level):
+            found[job] = Scheduled(
+                job.rule.name,
+                _is_ours(job.rule),
+                job.is_checkpoint,
+                list(map(str, job.input)),
+                list(map(str, job.products())),
+                is_due=dag.needrun(job) and not dag.finished(job),
+                ran=dag.finished(job),
+                failed=job in failed,
+                needs=[found[need] for need in dag.dependencies[job] if need in found],
+            )
+        return list(found.values())
+
+    def around_jobs(
+        self, running: Callable[[], AbstractContextManager[Any]], planned: Callable[[], None]
+    ) -> None:
+        """Run the jobs inside `running()`, and call `planned` once they are known.
+
+        A user's own `onstart`, `onsuccess` and `onerror` would replace such handlers of ours.
+        """
+        workflow = self._workflow
+        execute, build_dag, executing = workflow.execute, workflow._build_dag, []
+
+        def executed(*arguments: Any, **options: Any) -> Any:
+            executing.append(True)
+            try:
+                with running():
+                    return execute(*arguments, **options)
+            except (KeyboardInterrupt, WorkflowError) as error:
+                if self.is_interrupted or isinstance(error, KeyboardInterrupt):
+                    raise SystemExit(130) from None
+                raise
+
+        def built() -> None:
+            self._exempt_our_jobs()
+            build_dag()
+            if executing:
+                self._lift_rate_limit()
+                planned()
+
+        workflow.execute, workflow._build_dag = executed, built
+
+    def _exempt_our_jobs(self) -> None:
+        """Their stamps decide. Their command holds paths, and their inputs only what is stale."""
+
+        def of_others(changed: Any) -> Any:
+            return lambda job, *rest, **named: (
+                () if _is_ours(job.rule) else changed(job, *rest, **named)
+            )
+
+        records = self._workflow.persistence
+        for name in ("code_changed", "input_changed"):
+            setattr(records, name, of_others(getattr(records, name)))
+
+    def _lift_rate_limit(self) -> None:
+        """It spares a cluster. Here, its timers multiply, and the last holds the exit a second."""
+        settings = self._workflow.scheduling_settings
+        rate = settings.max_jobs_per_timespan
+        if rate and (rate.max_jobs, rate.timespan) == _DEFAULT_RATE and not self.on_cluster():
+            settings.max_jobs_per_timespan = None
+
+    def filter_log(self, explain_target: Callable[[str], str] | None) -> None:
         """Drop the scheduler's chatter, and the command of a job that has said why it failed."""
 
         def keep(record: logging.LogRecord) -> bool:
-            if found := re.search(NO_RULE, text := str(record.msg)):
+            text = str(record.msg)
+            if explain_target and (found := re.search(NO_RULE, text)):
                 record.msg = explain_target(found[1])
+            self.is_interrupted |= text.startswith(INTERRUPTED)
+            if self.is_interrupted and record.levelno >= logging.ERROR:
+                return False  # each job that Ctrl-C has ended
             return not (self.is_quiet and (re.match(CHATTER, text) or re.search(_EXPLAINED, text)))
 
         logging.getLogger(LOGGER).addFilter(keep)
-
-
-def stop_waiting() -> None:
-    """After the last job, the timer of Snakemake's rate limit would hold its exit for a second."""
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer) and "snakemake" in thread.function.__module__:
-            thread.cancel()

@@ -3,33 +3,27 @@
 import re
 
 
-localrules:
-    write_numbers,
-    write_table,
-    check,
-    gallery,
-    paper,
-    artifact,
-
-
 rule numbers:
     """Write the LaTeX macros."""
     input:
-        PLAN.products("numbers"),
+        _PAPER.products("numbers"),
 
 
 rule tables:
     """Write the LaTeX tables."""
     input:
-        PLAN.products("table"),
+        _PAPER.products("table"),
 
 
 rule write_numbers:
+    localrule: True
     input:
-        lambda wildcards: PLAN.inputs("numbers", wildcards.name),
+        unpack(_PAPER.inputs("numbers")),
     output:
-        PLAN.output + "/{name}.tex",
-        "build/numbers/{name}/receipt.json",
+        _PAPER.at(f"{PLAN.output}/{{name}}.tex"),
+        _PAPER.receipt("numbers"),
+    log:
+        _PAPER.log("numbers"),
     wildcard_constraints:
         name="numbers" if PLAN.settings.numbers else "(?!)",
     shell:
@@ -37,11 +31,14 @@ rule write_numbers:
 
 
 rule write_table:
+    localrule: True
     input:
-        lambda wildcards: PLAN.inputs("table", wildcards.name),
+        unpack(_PAPER.inputs("table")),
     output:
-        PLAN.output + "/{name}.tex",
-        "build/table/{name}/receipt.json",
+        _PAPER.at(f"{PLAN.output}/{{name}}.tex"),
+        _PAPER.receipt("table"),
+    log:
+        _PAPER.log("table"),
     wildcard_constraints:
         name="|".join(map(re.escape, PLAN.settings.tables)) or "(?!)",
     shell:
@@ -53,36 +50,47 @@ rule write_table:
 
 rule check:
     """Check the finished PDFs against the venue."""
+    localrule: True
     input:
-        PLAN.inputs("check", "all"),
-        PLAN.products("draw"),
-        [job.receipt_path for job in PLAN.quoted.values()],
+        unpack(_PAPER.inputs("check", "all")),
+        _PAPER.products("draw"),
+    log:
+        _PAPER.log("check", "all"),
     shell:
         JOB
 
 
 rule gallery:
     """Write dist/gallery.html."""
+    localrule: True
     input:
-        PLAN.inputs("gallery", "all"),
+        unpack(_PAPER.inputs("gallery", "all", writes=["dist/gallery.html"])),
         rules.figures.input,
+    log:
+        _PAPER.log("gallery", "all"),
     shell:
         JOB
 
 
 rule paper:
     """Typeset dist/paper.pdf."""
+    localrule: True
     input:
-        PLAN.inputs("paper", "all"),
+        unpack(_PAPER.inputs("paper", "all", writes=["dist/paper.pdf"])),
         rules.figures.input,
+    log:
+        _PAPER.log("paper", "all"),
     shell:
         JOB
 
 
 rule artifact:
     """Pack dist/artifact.tar.gz."""
+    localrule: True
     input:
-        PLAN.inputs("artifact", "all"),
+        unpack(_PAPER.inputs("artifact", "all", writes=["dist/artifact.tar.gz"])),
         rules.figures.input,
+    log:
+        _PAPER.log("artifact", "all"),
     shell:
         JOB

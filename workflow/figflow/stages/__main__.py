@@ -1,14 +1,16 @@
-"""Run the job that a stamp describes: `python -m figflow.stages STAMP`."""
+"""Run the job that a stamp describes: `python -m figflow.stages STAMP [LOG]`."""
 
 import os
 import sys
 
-from figflow.stages import warm
+from figflow.stages import client
 
-status = warm.delegate(sys.argv[1])
+status = client.delegate(sys.argv[1:])
 if status is None:
-    from figflow.stages.task import attempt
+    from figflow.stages import errands
 
-    status = attempt(sys.argv[1])
+    if sys.argv[2:]:
+        errands.end_with_build()
+    status = errands.Runner(*sys.argv[1:]).run()
 # Every file is closed, and tearing down pandas and matplotlib would add a tenth to the job.
 os._exit(status)

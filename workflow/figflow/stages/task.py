@@ -1,7 +1,6 @@
 """One job as its own process sees it: a stamp in, a receipt out."""
 
 import errno
-import gc
 import importlib
 import json
 import os
@@ -96,32 +95,17 @@ class Task:
         atomic.write_json(self.folder / RECEIPT, receipt)
 
 
-def attempt(stamp: str) -> int:
-    """Run a job as the whole work of a process, and return its exit status."""
-    gc.set_threshold(200_000)  # the default spends a tenth of the imports looking for garbage
-    subject = ""
-    try:
-        task = Task(stamp, own_process=True)
-        # Errors about files name the file. Those of later stages must also name the figure.
-        subject = f"figures.{task.name}: " if task.stage in ("slice", "draw") else ""
-        task.run()
-    except FigflowError as error:
-        say(f"error: {'' if str(error).startswith(f'{PAPER}:') else subject}{error}")
-    except OSError as error:
+def complaint(error: Exception, task: Task | None = None) -> str:
+    """What to tell the user. Call it while the error is being handled."""
+    # Errors about files name the file. Those of later stages must also name the figure.
+    subject = f"figures.{task.name}: " if task and task.stage in ("slice", "draw") else ""
+    if isinstance(error, FigflowError):
+        return f"error: {'' if str(error).startswith(f'{PAPER}:') else subject}{error}"
+    if isinstance(error, OSError):
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "the disk is full. Make room, and run the same command again."
-        say(f"error: {subject}{remedy if full else error}")
-    except KeyboardInterrupt:
-        return 130
-    except Exception:
-        say(
-            f"{traceback.format_exc()}error: {subject}this is a fault in figflow, not in your input"
-        )
-    else:
-        return 0
-    finally:
-        sys.stdout.flush()
-    return 1
+        return f"error: {subject}{remedy if full else error}"
+    return f"{traceback.format_exc()}error: {subject}this is a fault in figflow, not in your input"
 
 
 def say(message: str) -> None:

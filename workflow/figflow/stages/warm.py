@@ -1,27 +1,37 @@
 """Jobs that start with pandas and matplotlib already imported.
 
 Importing them takes longer than most jobs' work. So a build starts one process that imports them
-while Snakemake plans, and then forks for each job. Snakemake's own job only hands over its stamp
-and its output streams, and waits. Without that process, as on a cluster, it does the work itself.
+while Snakemake plans, and then forks a worker for each job that finds none idle. Snakemake's own
+job only hands over its stamp and its output streams, and waits: see client.py.
 """
 
 import atexit
+import gc
+import importlib
+import marshal
 import os
+import resource
+import select
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 
-ADDRESS = "FIGFLOW_WARM_SOCKET"
-_STARTED = b"+"
+from figflow.stages.client import ADDRESS, STARTED
+
+_WORN_KB = 500_000  # a worker that has grown to this gives its memory back, by ending
 # A process with threads must not fork. Snakemake sets the first two for a job as well.
 _ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
+_ERRANDS = "figflow.stages.errands"
 # Jobs are taken between these steps, so a slice need not wait for matplotlib.
 _IMPORTS = (
-    ("pandas", "pyarrow.parquet", "pyarrow.compute", "figflow.stages.slice"),
+    ("pandas", "pyarrow.parquet", "pyarrow.compute", "figflow.stages.slice", _ERRANDS),
     ("matplotlib",),
     ("matplotlib.axes",),
     ("matplotlib.figure",),
@@ -30,18 +40,19 @@ _IMPORTS = (
 )
 
 
-def start(ending: Callable[..., object] = atexit.register) -> None:
-    """Start the process for this build. `ending` takes the calls that end it, last one first.
+def is_possible() -> bool:
+    """Elsewhere than on Linux, fork is unsafe."""
+    return sys.platform == "linux" and os.environ.get("FIGFLOW_WARM") != "0"
 
-    Elsewhere than on Linux, fork is unsafe.
-    """
+
+def start(ending: Callable[..., object] = atexit.register) -> None:
+    """Start the process for this build. `ending` takes the calls that end it, last one first."""
     import shutil
     import subprocess
     import tempfile
-    from contextlib import suppress
 
     os.environ.pop(ADDRESS, None)
-    if sys.platform != "linux" or os.environ.get("FIGFLOW_WARM") == "0":
+    if not is_possible():
         return
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
         folder = tempfile.mkdtemp(prefix="figflow-")  # only this user can enter it
@@ -60,86 +71,110 @@ def start(ending: Callable[..., object] = atexit.register) -> None:
         ending(os.environ.pop, ADDRESS, None)
 
 
-def delegate(stamp: str) -> int | None:
-    """The job's exit status, or None if no warm process took it."""
-    with socket.socket(socket.AF_UNIX) as connection:
-        try:
-            connection.connect(os.environ.pop(ADDRESS))
-            socket.send_fds(connection, [os.fsencode(stamp)], [1, 2])
-            if connection.recv(1) != _STARTED:
-                return None
-        except (KeyError, OSError):
-            return None
-        except KeyboardInterrupt:
-            return 130
-        try:
-            status = connection.recv(1)
-        except KeyboardInterrupt:
-            return 130
-    if not status:
-        print(f"error: the job for {stamp} was killed. Did memory run out?", file=sys.stderr)
-    return status[0] if status else 1
+def _work(connection: socket.socket, build: int) -> bool:
+    """Do one job. Returns whether this process is fit for another."""
+    from figflow.stages.errands import Runner
 
-
-def _work(connection: socket.socket) -> None:
-    import select
-    import threading
-
-    from figflow.stages.task import attempt
-
-    build = os.dup(0)
-    stamp, streams, _, _ = socket.recv_fds(connection, 2**16, 2)
-    for stream, number in zip((os.open(os.devnull, os.O_RDONLY), *streams), range(3), strict=True):
+    request, streams, _, _ = socket.recv_fds(connection, 2**16, 2)
+    for stream, number in zip(streams, (1, 2), strict=True):
         os.dup2(stream, number)
         os.close(stream)
-    connection.sendall(_STARTED)
+    folder, *arguments = marshal.loads(request)
+    os.chdir(folder)
+    connection.sendall(STARTED)
+    is_over = threading.Event()
 
     def end_with_client() -> None:
-        try:
-            # Each becomes readable by closing. A killed build's job must not race the next build.
-            select.select([connection.fileno(), build], [], [])
-            connection.sendall(bytes([130]))
-        finally:
+        # Each becomes readable by closing. A killed build's job must not race the next build.
+        select.select([connection.fileno(), build], [], [])
+        if not is_over.is_set():
+            with suppress(OSError):
+                connection.sendall(bytes([130]))
             os._exit(1)
 
-    threading.Thread(target=end_with_client, daemon=True).start()
-    connection.sendall(bytes([attempt(os.fsdecode(stamp))]))
+    (watcher := threading.Thread(target=end_with_client, daemon=True)).start()
+    status = (runner := Runner(*arguments)).run()
+    is_over.set()
+    connection.sendall(bytes([status]))
+    watcher.join()
+    is_worn = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _WORN_KB
+    return not (status or runner.ran_users_code or is_worn)
 
 
-def _serve(listener: socket.socket) -> None:
-    import gc
-    import importlib
-    import select
-    import signal
-    from contextlib import suppress
-
-    gc.disable()
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    steps = list(_IMPORTS)
-    while True:
-        for name in steps.pop(0) if steps else ():
-            with suppress(Exception):  # the job that needs it will report the failure
-                importlib.import_module(name)
-        gc.freeze()
-        # Standard input closes when the build ends, however it ends.
-        while ready := select.select([listener, sys.stdin], [], [], 0 if steps else None)[0]:
-            if sys.stdin in ready:
+def _be_worker(line: socket.socket) -> None:
+    """A second job finds the fonts, styles and models that the first has loaded."""
+    build = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    gc.enable()
+    while given := socket.recv_fds(line, 1, 1)[1]:
+        with socket.socket(fileno=given[0]) as connection:
+            connection.set_inheritable(False)
+            if not _work(connection, build):
                 return
-            with listener.accept()[0] as connection:
-                if os.fork() == 0:
-                    try:
-                        listener.close()
-                        gc.enable()
-                        # Or the programs that a script starts would ignore Ctrl-C as well.
-                        signal.signal(signal.SIGINT, on_interrupt)
-                        _work(connection)
-                    finally:
-                        os._exit(0)
+        line.sendall(b"+")
+
+
+class _Server:
+    def __init__(self, listener: socket.socket) -> None:
+        self._listener = listener
+        self._on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._waiting: list[socket.socket] = []
+        self._idle: list[socket.socket] = []  # the lines to workers
+        self._busy: list[socket.socket] = []
+
+    def serve(self) -> None:
+        steps = list(_IMPORTS)
+        while True:
+            for name in steps.pop(0) if steps else ():
+                with suppress(Exception):  # the job that needs it will report the failure
+                    importlib.import_module(name)
+            gc.freeze()
+            watched = [sys.stdin, self._listener, *self._busy]
+            ready = select.select(watched, [], [], 0 if steps else None)[0]
+            if sys.stdin in ready:  # it closes when the build ends, however it ends
+                return
+            for line in (line for line in ready if line in self._busy):
+                self._busy.remove(line)
+                with suppress(OSError):
+                    self._idle += [line] * len(line.recv(1))
+            while select.select([self._listener], [], [], 0)[0]:
+                self._waiting.append(self._listener.accept()[0])
+            for connection in list(self._waiting):
+                with suppress(OSError):
+                    # Or every worker would import matplotlib for itself.
+                    if steps[1:] and b"/draw/" in connection.recv(2**16, socket.MSG_PEEK):
+                        continue
+                self._hand_over(connection)
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
 
+    def _hand_over(self, connection: socket.socket) -> None:
+        while True:
+            line = self._idle.pop() if self._idle else self._fork()
+            with suppress(OSError):  # the worker was killed
+                socket.send_fds(line, [b"+"], [connection.fileno()])
+                break
+        self._busy.append(line)
+        self._waiting.remove(connection)
+        connection.close()
+
+    def _fork(self) -> socket.socket:
+        line, other_end = socket.socketpair()
+        if os.fork() == 0:
+            try:
+                for each in (self._listener, line, *self._waiting, *self._busy):
+                    each.close()
+                # Or the programs that a script starts would ignore Ctrl-C as well.
+                signal.signal(signal.SIGINT, self._on_interrupt)
+                _be_worker(other_end)
+            finally:
+                os._exit(0)
+        other_end.close()
+        return line
+
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    gc.disable()
+    _Server(socket.socket(fileno=int(sys.argv[1]))).serve()
     os._exit(0)

@@ -16,6 +16,5 @@ latency-wait: 60
 # As in profiles/default, which this profile replaces.
 scheduler: greedy
 keep-going: true
-rerun-triggers: mtime
 nolock: true
 rerun-incomplete: true
