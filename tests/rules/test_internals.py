@@ -51,7 +51,9 @@ def test_a_real_run(tmp_path):
     assert "FLAGS True True False\n" in said and "explained nothing" in said
 
 
-@pytest.mark.parametrize("words", [*internals.CHATTER.split("|"), internals.INTERRUPTED, 'default="100/1s"'])
+@pytest.mark.parametrize(
+    "words", [*internals.CHATTER.split("|"), internals.INTERRUPTED, 'default="100/1s"']
+)
 def test_snakemake_still_has(words):
     assert bool(re.search(words.replace(r"\S+", ".+"), SOURCE)), f"no {words} in its source"
 

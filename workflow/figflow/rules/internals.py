@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
-from snakemake.io import is_callable, local
+from snakemake.io import WILDCARD_REGEX, is_callable, local
 from snakemake.settings.enums import RerunTrigger
-from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
 
 from figflow.plan.digests import PAPER
 from figflow.plan.feeds import Output
@@ -31,7 +30,8 @@ _WORDS = re.compile(r"\(?(?:\?:)?((?:[\w-]|\\?\.(?![*+?{]))+(?:\|(?:[\w-]|\\?\.(
 
 def as_it_is(path: str) -> str:
     """Marked, so that neither a module's prefix nor a default storage provider changes it."""
-    return local(path)  # type: ignore[no-any-return]
+    marked: str = local(path)
+    return marked
 
 
 def _is_ours(rule: Any) -> bool:

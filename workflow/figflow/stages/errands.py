@@ -118,7 +118,7 @@ class _Logged:
 def _logging(path: str) -> Iterator[TextIO]:
     streams = sys.stdout, sys.stderr
     with Path(path).open("w", 1, "utf-8", "backslashreplace") as log:
-        sys.stdout, sys.stderr = (_Logged(stream, log) for stream in streams)  # type: ignore[assignment]
+        sys.stdout, sys.stderr = (_Logged(stream, log) for stream in streams)
         try:
             yield log
         finally:
