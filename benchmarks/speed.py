@@ -18,6 +18,7 @@ from pathlib import Path
 import large_logs
 import numpy as np
 import pandas as pd
+import small_files
 
 ROOT = Path(__file__).parent.parent
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "figures"]
@@ -101,12 +102,19 @@ class Bench:
         empty, own = map(statistics.median, zip(*pairs, strict=True))
         self.row(work, f"{own:.2f} s; empty {empty:.2f} s", own / empty, "x", target)
 
+    def against_script(self, work: str, paper: Path, script: list[str], target: float) -> None:
+        """From no build/ to the PDF. Each run follows one of the script."""
+        pairs = [(timed(script, paper)[0], self.afresh(paper)[0]) for _ in range(self.repeats)]
+        theirs, own = map(statistics.median, zip(*pairs, strict=True))
+        self.row(work, f"{own:.1f} s; script {theirs:.1f} s", own / theirs, "x", target)
+
+    def afresh(self, paper: Path) -> tuple[float, int]:
+        for name in ("build", "figures", ".snakemake"):
+            shutil.rmtree(paper / name, ignore_errors=True)
+        return timed(SNAKEMAKE, paper)
+
     def first_pdf(self, paper: Path) -> tuple[float, int]:
-        runs = []
-        for _ in range(self.repeats):
-            for name in ("build", "figures", ".snakemake"):
-                shutil.rmtree(paper / name, ignore_errors=True)
-            runs.append(timed(SNAKEMAKE, paper))
+        runs = [self.afresh(paper) for _ in range(self.repeats)]
         return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
     def window_edits(self, work: str, paper: Path) -> None:
@@ -188,6 +196,9 @@ class Bench:
         timed(SNAKEMAKE, paper)
         self.against_empty("Nothing to do, 200 figures", paper, 2)
 
+    def files(self) -> None:
+        small_files.measure(self)
+
     def curves(self) -> None:
         """Random walks: made-up data that is harder to compress than any recording."""
         paper, points, rng = self.paper("curves", CURVES), 10**7, np.random.default_rng(0)
@@ -205,7 +216,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["logs", "example", "many", "curves"]
+    parts = ["logs", "example", "many", "curves", "files"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=3, help="runs of which the median counts")

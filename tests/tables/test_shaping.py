@@ -289,7 +289,7 @@ def test_the_same_bytes_every_time(tmp_path):
     made = set()
     for name in "ab":
         rows(paper := query(tmp_path / name, text))
-        made |= {path.read_bytes() for path in paper.folder.glob("build/query/*/0/*.parquet")}
+        made |= {path.read_bytes() for path in paper.folder.glob("build/query/*/*.parquet")}
     assert len(made) == 1
 
 

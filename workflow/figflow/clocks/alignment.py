@@ -17,18 +17,28 @@ from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.lazy import np, pa, pq
 from figflow.spec.resolved import AlignSettings, AlignSource
-from figflow.tables import activity, totals
+from figflow.tables import activity, parts, totals
 from figflow.tables.run import Run
 
 
 def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
     """Write `run.json` into `folder`, with the tables that are derived from the aligned ones."""
+    ingested = {
+        name: json.loads(Path(source.folder, "index.json").read_bytes())
+        for name, source in settings.sources.items()
+    }
+    atomic.write_json(folder / "run.json", index := aligned(settings, ingested, folder))
+    return index
+
+
+def aligned(settings: AlignSettings, ingested: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The run's index, from each source's."""
     index: dict[str, Any] = {"name": settings.name, "facts": {}}
     every: dict[str, Clock] = {}
     evidence: list[Evidence] = []
     by_source: dict[str, list[Log]] = {}
     for name, source in settings.sources.items():
-        found = json.loads(Path(source.folder, "index.json").read_bytes())
+        found = ingested[name]
         for part in found["parts"]:
             part |= {"path": f"{source.folder}/{part['file']}", "of": name}
         for key in ("parts", "notes", "doubts", "dropped", "converted"):
@@ -53,16 +63,16 @@ def align(settings: AlignSettings, folder: Path) -> dict[str, Any]:
             Run(index).doubt("unaligned-clocks", problem, remedy)
     for number, part in enumerate(index["parts"]):
         if part["table"] == "memory" and part["rows"]:
+            folder.mkdir(exist_ok=True)
             totals.store_sums(part, folder / f"sums.{number}.parquet")
     activity.derive(Run(index), folder, settings.simulate)
-    atomic.write_json(folder / "run.json", index)
     return index
 
 
 def _clocks(name: str, source: AlignSource, found: dict[str, Any]) -> dict[str, Clock]:
     """A source's clocks by their own names, the reference first."""
-    parts = [part for part in found["parts"] if part["first_ns"] is not None]
-    own = sorted({part["clock"] for part in parts}, key=lambda clock: clock != "server")
+    timed = [part for part in found["parts"] if part["first_ns"] is not None]
+    own = sorted({part["clock"] for part in timed}, key=lambda clock: clock != "server")
     zone = source.timezone
     zones = zone if isinstance(zone, dict) else dict.fromkeys(own[-1:] if zone else [], zone or "")
     if zones.get("client"):
@@ -70,7 +80,7 @@ def _clocks(name: str, source: AlignSource, found: dict[str, Any]) -> dict[str, 
     made = {}
     for clock in own:
         full = f"{name} {clock}".strip() or "log's"
-        mine = [part for part in parts if part["clock"] == clock]
+        mine = [part for part in timed if part["clock"] == clock]
         if len({part["dial"] for part in mine}) > 1:
             raise FigflowError(
                 f"{mine[0]['source']} and {mine[-1]['source']} write their times in different "
@@ -113,7 +123,7 @@ def _time_zero(alignment: Alignment) -> tuple[str, int]:
         if log.column == "queued" and len(log.readings):
             found.append((log.clock, int(alignment.folds.steady(log).min())))
         elif log.part["table"] == "events" and "event" in log.part["columns"]:
-            names = pq.ParquetFile(log.part["path"]).read(["event"])[0].filter(log.present)
+            names = parts.read(log.part, ["event"])[0].filter(log.present)
             queued = alignment.folds.steady(log)[names.to_numpy() == "queued"]
             found += [(log.clock, int(queued.min()))] if len(queued) else []
     found = found or [(log.clock, alignment.extent(log)[0]) for log in every]
@@ -142,18 +152,19 @@ def _apply(alignment: Alignment, index: dict[str, Any], folder: Path) -> None:
                         "s; the rows are used in order of time"
                     )
             else:
+                folder.mkdir(exist_ok=True)
                 path = folder / f"steady.{len(list(folder.iterdir()))}.parquet"
                 _rewrite(columns, [alignment.folds.steady(log) for log in columns], path)
                 part |= {"zero_ns": steady_zero, "ns_per_s": rate, "steady_path": str(path)}
         index["clocks"].append(_report(alignment, name))
-    for part in index["parts"]:
-        part["path"] = part.pop("steady_path", part["path"])
+    for part in (part for part in index["parts"] if "steady_path" in part):
+        parts.move(part, path=part.pop("steady_path"))
     index["extent_s"] = [min(ends), max(ends)]
 
 
 def _rewrite(columns: list[Log], steady: list[np.ndarray], path: Path) -> None:
     """Copy a table whose clock stepped, with steady times in place of its readings."""
-    source, done = pq.ParquetFile(columns[0].part["path"]), [0] * len(columns)
+    source, done = parts.opened(columns[0].part), [0] * len(columns)
     with pq.ParquetWriter(path, source.schema_arrow) as writer:
         for group in range(source.num_row_groups):
             table = source.read_row_group(group)

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from figflow.errors import FigflowError, listing, place, suggest
-from figflow.lazy import np, pd, pq
+from figflow.lazy import np, pd
+from figflow.tables import parts
 from figflow.tables.where import Where
 
 SECOND = 10**9
@@ -24,7 +25,7 @@ class Log:
 
     @cached_property
     def _loaded(self) -> tuple[np.ndarray, np.ndarray]:
-        values = pq.ParquetFile(self.part["path"]).read([self.column])[0]
+        values = parts.read(self.part, [self.column])[0]
         return values.drop_null().to_numpy(), values.is_valid().to_numpy()
 
     @property
@@ -40,7 +41,7 @@ class Log:
         """`file:line (time)` of a reading."""
         names = [name for name in ("log", "line") if name in self.part["columns"]]
         row = int(np.flatnonzero(self.present)[index])
-        table = pq.ParquetFile(self.part["path"]).read(names)
+        table = parts.read(self.part, names)
         cells = {name: table[name][row].as_py() for name in names}
         file = cells.get("log") if self.part["table"] == "events" else None
         shown = as_text(int(self.readings[index]), self.part["dial"])
@@ -97,7 +98,7 @@ def _events(logs: list[Log], picks: dict[str, Any], by: list[str], strict: bool)
         seen |= set(log.part["columns"])
         if {*picks, *by} <= set(log.part["columns"]):
             columns = list(dict.fromkeys([*picks, *by, log.column]))
-            rows = pq.ParquetFile(log.part["path"]).read(columns).filter(log.present).to_pandas()
+            rows = parts.read(log.part, columns).filter(log.present).to_pandas()
             rows = rows[Where().also(picks).mask(rows)].dropna(subset=by)
             # Whole numbers turn into floats beside an empty cell, and 5.0 must still pair with 5.
             keys = {name: rows[name].astype(str).str.removesuffix(".0") for name in by}

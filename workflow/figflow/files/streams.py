@@ -37,16 +37,18 @@ def plain_name(path: Path) -> str:
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """The file on disk, and its content. Names lie: browsers unpack a download and keep `.gz`."""
-    import filetype
+    from filetype import match
+    from filetype.types import archive
 
     try:
         with path.open("rb") as raw:
-            if (packing := f".{filetype.guess_extension(raw.peek())}") not in COMPRESSED:
+            packing = match(raw.peek(), [archive.Gz(), archive.Bz2(), archive.Xz(), archive.Zstd()])
+            if packing is None:
                 yield raw, raw
                 return
             from smart_open.compression import compression_wrapper  # slow to import
 
-            with compression_wrapper(raw, "rb", packing) as stream:
+            with compression_wrapper(raw, "rb", f".{packing.extension}") as stream:
                 yield raw, stream
     except (FigflowError, MemoryError):
         raise

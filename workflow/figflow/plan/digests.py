@@ -70,6 +70,10 @@ class Digests:
             self._digests[path] = digest
         return self._digests[path]
 
+    def size(self, path: str) -> int:
+        self.file(path)
+        return (self.signatures[path] or [0])[0]
+
     def derived(self, name: str, key: str | None, compute: Any) -> Any:
         """`compute()` as plain values. It is called again only when `key` changes."""
         seen, value = self._cached.get(f"\0{name}", ("", None))

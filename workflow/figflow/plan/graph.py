@@ -9,23 +9,21 @@ from typing import Any
 import msgspec
 
 from figflow.errors import FigflowError, absence
-from figflow.plan import paths
+from figflow.plan import paths, reading
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
 from figflow.plan.jobs import Job
 from figflow.plan.runs import RunFiles, choose
 from figflow.spec.resolved import (
-    AlignSettings,
-    AlignSource,
-    IngestSettings,
+    GatherSettings,
     QuerySettings,
     Quoted,
     ResolvedDataset,
     ResolvedFigure,
     ResolvedPanel,
-    ResolvedSource,
     RunFolder,
+    RunReading,
     SliceSettings,
 )
 from figstyle.sheets import find_sheet
@@ -33,6 +31,7 @@ from figstyle.sheets import find_sheet
 _TABLES = ("numpy", "pandas", "pyarrow")
 _LIBRARIES = {
     "align": (*_TABLES, "tzdata"),
+    "gather": (*_TABLES, "tzdata"),
     "draw": (*_TABLES, "matplotlib", "seaborn", "fonttools"),
 }
 _BASE_SHEETS = ("paper", "color")
@@ -108,6 +107,8 @@ class Plan:
         **rest: Any,
     ) -> Job:
         """A job that depends on its stage's code, and on `modules` that the stage loads by name."""
+        if (stage, name) in self.jobs:
+            return self.jobs[stage, name]
         code = {"figflow": self._code.digest(f"figflow.stages.{stage}", *modules)}
         versions = {library: version(library) for library in _LIBRARIES.get(stage, _TABLES)}
         versions |= {"duckdb": version("duckdb")} if sql else {}
@@ -116,7 +117,8 @@ class Plan:
             if job.problem is None and self.digests.file(path) is None:
                 why = "cannot be read" if Path(path).exists() else absence(path)
                 job.problem = f"{path}: {why}"
-        return self.jobs.setdefault((stage, name), job)
+        self.jobs[stage, name] = job
+        return job
 
     def write_stamps(self) -> None:
         for job in self.jobs.values():
@@ -138,12 +140,11 @@ class Plan:
         every = (
             choose(name, self.settings, {}, self._made) if _compares(dataset.shaping) else chosen
         )
-        jobs = [self._align(run, dataset) for run in every]
-        runs = [(RunFolder(r.labels, job.folder), job) for r, job in zip(every, jobs, strict=True)]
+        # Figures that choose the same runs share their jobs, and a new run does not rename these.
+        labelled = {c: v for c, v in where.items() if every is chosen and c in chosen[0].labels}
+        runs = self._read(every, dataset, _slug(name, [entry, labelled]))
         if not dataset.shaping:
             return runs
-        # Figures that choose the same runs share the job, and a new run does not rename it.
-        labelled = {c: v for c, v in where.items() if every is chosen and c in chosen[0].labels}
         job = self._query(entry, labelled, dataset, {name: runs})
         places = {json.dumps(run.labels): place for place, run in enumerate(every)}
         folders = [f"{job.folder}/{places[json.dumps(run.labels)]}" for run in chosen]
@@ -174,41 +175,34 @@ class Plan:
         shown = {json.dumps(run.labels) for run, _ in chosen}
         return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
 
-    def _ingest(
-        self,
-        source: ResolvedSource,
-        own: list[str],
-        dataset: ResolvedDataset,
-        labels: dict[str, Any],
-    ) -> Job:
-        if dataset.schedule:
-            return self.add("model", own[0], dataset.schedule)
-        # A folder is no table, and so is read once, whatever its datasets call it.
-        # A tracker's folder has a `run` of its own, which the path's must not hide.
-        is_file = source.paths and (Path(own[0]).is_file() or "run" in labels)
-        given = [*paths.placeholders(" ".join(source.paths)), "file"] if is_file else []
-        settings = IngestSettings(own, source.reading, {n: labels[n] for n in given if n in labels})
-        name = _slug(own[0], settings)
-        if ("ingest", name) in self.jobs:
-            return self.jobs["ingest", name]
-        files = [file for path in own for file in paths.files_in(path, self._made)]
-        if reader := source.reading.get("reader"):
-            files.append(reader.rpartition(":")[0])
-        return self.add("ingest", name, settings, ["figflow.readers.*"], files=files)
+    def _read(
+        self, runs: list[RunFiles], dataset: ResolvedDataset, name: str
+    ) -> list[tuple[RunFolder, Job]]:
+        each = [reading.of_run(run, dataset, self._made) for run in runs]
+        made: dict[int, tuple[str, Job]] = {}
+        if small := reading.gathered(each, self.digests):
+            settings = GatherSettings([each[n] for n in small])
+            files = list(dict.fromkeys(path for run in settings.runs for path in run.every_file))
+            job = self.add("gather", name, settings, ["figflow.readers.*"], files=files)
+            made = {n: (f"{job.folder}/{place}", job) for place, n in enumerate(small)}
+        for n in (n for n in range(len(runs)) if n not in made):
+            job = self._align(each[n], dataset)
+            made[n] = job.folder, job
+        return [(RunFolder(run.labels, made[n][0]), made[n][1]) for n, run in enumerate(runs)]
 
-    def _align(self, run: RunFiles, dataset: ResolvedDataset) -> Job:
-        ingests = [
-            self._ingest(source, own, dataset, run.labels) for source, own in run.sources.values()
-        ]
-        sources = {
-            name: AlignSource(job.folder, source.timezone, source.offset)
-            for (name, (source, _)), job in zip(run.sources.items(), ingests, strict=True)
-        }
-        first = next(own[0] for _, own in run.sources.values())
-        settings = AlignSettings(first, sources, dataset.align, dataset.simulate)
-        name = _slug(first, settings)
-        needs = list(dict.fromkeys(ingests))
-        return self.jobs.get(("align", name)) or self.add("align", name, settings, needs=needs)
+    def _align(self, run: RunReading, dataset: ResolvedDataset) -> Job:
+        needs = []
+        for source, own, files in zip(
+            run.align.sources.values(), run.sources, run.files, strict=True
+        ):
+            if dataset.schedule:
+                needs.append(self.add("model", own.paths[0], dataset.schedule))
+            else:
+                name = _slug(own.paths[0], own)
+                needs.append(self.add("ingest", name, own, ["figflow.readers.*"], files=files))
+            source.folder = needs[-1].folder
+        name = _slug(run.align.name, run.align)
+        return self.add("align", name, run.align, needs=list(dict.fromkeys(needs)))
 
     def _slice(self, name: str, panels: list[ResolvedPanel], kinds: list[str]) -> Job:
         chosen, problem = [], None

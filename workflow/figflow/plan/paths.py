@@ -87,7 +87,7 @@ def spelled(pattern: str, made: Container[str] = ()) -> list[Match]:
 
 def files_in(path: str, made: Container[str] = ()) -> list[str]:
     """A folder's files, at any depth and through links, less the build's own; or the file."""
-    if not Path(path).is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 (there may be thousands)
         return [path]
     files: list[str] = []
     build = BUILD, f"{Path.cwd()}/{BUILD}"

@@ -30,6 +30,20 @@ class AlignSettings(Struct):
     simulate: Written | None = None
 
 
+class RunReading(Struct):
+    align: AlignSettings
+    sources: list[IngestSettings]  # in the order of those of `align`
+    files: list[list[str]]  # of each source
+
+    @property
+    def every_file(self) -> list[str]:
+        return [path for own in self.files for path in own]
+
+
+class GatherSettings(Struct):
+    runs: list[RunReading]
+
+
 class RunFolder(Struct):
     labels: dict[str, Any]
     folder: str

@@ -1,11 +1,16 @@
 """Put the sources of one run on one time axis."""
 
+from typing import Any
+
 from figflow.clocks.alignment import align, describe_clocks
 from figflow.spec.resolved import AlignSettings
 from figflow.stages.task import Task, say
 
 
 def run(task: Task) -> None:
-    index = align(task.settings(AlignSettings), task.folder)
+    report_clocks(align(task.settings(AlignSettings), task.folder))
+
+
+def report_clocks(index: dict[str, Any]) -> None:
     for line in describe_clocks(index["clocks"]):
         say(f"aligned {index['name']}: {line}")

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import json
+
 from figflow.errors import mistaking
-from figflow.files import atomic
 from figflow.spec.resolved import QuerySettings
 from figflow.spec.shaping import Shaping
 from figflow.stages.task import Task, say
-from figflow.tables import melting, querying, shaping
+from figflow.tables import melting, parts, querying, shaping
 from figflow.tables.drafts import Draft
-from figflow.tables.run import Run
+from figflow.tables.run import Run, write_listed
 
 
 def run(task: Task) -> None:
-    """Each run goes into a folder that has its number."""
     settings = task.settings(QuerySettings)
     task.entry, options = settings.entry, Shaping.model_validate(settings.shaping)
     read = {
@@ -30,8 +30,7 @@ def run(task: Task) -> None:
         with mistaking("melt"):
             melting.melt(runs, options.melt)
     shaping.shape(runs, options)
-    for number, draft in enumerate(runs):
-        (folder := task.folder / str(number)).mkdir()
-        atomic.write_json(folder / "run.json", draft.finished(folder).index)
-        for note in (note for note in draft.index["notes"] if note not in known):
-            say(f"note: {note}")
+    parts.write((part for draft in runs for part in draft.index["parts"]), task.folder)
+    write_listed([json.dumps(draft.index) for draft in runs], task.folder)
+    for note in (note for draft in runs for note in draft.index["notes"] if note not in known):
+        say(f"note: {note}")

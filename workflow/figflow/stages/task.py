@@ -9,6 +9,7 @@ import shutil
 import sys
 import time
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,6 +33,7 @@ class Task:
         self.entry = ["tables" if self.stage == "table" else "figures", self.name]
         """The job's place in paper.yaml."""
         self.written: dict[str, Any] = stamp["basis"]["settings"]
+        self.code: dict[str, str] = stamp["basis"]["code"]
         self.folder = Path(stamp["folder"])
         self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
         self.outputs = [Path(path) for path in stamp["basis"]["outputs"]]
@@ -41,6 +43,14 @@ class Task:
 
     def settings(self, record: type[Record]) -> Record:
         return msgspec.convert(self.written, record)
+
+    def digests(self, files: list[str]) -> list[str]:
+        return [self._stamp["basis"]["files"][path] for path in files]
+
+    def moved(self, files: Iterable[str]) -> list[str]:
+        """Those that have changed since the job was planned."""
+        touched = [path for path in files if signature(path) != self._stamp["signatures"][path]]
+        return [path for path in touched if [of_file(path)] != self.digests([path])]
 
     def lookup(self, name: str) -> Any:
         self._asked[name] = self._stamp["lookups"].get(name)
@@ -60,7 +70,10 @@ class Task:
 
     def run(self) -> None:
         stamp, started = self._stamp, time.perf_counter()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        if self.stage == "gather":  # it keeps the runs that have not changed
+            (self.folder / RECEIPT).unlink(missing_ok=True)
+        else:
+            shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         unfinished = self.folder / UNFINISHED
         unfinished.touch()
@@ -74,9 +87,7 @@ class Task:
 
             written = document.read(Path(PAPER))
             raise FigflowError(written.blame(tuple(self.entry), mistake)) from None
-        moved = [path for path, seen in stamp["signatures"].items() if signature(path) != seen]
-        moved = [path for path in moved if of_file(path) != stamp["basis"]["files"][path]]
-        for path in moved:
+        for path in (moved := self.moved(stamp["signatures"])):
             say(f"note: {path} changed during the build, and the next build will read it again")
         unfinished.unlink(missing_ok=True)
         made = [path for path in self.folder.rglob("*") if path.is_file()]

@@ -6,16 +6,14 @@ import copy
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from figflow.lazy import pa, pc, pq
-from figflow.tables import sql
+from figflow.lazy import pa, pc
+from figflow.tables import parts, sql
 from figflow.tables.columns import Column, visible
+from figflow.tables.parts import Part
 from figflow.tables.run import Run
 from figflow.tables.values import FAILURES
-
-Part = dict[str, Any]
 
 EVENT_TABLES = ("memory", "reserved", "chunks", "events")
 """Their rows mean something only together, so no shaping changes them."""
@@ -24,19 +22,17 @@ _NUMBERS = ("int64", "double")
 
 class Draft(Run):
     def __init__(self, run: Run) -> None:
-        super().__init__(copy.deepcopy(run.index), run.labels)
-        self._changed: dict[int, pa.Table] = {}
+        held = {id(part["held"]): part["held"] for part in run.index["parts"] if "held" in part}
+        super().__init__(copy.deepcopy(run.index, held), run.labels)
 
     def stored(self, part: Part, names: Collection[str] | None = None) -> pa.Table:
         """With its clock readings and hidden columns."""
         wanted = None if names is None else [name for name in part["columns"] if name in names]
-        if (table := self._changed.get(id(part))) is not None:
-            return table if wanted is None else table.select(wanted)
-        return pq.ParquetFile(part["path"]).read(wanted)
+        return parts.read(part, wanted)
 
     def replace(self, part: Part, table: pa.Table) -> None:
         names = visible(table.column_names)
-        self._changed[id(part)] = table.select(list(dict.fromkeys(names + table.column_names)))
+        parts.move(part, held=table.select(list(dict.fromkeys(names + table.column_names))))
         part |= {"columns": names, "rows": len(table)}
 
     def describe_column(self, column: Column, per: str | None = None) -> None:
@@ -72,16 +68,6 @@ class Draft(Run):
                 used = own in (*sources, *times) or f"{own}_s" in sources
                 if used and moved not in self.index[key]:
                     self.index[key].append(moved)
-
-    def finished(self, folder: Path | None = None) -> Run:
-        """With no folder, the changed tables stay in memory."""
-        for number, part in enumerate(self.index["parts"]):
-            if (table := self._changed.get(id(part))) is None:
-                continue
-            sink = str(folder / f"{number}.parquet") if folder else pa.BufferOutputStream()
-            pq.write_table(table.replace_schema_metadata(), sink)
-            part["path"] = sink if isinstance(sink, str) else sink.getvalue()
-        return Run(self.index, self.labels)
 
 
 def _empty(rows: int, kind: Any = None) -> pa.ChunkedArray:
@@ -127,13 +113,13 @@ def joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def gathered(drafts: Sequence[Draft], table: str, names: Sequence[str]) -> pa.Table:
     """These columns of every run, one part after another. Where a run lacks one, it is empty."""
-    parts = [(draft, part) for draft in drafts for part in draft.parts(table)]
-    sql.require_room(8 * len(names) * sum(part["rows"] for _, part in parts), "its input takes")
-    views = [(draft.view(part, names), part["rows"]) for draft, part in parts]
+    every = [(draft, part) for draft in drafts for part in draft.parts(table)]
+    sql.require_room(8 * len(names) * sum(part["rows"] for _, part in every), "its input takes")
+    views = [(draft.view(part, names), part["rows"]) for draft, part in every]
     columns = {}
     for name in names:
         pieces = [view.get(name, _empty(rows)) for view, rows in views]
-        labels = [draft.labels.get(name) for draft, _ in parts]
+        labels = [draft.labels.get(name) for draft, _ in every]
         if any(isinstance(label, str) for label in labels):  # 2.0 beside 2.10 keeps its spelling
             pieces = [
                 piece if label is None else pa.chunked_array([pa.repeat(str(label), len(piece))])
@@ -148,9 +134,11 @@ def head(runs: Sequence[Run], table: str, count: int) -> pa.Table:
     short = [Draft(run) for run in runs]
     for draft in short:
         for part in draft.parts(table):
-            file = pq.ParquetFile(part["path"])
-            first = islice(file.iter_batches(count), 1)
-            draft.replace(part, pa.Table.from_batches(first, file.schema_arrow))
+            if (first := parts.in_memory(part)) is None:
+                file = parts.opened(part)
+                batches = islice(file.iter_batches(count), 1)
+                first = pa.Table.from_batches(batches, file.schema_arrow)
+            draft.replace(part, first.slice(0, count))
     return gathered(short, table, columns_of(runs, table)).slice(0, count)
 
 

@@ -3,22 +3,64 @@
 from __future__ import annotations
 
 import json
-from functools import cached_property
+import os
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, listing
-from figflow.lazy import np, pa, pc, pd, pq
+from figflow.files import atomic
+from figflow.lazy import np, pa, pc, pd
+from figflow.tables import parts
 from figflow.tables.columns import Column, visible
 from figflow.tables.order import in_order
 
 # The columns of a job that its other rows can be chosen, grouped and labelled by.
 _NOT_INHERITED = ("lane", "source", "line")
+_LISTED = "runs.jsonl"
+
+
+def write_listed(indexes: list[str], folder: Path) -> None:
+    """The runs of a job that makes several, each as JSON."""
+    atomic.write_text(folder / _LISTED, "\n".join(indexes))
+
+
+def listed(folder: Path | str) -> list[bytes]:
+    stat = os.stat(path := f"{folder}/{_LISTED}")  # noqa: PTH116 (once for each of thousands)
+    return _lines(path, stat.st_ino, stat.st_ctime_ns)
+
+
+@lru_cache(8)
+def _lines(path: str, *version: int) -> list[bytes]:
+    return Path(path).read_bytes().splitlines()
 
 
 def seconds(part: dict[str, Any], readings: Any) -> Any:
     """A part's clock readings as seconds from time zero."""
     return (readings - part["zero_ns"]) / part["ns_per_s"]
+
+
+def as_frame(table: pa.Table, part: dict[str, Any], traced: bool) -> pd.DataFrame:
+    """A part's rows, with its clock readings as seconds."""
+    table = table if traced else table.select(visible(table.column_names))
+    for place, field in enumerate(table.schema):
+        if field.name in part["instants"]:
+            since = pc.subtract(table[place], part.get("zero_ns", 0))
+            values = pc.divide(since.cast(pa.float64(), safe=False), part.get("ns_per_s", 1.0))
+            table = table.set_column(place, f"{field.name}_s", values)
+        elif pa.types.is_dictionary(field.type):
+            table = table.set_column(place, field.name, table[place].cast(field.type.value_type))
+    # A column that is derived from an instant replaces a plain one of the same name.
+    names = table.column_names
+    derived = {f"{name}_s": part["columns"].index(name) for name in part["instants"]}
+    table = table.select([n for n, name in enumerate(names) if derived.get(name, n) == n])
+    frame = table.to_pandas()
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        # As floats, which integers with gaps become, long ids would merge.
+        gaps = pa.types.is_integer(cells.type) and cells.null_count
+        if gaps and (name in ("job", "lane", "address") or frame[name].abs().max() >= 2**53):
+            frame[name] = pd.array(cells.to_pandas(integer_object_nulls=True), "Int64")
+    return frame.assign(source=part["of"]) if part["of"] else frame
 
 
 class Run:
@@ -31,7 +73,14 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path | str, labels: dict[str, Any] | None = None) -> Run:
-        return cls(json.loads(Path(folder, "run.json").read_bytes()), labels)
+        """`folder` is that of a job with one run, or `JOB/N` for one of a job's several."""
+        job, _, number = str(folder).rpartition("/")
+        text = (
+            listed(job)[int(number)]
+            if number.isdecimal()
+            else Path(folder, "run.json").read_bytes()
+        )
+        return cls(json.loads(text), labels)
 
     @property
     def tables(self) -> list[str]:
@@ -110,31 +159,11 @@ class Run:
         return self.index["origin_ns"], zone
 
     def _read(self, part: dict[str, Any], traced: bool) -> pd.DataFrame:
-        file = pq.ParquetFile(part["path"])
-        table = file.read(None if traced else visible(file.schema_arrow.names))
-        for place, field in enumerate(table.schema):
-            if field.name in part["instants"]:
-                since = pc.subtract(table[place], part.get("zero_ns", 0))
-                values = pc.divide(since.cast(pa.float64(), safe=False), part.get("ns_per_s", 1.0))
-                table = table.set_column(place, f"{field.name}_s", values)
-            elif pa.types.is_dictionary(field.type):
-                table = table.set_column(
-                    place, field.name, table[place].cast(field.type.value_type)
-                )
-        # A column that is derived from an instant replaces a plain one of the same name.
-        names = table.column_names
-        derived = {f"{name}_s": part["columns"].index(name) for name in part["instants"]}
-        table = table.select([n for n, name in enumerate(names) if derived.get(name, n) == n])
-        frame = table.to_pandas()
-        for name, cells in zip(table.column_names, table.columns, strict=True):
-            # As floats, which integers with gaps become, long ids would merge.
-            gaps = pa.types.is_integer(cells.type) and cells.null_count
-            if gaps and (name in ("job", "lane", "address") or frame[name].abs().max() >= 2**53):
-                frame[name] = pd.array(cells.to_pandas(integer_object_nulls=True), "Int64")
+        frame = as_frame(parts.read(part, None if traced else part["columns"]), part, traced)
         if traced and "_file" not in frame:
             source = [part.get("source", self.name)]
             frame["_file"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), source)
-        return frame.assign(source=part["of"]) if part["of"] else frame
+        return frame
 
     def describe(self) -> str:
         """The run's length and jobs, for an error about a window or a job."""
@@ -148,6 +177,7 @@ class Run:
 
     def store(self, table: str, frame: pd.DataFrame, folder: Path) -> None:
         """Add a derived table, in place of any of that name."""
+        folder.mkdir(exist_ok=True)
         path = folder / f"{table}.parquet"
         # Joined sources may give a column as numbers in one and as text in another.
         kinds = {name: pd.api.types.infer_dtype(frame[name]) for name in frame}

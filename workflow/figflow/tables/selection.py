@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import np, pd
-from figflow.tables import totals
+from figflow.tables import stretches, totals
 from figflow.tables.columns import Column
 from figflow.tables.events import Events
 from figflow.tables.headers import find_column, parse_header
@@ -48,6 +49,8 @@ class Selection:
         self._written: dict[str, list[Any]] = {}
         self.ledger = Ledger()
         self._checked: set[str] = set()
+        self._columns: dict[str, list[str]] = {}
+        self._whole: set[str] = set()  # the tables that every run has, as filtered as was asked
         self._distinct: dict[tuple[str, str], list[Any]] = {}
 
     def narrowed(self, column: str, *values: Any) -> Selection:
@@ -106,7 +109,10 @@ class Selection:
         return [name for name in names if len({run.labels.get(name) for run in self.runs}) > 1]
 
     def columns(self, table: str) -> list[str]:
-        return list(dict.fromkeys(name for run in self.runs for name in run.columns(table)))
+        if table not in self._columns:
+            names = (name for run in self.runs for name in run.columns(table))
+            self._columns[table] = list(dict.fromkeys(names))
+        return list(self._columns[table])
 
     def require(self, table: str, **options: str | Sequence[str] | None) -> None:
         """Check that the columns which these options name exist, as in `require("jobs", x=x)`."""
@@ -184,9 +190,11 @@ class Selection:
 
     def check(self, table: str) -> None:
         """Refuse a `where` that names a column or a value which is nowhere in the data."""
-        self.require(table)
-        for run in self.runs:
-            run.require_filtered(table)
+        if table not in self._whole:
+            self.require(table)
+            for run in self.runs:
+                run.require_filtered(table)
+            self._whole.add(table)
         for name, wanted in self.where.items():
             if name in self._checked or any(name in run.labels for run in self.runs):
                 continue
@@ -213,21 +221,30 @@ class Selection:
             jobs = run.jobs.drop_duplicates("job").set_index("job")
             extra = [name for name in run.job_columns if name not in frame]
             frame = frame.assign(**{name: frame["job"].map(jobs[name]) for name in extra})
-        frame = frame.assign(**run.labels)
+        return self._chosen([run], table, frame.assign(**run.labels))
+
+    def _chosen(
+        self, runs: list[Run], table: str, frame: pd.DataFrame, owners: Any = None
+    ) -> pd.DataFrame:
         # Where other runs have a column, here it is empty.
         lacking = self.where.only(self.columns(table)).without(frame) if self.where else ()
         kept = self.where.mask(frame) & self.where.fits(dict.fromkeys(lacking))
-        self.ledger.dropped[table, run.name] = {WHERE: len(frame) - int(kept.sum())}
+        left = np.bincount(owners[~kept], minlength=len(runs)) if runs[1:] else [(~kept).sum()]
+        for run, count in zip(runs, left, strict=True):
+            self.ledger.dropped[table, run.name] = {WHERE: int(count)}
         return frame if kept.all() else frame[kept].reset_index(drop=True)
 
     def table(self, name: str, *, traced: bool = False) -> pd.DataFrame:
         """The chosen rows of every run, cut to the window. Spans are clipped to it."""
         self.filters(name)
-        frames = []
-        for run in self.runs:
-            rows = self.rows(run, name, traced=traced or self.tracing)
-            frames.append(self._cut(run, rows))
-            self.ledger.dropped[name, run.name][WINDOW] = len(rows) - len(frames[-1])
+        frames, traced = [], traced or self.tracing
+        for runs in stretches.divide(self.runs, name):
+            if runs[1:] and not self._cuts:
+                frames.append(self._chosen(runs, name, *stretches.frame(runs, traced)))
+                continue
+            for run in runs:
+                frames.append(self._cut(run, rows := self.rows(run, name, traced=traced)))
+                self.ledger.dropped[name, run.name][WINDOW] = len(rows) - len(frames[-1])
         whole = pd.concat([f for f in frames if len(f)] or frames[:1], ignore_index=True)
         if whole.empty:
             raise self.nothing(name)
@@ -246,8 +263,12 @@ class Selection:
         chosen = f" in {' and '.join(asked)}" if asked else ""
         return NoData(f"there is no `{table}` data{chosen}. {self.runs[0].describe()}")
 
+    @property
+    def _cuts(self) -> bool:
+        return self._window is not None or self._zero == "calendar"
+
     def _cut(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-        if self._window is None and self._zero != "calendar":
+        if not self._cuts:
             return frame
         (start, end), zero = self.window(run), self.zero(run)
         if "start_s" in frame and "end_s" in frame:
@@ -266,10 +287,14 @@ class Selection:
         moved = ("time_s", "start_s", "end_s", "queued_s", "started_s", "admitted_s", "finished_s")
         return frame.assign(**{name: frame[name] - zero for name in moved if name in frame})
 
+    @cached_property
+    def _first_date(self) -> tuple[int, str | None]:
+        return min((run.date() for run in self.runs), key=lambda date: date[0])
+
     def zero(self, run: Run) -> float:
         """The run time at which the panel's time axis reads 0."""
         if self._zero == "calendar":
-            return (min(each.date()[0] for each in self.runs) - run.date()[0]) / 1e9
+            return (self._first_date[0] - run.date()[0]) / 1e9
         return self.window(run)[0] if self._window and self._zero == "window" else 0.0
 
     def span(self) -> Span:
@@ -277,7 +302,7 @@ class Selection:
         starts, ends = zip(*spans, strict=True)
         span = Span(min(starts), max(ends), self.runs[0].facts.get("time_unit"))
         if self._zero == "calendar":
-            zero_ns, zone = min((run.date() for run in self.runs), key=lambda date: date[0])
+            zero_ns, zone = self._first_date
             span.date = zero_ns / 1e9, zone
         return span
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from figflow.errors import FigflowError, listing, mistaking
 from figflow.lazy import np, pa, pc
 from figflow.tables import drafts, lineage, sql
-from figflow.tables.drafts import Draft, Part
+from figflow.tables.drafts import Draft
+from figflow.tables.parts import Part
 from figflow.tables.run import Run
 from figflow.tables.values import natural
 
@@ -72,7 +73,7 @@ class _Expression:
 def shaped(runs: Sequence[Run], options: Deriving) -> list[Run]:
     """For a panel. Nothing is written."""
     shape(own := [Draft(run) for run in runs], options)
-    return [draft.finished() for draft in own]
+    return [*own]
 
 
 def shape(runs: Sequence[Draft], options: Deriving) -> None:

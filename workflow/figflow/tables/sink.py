@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from figflow.errors import FigflowError, place
 from figflow.files.progress import Progress
 from figflow.lazy import np, pa, pc, pq
 from figflow.tables.columns import Column, visible
+from figflow.tables.parts import SHARED
 
 GROUP_ROWS = 2**18
 
@@ -37,8 +38,8 @@ class Part:
 
 
 class _Writer:
-    def __init__(self, part: Part, path: Path) -> None:
-        self.part, self.path = part, path
+    def __init__(self, part: Part, path: Path, holds: bool) -> None:
+        self.part, self.path, self.holds = part, path, holds and part.table in SHARED
         self.waiting: list[pa.Table] = []
         self.file: pq.ParquetWriter | None = None
         self.previous: int | None = None
@@ -47,7 +48,11 @@ class _Writer:
         for name in self.part.instants:
             readings = self._nanoseconds(table[name], name)
             table = table.set_column(table.column_names.index(name), name, readings)
-            self._watch(readings.drop_null().to_numpy())
+        self.keep(table)
+
+    def keep(self, table: pa.Table) -> None:
+        for name in self.part.instants:
+            self._watch(table[name].drop_null().to_numpy())
         self.part.rows += len(table)
         self.part.columns = visible(table.column_names)
         self.waiting.append(table)
@@ -90,11 +95,17 @@ class _Writer:
             fall = -int(np.diff(readings, prepend=before).min())
             part.step_back_ns, self.previous = max(part.step_back_ns, fall), int(readings[-1])
 
+    def whole(self) -> pa.Table:
+        if not self.waiting[1:]:
+            return self.waiting[0]
+        return pa.concat_tables(self.waiting, promote_options="permissive")
+
     def flush(self) -> None:
-        if not self.waiting:
+        if not self.waiting or self.holds:
             return
-        table, self.waiting = pa.concat_tables(self.waiting, promote_options="permissive"), []
+        table, self.waiting = self.whole(), []
         if self.file is None:
+            self.path.parent.mkdir(exist_ok=True)
             # Dictionaries and statistics for the other columns cost a third of a large ingest.
             text = [f.name for f in table.schema if not pa.types.is_primitive(f.type)]
             hidden = set(table.column_names) - {*self.part.columns, *text}
@@ -111,8 +122,11 @@ class _Writer:
 class Sink:
     """Collects what readers find in one source. docs/formats.md defines the tables."""
 
-    def __init__(self, folder: Path, labels: dict[str, Any] | None = None) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, labels: dict[str, Any] | None = None, *, holds: bool = False
+    ) -> None:
+        """One that `holds` keeps its plain tables in memory, to share a file with other runs'."""
+        self.folder, self._holds = folder, holds
         self.labels = labels or {}
         """The columns that the path gives."""
         self.facts: dict[str, Any] = {}
@@ -153,10 +167,30 @@ class Sink:
         if (table, str(source)) not in self._writers:
             file = f"{table}.{next(self._numbers)}.parquet"
             part = Part(table, str(source), file, list(instants), clock, ordered)
-            self._writers[table, str(source)] = _Writer(part, self.folder / file)
+            self._writers[table, str(source)] = _Writer(part, self.folder / file, self._holds)
         if not isinstance(rows, pa.Table | dict):
             rows = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
         self._writers[table, str(source)].add(pa.table(rows) if isinstance(rows, dict) else rows)
+
+    def only_table(self) -> pa.Table | None:
+        """The rows, if it holds one table and nothing else."""
+        writers = list(self._writers.values())
+        return writers[0].whole() if len(writers) == 1 and writers[0].holds else None
+
+    def adopt(self, whole: Sink, rows: pa.Table) -> None:
+        """Take this source's `rows` of the only table of `whole`, and all that was said of it."""
+        source, (shared,) = str(self.source), whole._writers.values()
+        own = replace(shared.part, source=source, rows=0, first_ns=None, last_ns=None)
+        own.step_back_ns = 0
+        self._writers[own.table, source] = writer = _Writer(own, shared.path, holds=True)
+        writer.keep(rows)
+        for note in whole.notes:
+            self.note(source + note.removeprefix(str(whole.source)))
+        for check, problem, remedy, _, column in whole._doubts:
+            self._doubts[check, problem, remedy, source, column] = None
+        self.facts |= whole.facts
+        self.columns |= whole.columns
+        self._converted |= whole._converted
 
     def discard(self, table: str, source: Path) -> None:
         """Forget what `source` has given to `table`, so that it can be read again."""
@@ -195,7 +229,8 @@ class Sink:
         self._converted[column, text] = None
 
     def progress(self, path: Path, done: float, work: str = "reading") -> None:
-        self._progress.share(f"{work} {path}", done)
+        if not self._holds:  # its file is small, and the job counts files
+            self._progress.share(f"{work} {path}", done)
 
     def close(self) -> dict[str, Any]:
         """Finish the files and return their index."""
@@ -203,7 +238,10 @@ class Sink:
             writer.flush()
             if writer.file:
                 writer.file.close()
-        parts = [asdict(writer.part) for writer in self._writers.values()]
+        parts = [
+            vars(writer.part) | ({"held": writer.whole()} if writer.holds else {})
+            for writer in self._writers.values()
+        ]
         columns = {name: asdict(column) for name, column in self.columns.items()}
         for (path, reason), first in self._first_lines.items():
             count = self._dropped[path, reason]

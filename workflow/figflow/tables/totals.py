@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.lazy import np, pa, pc, pq
+from figflow.tables import parts
 from figflow.tables.run import Run
 
 _SUMMED_BY = ("device", "job", "rank")
@@ -39,6 +40,8 @@ def stored_values(run: Run, table: str, column: str) -> list[Any]:
     for part in run.parts(table):
         if column == "source" and part["of"]:
             values[part["of"]] = None
+        elif column in part["columns"] and (held := parts.in_memory(part)) is not None:
+            values |= dict.fromkeys(pc.unique(held[column]).to_pylist())
         elif column in part["columns"]:
             file = open_sums(part, [column])
             file = file or pq.ParquetFile(part["path"], read_dictionary=[column])

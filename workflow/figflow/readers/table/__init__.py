@@ -14,6 +14,7 @@ from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
 
 FORMAT = "table"
+cut, add = open_table, add_table  # the halves of `read`, for `several`
 
 _SUFFIXES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet")
 
@@ -37,4 +38,4 @@ def detect(path: Path, head: str) -> int:
 
 
 def read(path: Path, options: Reading, out: Sink) -> None:
-    add_table(open_table(path, options, out), options, out)
+    add(cut(path, options, out), options, out)

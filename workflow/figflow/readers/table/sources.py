@@ -40,6 +40,7 @@ class RawTable:
     worded: Container[str] = ()  # the columns of keys, such as `30s`, that are not all numbers
     per: dict[str, str] = field(default_factory=dict)  # see `Column.per`, by header
     objects: dict[str, np.ndarray] = field(default_factory=dict)  # those columns, by row
+    layout: Layout | None = None  # of a file with separators
 
     def traced(self, table: pa.Table, lines: np.ndarray) -> pa.Table:
         """Rows with the hidden columns that say where they came from."""
@@ -183,4 +184,4 @@ def from_layout(
             path, layout, options, next(passes, None) or Sink(out.folder), mend
         )
 
-    return RawTable(path, layout.names, batches, layout.separator)
+    return RawTable(path, layout.names, batches, layout.separator, layout=layout)
