@@ -111,7 +111,7 @@ def test_a_new_key_is_named(root):
 
 @pytest.mark.parametrize("file", PAPERS, ids=lambda file: file.parent.name)
 def test_the_schema_accepts_the_paper(root, file):
-    jsonschema.validate(yaml.safe_load(file.read_text(encoding="utf-8")), root)
+    jsonschema.Draft202012Validator(root).validate(yaml.safe_load(file.read_text(encoding="utf-8")))
 
 
 def test_no_choice_is_gone(root):

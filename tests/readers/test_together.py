@@ -72,3 +72,16 @@ def test_each_file_has_the_table_and_the_notes_that_it_has_alone(tmp_path, seed)
         except FigflowError as error:
             pytest.fail(f"{error}, alone: {out.source.read_text()!r}")
         assert closed(out) == closed(alone), out.source.read_text()
+
+
+def test_logs_keep_their_own_lines_and_clocks(tmp_path):
+    options = Reading(pattern=r"(?P<time>\S+ \S+) loss=(?P<loss>\S+)")
+    sinks = [sink(tmp_path / f"{n}.log") for n in range(1, 5)]
+    for n, out in enumerate(sinks, 1):
+        lines = (f"2024-05-0{n} 10:00:0{second} loss={n}.5\n" for second in (1, 2 + n, 2))
+        out.source.write_text("starting\n" * n + "".join(lines))
+    assert several.read(sinks, options, lambda path: None) == {*sinks}
+    for n, out in enumerate(sinks, 1):
+        readers.read(out.source, options, alone := sink(out.source))
+        assert (index := closed(out)) == closed(alone)
+        assert index["parts"][0]["step_back_ns"] == n * 10**9

@@ -118,8 +118,7 @@ def _read(
             place.folder, ingested[name] = str(out.folder), out.close()
         indexes[key] = index = aligned(run.align, ingested, folder / key[:16])
         report_clocks(index)
-    every = (part for index in indexes.values() for part in index["parts"])
-    parts.write(every, folder, of_value([*lot])[:16])
+    parts.write((part for index in indexes.values() for part in index["parts"]), folder)
     size = cache(_size)
     return {
         key: _Kept(json.dumps(index), {path: size(path) for path in _files(index)})

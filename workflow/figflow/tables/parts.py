@@ -22,15 +22,14 @@ _MOST_SHARED_ROWS = 2**16
 
 
 @lru_cache(64)
-def _whole(path: str, *version: int) -> pa.Table:
+def _whole(path: str) -> pa.Table:
     return pq.ParquetFile(path).read().combine_chunks()
 
 
 def in_memory(part: Part) -> pa.Table | None:
     if "start" not in part:
         return part.get("held")
-    stat = os.stat(part["path"])  # noqa: PTH116 (a Path for each of thousands of runs is slow)
-    return _whole(part["path"], stat.st_ino, stat.st_ctime_ns).slice(part["start"], part["rows"])
+    return _whole(part["path"]).slice(part["start"], part["rows"])
 
 
 def read(part: Part, names: Sequence[str] | None = None) -> pa.Table:
@@ -55,16 +54,16 @@ def move(part: Part, **place: Any) -> None:
     part |= place
 
 
-def write(parts: Iterable[Part], folder: Path, stem: str = "part") -> None:
-    """Give each held part a place in a file, `STEM.N.parquet`."""
+def write(parts: Iterable[Part], folder: Path) -> None:
+    """Give each held part a place in a new file. No name comes twice, so no cache goes stale."""
     alike: dict[Any, list[Part]] = {}
     for part in (part for part in parts if "held" in part):
         schema = part["held"].schema
         small = part["table"] in SHARED and part["rows"] <= _MOST_SHARED_ROWS
         key = (*schema.names, *schema.types) if small else id(part)
         alike.setdefault(key, []).append(part)
-    for number, sharing in enumerate(alike.values()):
-        path, start = str(folder / f"{stem}.{number}.parquet"), 0
+    for sharing in alike.values():
+        path, start = str(folder / f"{os.urandom(8).hex()}.parquet"), 0
         whole = pa.concat_tables(part["held"] for part in sharing).replace_schema_metadata()
         pq.write_table(whole.combine_chunks() if sharing[1:] else whole, path)
         for part in sharing:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-import os
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +17,21 @@ from figflow.tables.order import in_order
 
 # The columns of a job that its other rows can be chosen, grouped and labelled by.
 _NOT_INHERITED = ("lane", "source", "line")
-_LISTED = "runs.jsonl"
+_LISTED, _DIGITS = "runs.jsonl", 15
 
 
 def write_listed(indexes: list[str], folder: Path) -> None:
-    """The runs of a job that makes several, each as JSON."""
-    atomic.write_text(folder / _LISTED, "\n".join(indexes))
+    """The runs of a job that makes several, as lines of ASCII, after the offset of each."""
+    starts = accumulate((len(each) + 1 for each in indexes), initial=(_DIGITS + 1) * len(indexes))
+    lines = [f"{start:{_DIGITS}}" for start in starts][:-1] + indexes
+    atomic.write_text(folder / _LISTED, "\n".join(lines))
 
 
-def listed(folder: Path | str) -> list[bytes]:
-    stat = os.stat(path := f"{folder}/{_LISTED}")  # noqa: PTH116 (once for each of thousands)
-    return _lines(path, stat.st_ino, stat.st_ctime_ns)
-
-
-@lru_cache(8)
-def _lines(path: str, *version: int) -> list[bytes]:
-    return Path(path).read_bytes().splitlines()
+def _listed(folder: str, number: int) -> bytes:
+    with open(f"{folder}/{_LISTED}", "rb") as file:  # noqa: PTH123 (once for each of thousands)
+        file.seek((_DIGITS + 1) * number)
+        file.seek(int(file.readline()))
+        return file.readline()
 
 
 def seconds(part: dict[str, Any], readings: Any) -> Any:
@@ -75,12 +74,9 @@ class Run:
     def open(cls, folder: Path | str, labels: dict[str, Any] | None = None) -> Run:
         """`folder` is that of a job with one run, or `JOB/N` for one of a job's several."""
         job, _, number = str(folder).rpartition("/")
-        text = (
-            listed(job)[int(number)]
-            if number.isdecimal()
-            else Path(folder, "run.json").read_bytes()
-        )
-        return cls(json.loads(text), labels)
+        if number.isdecimal():
+            return cls(json.loads(_listed(job, int(number))), labels)
+        return cls(json.loads(Path(folder, "run.json").read_bytes()), labels)
 
     @property
     def tables(self) -> list[str]:

@@ -25,7 +25,7 @@ from figflow.readers.pattern.spans import (
 from figflow.readers.table.lines import numbered, tidy_blocks
 from figflow.readers.table.naming import plan_columns
 from figflow.readers.table.roles import add_planned, assign_time
-from figflow.readers.table.sources import from_pieces
+from figflow.readers.table.sources import RawTable, from_pieces
 from figflow.readers.table.spool import Piece
 from figflow.spec.reading import Reading
 from figflow.tables.sink import Sink
@@ -39,8 +39,15 @@ def detect(path: Path, head: str) -> int:
 
 
 def read(path: Path, options: Reading, out: Sink) -> None:
+    add(cut(path, options, out), options, out)
+
+
+def cut(path: Path, options: Reading, out: Sink) -> RawTable:
     patterns = [re.compile(tidy(text)) for text in options.pattern or []]
-    source = from_pieces(path, _matches(path, patterns, out), out)
+    return from_pieces(path, _matches(path, patterns, out), out)
+
+
+def add(source: RawTable, options: Reading, out: Sink) -> None:
     plans = plan_columns(source, options)
     for plan in plans:
         if not plan.chosen:  # a group's name is the user's choice too
