@@ -8,7 +8,7 @@ from figflow.errors import FigflowError
 
 
 def read(path: Path, form: str, version: int, remedy: str) -> dict[str, Any]:
-    """`remedy` says what to do about a file that is damaged."""
+    """Of this version or an earlier one. `remedy` says what to do about a damaged file."""
     try:
         found = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
@@ -16,7 +16,7 @@ def read(path: Path, form: str, version: int, remedy: str) -> dict[str, Any]:
         raise FigflowError(f"{path}: {reason}. {remedy}") from None
     if not isinstance(found, dict) or found.get("format") != form:
         raise FigflowError(f"{path}: not a {form} file. Move it away.")
-    if found.get("version") != version:
+    if found.get("version") not in range(1, version + 1):
         raise FigflowError(
             f"{path}: has format version {found.get('version')}, and this figflow reads "
             f"version {version}. Upgrade figflow."

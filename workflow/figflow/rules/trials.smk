@@ -4,7 +4,7 @@ import sys
 
 from figflow.trials import orders as _orders
 
-_QUEUE = _orders.Queue(PLAN.trials, _SNAKEMAKE.on_cluster, _SNAKEMAKE.offer_resource)
+_QUEUE = _orders.Queue(PLAN.trials, _SNAKEMAKE.on_cluster, _SNAKEMAKE.offer_resource, _SNAKEMAKE.is_dry)
 
 
 rule trials:
@@ -28,4 +28,4 @@ rule measure_point:
     params:
         python=sys.executable,
     shell:
-        "{params.python:q} -P -m figflow.trials.runner {input[0]:q} {output:q}"
+        "{params.python:q} -P -m figflow.trials.runner {input[0]:q} {output:q} {threads}"

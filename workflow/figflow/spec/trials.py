@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from figflow.errors import suggest
-from figflow.spec.base import Bytes, Scalars, Seconds, Settings, Texts, as_list
+from figflow.spec.base import Bytes, Scalar, Scalars, Seconds, Settings, Texts, as_list
 from figflow.trials import grid, placeholders, vocabulary
 from figstyle import units
 
@@ -44,6 +44,8 @@ class Trial(Settings):
     """A mapping of settings, or a list of them. Each list of values multiplies the points."""
     defaults: Entry = Field(default_factory=dict)
     """Settings for the grid's entries that do not give them."""
+    previously: dict[str, Scalar] = Field(default_factory=dict, max_length=6)
+    """For a setting that the grid has gained: the value that the points measured before it had."""
     command: str | None = None
     """A shell command to run for each point, with `{setting}` and `{out}` placeholders."""
     workload: Callable | None = None
@@ -98,6 +100,11 @@ class Trial(Settings):
         self._check_keys()
         for entry in grid.entries(settings):
             self._check_entry(entry)
+        keys = dict.fromkeys(key for entry in grid.entries(settings) for key in entry)
+        for key in (key for key in self.previously if key not in keys):
+            raise ValueError(
+                f"`previously` names '{key}', which the grid lacks. {suggest(key, keys)}"
+            )
         if (size := grid.size(settings)) > grid.MAX_POINTS:
             raise ValueError(
                 f"the grid has {size:,} points, and the limit is {grid.MAX_POINTS:,}. "

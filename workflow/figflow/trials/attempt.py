@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.trials import job_trace, placeholders, store, supervisor
+from figflow.trials import devices, job_trace, placeholders, store, supervisor
 from figflow.trials.worker import launch
 
 _OOM = re.compile(
@@ -42,12 +42,12 @@ class Attempt:
     name: str
     settings: dict[str, Any]
     values: dict[str, Any]
-    budget_bytes: int | None
     out: Path
     """Becomes the point's folder."""
     scratch: Path
-    gpus: list[str]
+    gpus: list[devices.Gpu]
     locks: Sequence[int]
+    budget_bytes: int | None = None
 
     def run(self) -> dict[str, Any]:
         """The part of result.json that depends on what happened."""
@@ -59,7 +59,8 @@ class Attempt:
         files.mkdir(parents=True)
         env = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONUNBUFFERED": "1"}  # nvidia-smi's order
         env |= dict(os.environ) | self.settings["env"] | variables
-        env |= {"CUDA_VISIBLE_DEVICES": ",".join(self.gpus), "FIGFLOW_OUT": str(files.absolute())}
+        env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in self.gpus)
+        env["FIGFLOW_OUT"] = str(files.absolute())
         ending = supervisor.run(command, env, self.out / store.LOG, timeout_s, self.locks)
         with suppress(OSError):
             files.rmdir()

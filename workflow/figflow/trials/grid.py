@@ -6,8 +6,10 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from figflow.errors import FigflowError, suggest
 from figstyle import units
 
 MAX_POINTS = 10_000
@@ -19,6 +21,8 @@ class GridPoint(NamedTuple):
     values: dict[str, Any]
     baseline: str | None = None
     """For a budget given as a ratio, the point whose peak it is a ratio of."""
+    former: tuple[str, ...] = ()
+    """Its ids from before the grid had the settings of `previously`."""
 
 
 def entries(settings: dict[str, Any]) -> list[dict[str, list[Any]]]:
@@ -51,6 +55,33 @@ def describe(values: dict[str, Any]) -> str:
     return " ".join(f"{key}={value}" for key, value in values.items()) or "the only point"
 
 
+def chosen(name: str, every: list[GridPoint], where: dict[str, list[str]]) -> list[GridPoint]:
+    """The points that have one of each key's values, and those that are a ratio of them."""
+    for key, texts in where.items():
+        values = list(dict.fromkeys(p.values[key] for p in every if key in p.values))
+        if not values:
+            keys = dict.fromkeys(key for point in every for key in point.values)
+            raise FigflowError(f"trial '{name}' has no setting '{key}'. {suggest(key, keys)}")
+        for text in (t for t in texts if not any(_is_spelled(value, t) for value in values)):
+            raise FigflowError(f"trial '{name}' has no {key} '{text}'. {suggest(text, values)}")
+    fitting = {
+        point.id
+        for point in every
+        if all(any(_is_spelled(point.values.get(k), t) for t in where[k]) for k in where)
+    }
+    if not fitting:
+        raise FigflowError(f"no point of trial '{name}' has all the values of --where")
+    return [point for point in every if point.id in fitting or point.baseline in fitting]
+
+
+def _is_spelled(value: Any, text: str) -> bool:
+    if isinstance(value, bool):
+        return text.lower() == str(value).lower()
+    with suppress(ValueError):
+        return value in (text, float(text)) or value == int(text)
+    return bool(value == text)
+
+
 def _points(settings: dict[str, Any]) -> Iterator[GridPoint]:
     for entry in entries(settings):
         budgets = _take_budgets(entry) if settings["kind"] == "budget" else None
@@ -74,6 +105,13 @@ def _take_budgets(entry: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def _point(settings: dict[str, Any], values: dict[str, Any]) -> GridPoint:
+    had = [key for key, value in settings["previously"].items() if values.get(key) == value]
+    lacking = (keys for n in range(len(had)) for keys in itertools.combinations(had, n + 1))
+    former = [_id(settings, {k: v for k, v in values.items() if k not in keys}) for keys in lacking]
+    return GridPoint(_id(settings, values), values, former=tuple(former))
+
+
+def _id(settings: dict[str, Any], values: dict[str, Any]) -> str:
     # Writing the keys in another order, or 1.0 for 1, must not make a new point.
     plain = {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
@@ -81,6 +119,4 @@ def _point(settings: dict[str, Any], values: dict[str, Any]) -> GridPoint:
     }
     identity = json.dumps([settings["kind"], settings["device"], plain])
     words = re.sub(r"[^A-Za-z0-9.]+", "_", "_".join(map(str, plain.values())))[:60].strip("._")
-    return GridPoint(
-        f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}", values
-    )
+    return f"{words or 'point'}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"

@@ -6,48 +6,82 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from figflow.errors import FigflowError, suggest
+from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.files import atomic
-from figflow.trials import devices, grid, simulator, store
+from figflow.trials import devices, grid, keeping, progress, simulator, store
+from figflow.trials.keeping import BUILD
 
-BUILD = Path("build/trials")
 ORDER = str(BUILD / "{trial}" / "take{take}" / "{point}.json")
 RECEIPT = str(BUILD / "{trial}" / "take{take}" / "{point}.done")
 
 
-def write(trials: dict[str, Any], request: Mapping[str, Any], gpus: int | None) -> list[str]:
+class Work(NamedTuple):
+    take: int
+    pending: list[tuple[grid.GridPoint, int]]
+    """Each point to measure, with how often it has been tried in this take."""
+    folders: dict[str, Path]
+    """What will count for each point, once they are measured."""
+    where: dict[str, list[str]]
+    """If not empty, the take is new, and refers to the last for the points outside these values."""
+
+
+def work(name: str, settings: dict[str, Any], request: Mapping[str, Any]) -> Work:
+    """`request` may hold `again`, `retry` and `where`. This writes nothing."""
+    latest, again = max(store.takes(name), default=0), bool(request.get("again"))
+    take, where = latest + 1 if again else latest or 1, request.get("where") or {}
+    every, tried = store.counted(name, settings), store.attempts(name, take)
+    folders = {point.id: place for point, place in every if place}
+    points = [point for point, _ in every]
+    wanted = {point.id for point in grid.chosen(name, points, where)}
+    wanted |= {p.baseline for p in points if p.id in wanted and p.baseline} - folders.keys()
+    pending = []
+    for point, place in (each for each in every if each[0].id in wanted):
+        if again or not place or (request.get("retry") and store.load(place)["status"] != "ok"):
+            pending.append((point, retry := tried.get(point.id, -1) + 1))
+            folders[point.id] = store.folder(name, take, point.id, retry)
+    return Work(take, pending, folders, where if again and latest else {})
+
+
+def write(
+    trials: dict[str, Any], request: Mapping[str, Any], gpus: int | None, session: str = ""
+) -> list[str]:
     """Write an order for each point to measure, and return the receipts to ask for.
 
-    `request` may hold `names`, `again` and `retry`. `gpus` is how many the machine has, or None
-    if the points go to a cluster. An order has all the settings, so that editing paper.yaml
-    during a sweep does not change the points that are waiting.
+    `request` may also hold `names` and `dry`. `gpus` is how many the machine has, or None if the
+    points go to a cluster. An order has all the settings, so that editing paper.yaml during a
+    sweep does not change the points that are waiting.
     """
-    receipts, session = [], uuid.uuid4().hex
+    receipts, session = [], session or uuid.uuid4().hex
     for name in request.get("names") or trials:
         if name not in trials:
             raise FigflowError(f"there is no trial '{name}'. {suggest(name, trials)}")
-        settings, takes = trials[name], store.takes(name)
-        take = max(takes, default=0) + 1 if request.get("again") else max(takes, default=1)
-        simulator.write_index(name, take, settings, BUILD / name / f"take{take}")
-        pending = _pending(name, settings, take, bool(request.get("retry")))
+        settings = trials[name]
+        for target in [] if request.get("dry") else keeping.adopt(name):
+            print(f"{name}: kept {target}, which an earlier run had finished", file=sys.stderr)
+        take, pending, folders, where = work(name, settings, request)
+        simulator.write_index(name, take, settings, own := BUILD / name / f"take{take}")
+        if not pending:
+            continue
+        if not request.get("dry"):
+            keeping.check(folders[pending[0][0].id])
+            atomic.write_json(own / progress.QUEUE, [folders[p.id].name for p, _ in pending])
+        if hint := not request.get("again") and orphans(name, settings):
+            print(f"note: {hint}", file=sys.stderr)
         if settings["device"] == "gpu" and gpus is not None and gpus < settings["gpus"]:
             pending = pending[:1]  # one job is enough to say so
         keys = {
-            point.id: {
-                "trial": name,
-                "take": take,
-                "point": store.folder(name, take, point.id, n).name,
-            }
-            for point, n in pending
+            p.id: {"trial": name, "take": take, "point": folders[p.id].name} for p, _ in pending
         }
         for point, retry in pending:
             after = [RECEIPT.format(**keys[point.baseline])] if point.baseline in keys else []
             order = {"trial": name, "take": take, "point": point.id, "retry": retry}
-            order |= {"values": point.values, "baseline": point.baseline, "after": after}
+            order |= {"values": point.values, "after": after, "where": where}
+            order["baseline"] = point.baseline and str(folders[point.baseline])
             order |= {"session": session, "settings": settings}
             atomic.write_json(Path(ORDER.format(**keys[point.id])), order)
             receipts.append(RECEIPT.format(**keys[point.id]))
@@ -55,18 +89,20 @@ def write(trials: dict[str, Any], request: Mapping[str, Any], gpus: int | None) 
     return receipts
 
 
-def _pending(
-    name: str, settings: dict[str, Any], take: int, retry: bool
-) -> list[tuple[grid.GridPoint, int]]:
-    tried, pending = store.attempts(name, take), []
-    for point in grid.points(settings):
-        if point.id not in tried:
-            pending.append((point, 0))
-        elif retry:
-            last = store.folder(name, take, point.id, tried[point.id])
-            if store.load(last)["status"] != "ok":
-                pending.append((point, tried[point.id] + 1))
-    return pending
+def orphans(name: str, settings: dict[str, Any]) -> str:
+    """A sentence, if results no longer count only because the grid has gained a setting."""
+    every = store.counted(name, settings)
+    unused = sorted(set(store.recorded(name).values()) - {place for _, place in every})
+    with suppress(FigflowError):
+        for values in (store.load(place)["values"] for place in unused[:1]):
+            for point, place in every:
+                if not place and values.items() < point.values.items():
+                    new = {key: value for key, value in point.values.items() if key not in values}
+                    return (
+                        f"{len(unused)} results of trial '{name}' lack {listing(new)}, and so do "
+                        f"not count. To keep them, say what they had: {setting('previously', new)}"
+                    )
+    return ""
 
 
 @dataclass
@@ -76,13 +112,19 @@ class Queue:
     trials: dict[str, Any]
     on_cluster: Callable[[], bool]
     offer_resource: Callable[[str, int], None]
+    is_dry: bool
+    session: str = field(default_factory=lambda: uuid.uuid4().hex)
     _receipts: list[str] | None = None
 
     def receipts(self, _: Any = None) -> list[str]:
         if self._receipts is None:
             gpus = None if self.on_cluster() else len(devices.gpus())
             request = json.loads(os.environ.pop("FIGFLOW_MEASURE", "{}"))  # from `figflow measure`
-            self._receipts = write(self.trials, request, gpus)
+            try:
+                request["dry"] = self.is_dry
+                self._receipts = write(self.trials, request, gpus, self.session)
+            except (FigflowError, OSError) as error:
+                sys.exit(f"error: {error}")
             if not self._receipts:
                 why = "every point has a result" if self.trials else "paper.yaml has no `trials`"
                 print(f"Nothing to measure: {why}.", file=sys.stderr)

@@ -1,16 +1,11 @@
-"""`python -m figflow.trials.runner ORDER RECEIPT`: measure one point and keep its result.
+"""`python -m figflow.trials.runner ORDER RECEIPT [THREADS]`: measure one point and keep it.
 
-The result is put together under build/ and renamed into data/, which fails rather than replace
-anything. Snakemake knows only the receipt, so it has no recording to delete.
+Snakemake knows only the receipt, so it has no recording to delete.
 """
 
-import errno
 import json
-import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, suppress
 from importlib import metadata
@@ -20,12 +15,22 @@ from typing import Any
 from figflow.errors import FigflowError, suggest
 from figflow.files import atomic
 from figflow.files.locks import lock
-from figflow.trials import devices, grid, job_trace, origin, simulator, store, vocabulary
+from figflow.trials import (
+    devices,
+    grid,
+    job_trace,
+    keeping,
+    origin,
+    progress,
+    simulator,
+    store,
+    vocabulary,
+)
 from figflow.trials.attempt import Attempt
 
 
-def run(path: Path) -> bool:
-    """Carry out an order. False if it ends in a failure that should stop the trial."""
+def run(path: Path, threads: int | None = None) -> str:
+    """Carry out an order, and return the point's status. It is empty if nothing was measured."""
     order = json.loads(path.read_bytes())
     name, settings = order["trial"], order["settings"]
     target = store.folder(name, order["take"], order["point"], order["retry"])
@@ -35,35 +40,37 @@ def run(path: Path) -> bool:
         # Another snakemake in the same folder may have been given the same point.
         locks = [lock(path.with_suffix(".lock"), stack, wait=True)]
         if target.exists():
-            return True
+            return ""
         held = {}
         if settings["device"] == "gpu":
             held = stack.enter_context(devices.reserved(_gpus(name, settings), settings["gpus"]))
         if atomic.read_cached(stopped) == order["session"]:
             print(f"{title}: skipped, since an earlier point failed", file=sys.stderr)
-            return True
-        staging = Path(tempfile.mkdtemp(prefix=f"{target.name}.", dir=path.parent))
-        out, scratch = staging / "point", staging / "scratch"
-        out.mkdir()
-        scratch.mkdir()
+            return ""
+        keeping.check(target)
+        staging = keeping.stage(path)
         fds = [descriptor for descriptor in [*locks, *held] if descriptor is not None]
         gpus = list(held.values())
-        attempt = Attempt(
-            name, settings, order["values"], None, out, scratch, [gpu.id for gpu in gpus], fds
-        )
-        result = _measure(order, attempt, gpus)
-        (out / store.RESULT).write_text(_layout(result), encoding="utf-8")
-        _keep(out, target)
-        shutil.rmtree(staging, ignore_errors=True)
-        stop = result["status"] != "ok" and settings["stop_on_failure"]
-        if stop:
+        # Snakemake gives a job no more threads than --cores.
+        granted = settings | {"cpus": threads or settings["cpus"]}
+        attempt = Attempt(name, granted, order["values"], *staging[1:], gpus, fds)
+        with progress.running(path):
+            result = _measure(order, attempt)
+            keeping.finish(staging, result)
+            keeping.keep(staging.folder, target)
+            after = progress.of_trial(name, settings)
+        if result["status"] != "ok" and settings["stop_on_failure"]:
             atomic.write_json(stopped, order["session"])
     simulator.write_index(name, order["take"], settings, path.parent)
     said = f"{result['status']} in {result['duration_s']:.1f} s"
     if result["status"] != "ok":
         said += f" ({result['message'][:200]}); see {target / store.LOG}"
-    print(f"{title}: {said}", file=sys.stderr)
-    return not stop
+    notes = [note["problem"] for note in result.get("doubts", [])]
+    if granted != settings:
+        notes.append(f"it had {threads} of its {settings['cpus']} `cpus`; Snakemake has no more")
+    lines = [f"{title}: {said} [{after}]", *(f"note: {title}: {note}" for note in notes)]
+    sys.stderr.write("\n".join([*lines, ""]))
+    return str(result["status"])
 
 
 def _check(name: str, settings: dict[str, Any]) -> None:
@@ -88,14 +95,14 @@ def _gpus(name: str, settings: dict[str, Any]) -> list[devices.Gpu]:
     return found
 
 
-def _measure(order: dict[str, Any], attempt: Attempt, gpus: list[devices.Gpu]) -> dict[str, Any]:
-    name, settings = order["trial"], order["settings"]
+def _measure(order: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
+    name, settings, gpus = order["trial"], attempt.settings, attempt.gpus
     sources = {path: origin.digest(path) for path in origin.sources(name, settings)}
     began, started, commit = time.monotonic(), time.gmtime(), _commit()
     attempt.budget_bytes = order["values"].get("budget_bytes")
     found: dict[str, Any] = {}
     if order["baseline"]:
-        baseline = store.recorded(name, order["take"])[order["baseline"]]
+        baseline = Path(order["baseline"])
         result = store.load(baseline)
         peaks = [row.get("peak_bytes") for row in result["rows"]]
         peaks = [peak for peak in peaks if isinstance(peak, int | float) and peak > 0]
@@ -139,52 +146,19 @@ def _commit() -> str | None:
     return None
 
 
-def _layout(result: dict[str, Any]) -> str:
-    """JSON with a line for each field and each row, which reads well in a diff."""
-
-    def text(key: str, value: Any) -> str:
-        if key == "rows" and value:
-            return "[\n" + ",\n".join(f"  {json.dumps(row)}" for row in value) + "\n ]"
-        return json.dumps(value)
-
-    return "{\n" + ",\n".join(f' "{k}": {text(k, v)}' for k, v in result.items()) + "\n}\n"
-
-
-def _keep(out: Path, target: Path) -> None:
-    """Make the folder appear in data/ whole, and only once it is on the disk."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for path in out.rglob("*"):
-        if path.is_file() and not path.is_symlink():
-            with suppress(OSError), path.open("rb") as file:
-                os.fsync(file.fileno())
+def main(path: str, receipt: str, threads: str | None = None) -> int:
     try:
-        out.rename(target)
-    except OSError as error:
-        if error.errno != errno.EXDEV or out.parent == target.parent:
-            raise FigflowError(f"{target}: {error.strerror}. The result is in {out}.") from None
-        near = target.with_name(f".{out.parent.name}")  # data/ is on another disk
-        try:
-            shutil.copytree(out, near, symlinks=True)
-        except OSError:
-            shutil.rmtree(near, ignore_errors=True)
-            raise FigflowError(
-                f"{target}: cannot be written. Is the disk full? The result is in {out}; move "
-                "that folder here to keep it."
-            ) from None
-        _keep(near, target)
-
-
-def main(order: str, receipt: str) -> int:
-    try:
-        if not run(Path(order)):
+        order = json.loads(Path(path).read_bytes())
+        status = run(Path(path), int(threads) if threads else None)
+        if status not in ("", "ok") and order["settings"]["stop_on_failure"]:
             return 1
+        atomic.write_json(Path(receipt), {"session": order["session"], "status": status})
     except (FigflowError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted. `snakemake trials` will measure this point again.", file=sys.stderr)
         return 130
-    Path(receipt).touch()
     return 0
 
 

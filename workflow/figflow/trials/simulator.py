@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.files import atomic
-from figflow.trials import grid, store
+from figflow.trials import store
 
 INDEX = "simulator.json"
 
@@ -13,14 +13,13 @@ def write_index(name: str, take: int, settings: dict[str, Any], into: Path) -> N
     """List the `.log` files that a take's baselines wrote, if there are any."""
     if take not in store.takes(name):
         return
-    folders = store.recorded(name, take)
     index: dict[str, list[dict[str, Any]]] = {}
-    for point in grid.points(settings):
+    for point, place in store.counted(name, settings, take):
         values = point.values
-        if point.id not in folders or "baseline" not in (values.get("kind"), values.get("type")):
+        if not place or "baseline" not in (values.get("kind"), values.get("type")):
             continue
-        logs = sorted((folders[point.id] / store.FILES).rglob("*.log"))
-        if logs and store.load(folders[point.id])["status"] == "ok":
+        logs = sorted((place / store.FILES).rglob("*.log"))
+        if logs and store.load(place)["status"] == "ok":
             model = str(values.get("model", name))
             entry = {"name": model, "batch_size": values.get("batch_size")}
             entry |= {"layers": values.get("layers", values.get("depth"))}

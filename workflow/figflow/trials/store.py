@@ -1,6 +1,7 @@
 """Recorded results, read only: `data/trials/NAME/takeN/POINT/result.json`.
 
-A take is one measurement of a whole trial. A failed point that is tried again gets a folder
+A take is one measurement of a whole trial. One that measured only some points has a `take.json`,
+which refers to earlier takes for the others. A failed point that is tried again gets a folder
 `POINT.retryN` beside its first, and the last one counts. Paths are relative to the paper's folder.
 """
 
@@ -17,8 +18,10 @@ from figflow.trials import grid, origin
 ROOT = Path("data/trials")
 RESULT, LOG, FILES = "result.json", "output.txt", "files"
 FORMAT, VERSION = "figflow-trial", 1
+TAKE, TAKE_FORMAT, TAKE_VERSION = "take.json", "figflow-take", 1
 # These kinds' points are rows of one table. Each point of another kind is a run of its own.
 TABULAR = ("budget", "command")
+ATTEMPT = re.compile(r"([^./][^/]*-[0-9a-f]{10})(?:\.retry([1-9]\d*))?")
 
 _FIELDS: dict[str, type] = {"kind": str, "status": str, "revision": int, "rows": list}
 _FIELDS |= dict.fromkeys(["values", "settings", "sources", "machine"], dict)
@@ -26,15 +29,16 @@ _FIELDS |= dict.fromkeys(["values", "settings", "sources", "machine"], dict)
 
 def takes(name: str) -> list[int]:
     """The takes that hold a result, oldest first."""
-    numbers = [re.fullmatch(r"take([1-9]\d*)", entry) for entry in _entries(ROOT / name)]
-    return sorted(int(found[1]) for found in numbers if found and attempts(name, int(found[1])))
+    found = [re.fullmatch(r"take([1-9]\d*)", entry) for entry in _entries(ROOT / name)]
+    numbers = sorted(int(each[1]) for each in found if each)
+    return [n for n in numbers if folder(name, n, TAKE).exists() or attempts(name, n)]
 
 
 def attempts(name: str, take: int) -> dict[str, int]:
-    """For each recorded point, how often it has been retried."""
+    """For each point that this take measured, how often it has been retried."""
     last: dict[str, int] = {}
     for entry in _entries(ROOT / name / f"take{take}"):
-        if found := re.fullmatch(r"([^.].*-[0-9a-f]{10})(?:\.retry([1-9]\d*))?", entry):
+        if found := ATTEMPT.fullmatch(entry):
             last[found[1]] = max(last.get(found[1], 0), int(found[2] or 0))
     return last
 
@@ -49,7 +53,32 @@ def recorded(name: str, take: int | None = None) -> dict[str, Path]:
     if take is not None and take not in known:
         raise FigflowError(f"trial '{name}' has no take {take}. Its takes: {listing(known)}.")
     take = take or max(known, default=1)
-    return {point: folder(name, take, point, n) for point, n in attempts(name, take).items()}
+    own = {point: folder(name, take, point, n) for point, n in attempts(name, take).items()}
+    return _referred(name, take) | own
+
+
+def _referred(name: str, take: int) -> dict[str, Path]:
+    if not (path := folder(name, take, TAKE)).exists():
+        return {}
+    remedy = "Restore it from version control."
+    kept = stored.read(path, TAKE_FORMAT, TAKE_VERSION, remedy).get("kept")
+    entries = kept if isinstance(kept, list) else [""]
+    found = [re.fullmatch(rf"take\d+/{ATTEMPT.pattern}", str(entry)) for entry in entries]
+    if not all(found):
+        raise FigflowError(f"{path}: `kept` should list folders of earlier takes. {remedy}")
+    places = {each[1]: ROOT / name / each[0] for each in found if each}
+    return {point: place for point, place in places.items() if place.is_dir()}
+
+
+def counted(
+    name: str, settings: dict[str, Any], take: int | None = None
+) -> list[tuple[grid.GridPoint, Path | None]]:
+    """Each point of today's grid, with the folder that counts for it if it has been measured."""
+    folders = recorded(name, take)
+    return [
+        (point, next((folders[key] for key in (point.id, *point.former) if key in folders), None))
+        for point in grid.points(settings)
+    ]
 
 
 def load(place: Path) -> dict[str, Any]:
@@ -66,18 +95,15 @@ def runs(
     name: str, settings: dict[str, Any], take: int | None = None
 ) -> list[tuple[dict[str, Any], list[str]]]:
     """The grid's recorded points as a dataset: the labels and the paths of each run."""
-    folders = recorded(name, take)
-    points = [point for point in grid.points(settings) if point.id in folders]
+    points = [(point, place) for point, place in counted(name, settings, take) if place]
     if settings["kind"] in TABULAR:
-        paths = [str(folders[point.id] / RESULT) for point in points]
-        return [({}, paths)] if paths else []
-    return [(point.values, [str(folders[point.id])]) for point in points]
+        return [({}, [str(place / RESULT) for _, place in points])] if points else []
+    return [(point.values, [str(place)]) for point, place in points]
 
 
 def missing(name: str, settings: dict[str, Any], take: int | None = None) -> int:
     """How many points a take lacks, or the latest."""
-    folders = recorded(name, take)
-    return sum(point.id not in folders for point in grid.points(settings))
+    return sum(place is None for _, place in counted(name, settings, take))
 
 
 def status(name: str, settings: dict[str, Any]) -> list[str]:

@@ -1,0 +1,2 @@
+trials:
+  t: {command: "true", device: cpu, grid: {n: 1}, previously: {n: 1}}
