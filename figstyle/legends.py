@@ -32,10 +32,15 @@ def legend_above(
     limit = kwargs.pop("ncols", kwargs.pop("ncol", len(labels)))
     options: dict[str, Any] = {"loc": "outside upper center", "frameon": False, **kwargs}
     legend: Any = fig.legend(handles, labels, **options)
-    legend._figstyle_rows = (entries_of(legend), limit)
     with in_points(fig) as renderer:
-        fit_width(legend, fig.bbox.width - 2 * EDGE_PT, renderer)
+        in_rows(legend, limit, fig.bbox.width - 2 * EDGE_PT, renderer)
     return legend
+
+
+def in_rows(legend: Any, limit: int, width: float, renderer: Any) -> None:
+    """Have a legend read row by row, with at most `limit` columns in this width."""
+    legend._figstyle_rows = (entries_of(legend), limit)
+    fit_width(legend, width, renderer)
 
 
 def legend_size(legend: Legend, renderer: Any) -> tuple[float, float]:

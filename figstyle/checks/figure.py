@@ -35,6 +35,10 @@ def check_figure(fig: Figure) -> list[Finding]:
     return findings
 
 
+def covers_data(legend: Any, renderer: Any) -> bool:
+    return any(_covered(legend.get_figure(True), legend, "", renderer))
+
+
 def _covered(fig: Figure, legend: Legend, where: str, renderer: Any) -> Iterator[Finding]:
     box = legend.get_window_extent(renderer).padded(-_INSET_PT)
     names = []

@@ -39,9 +39,8 @@ def explain(name: str, panel: str | None, series: str | None, x: str | None) -> 
     figure = name if section == "figures" else known[section][name].figure
     if figure is None:
         return _quoted(plan, section, name)
-    scripted = paper.figures[figure].draw.script
     with redirect_stderr(io.StringIO()):  # what the jobs say is in the account
-        refresh(plan, [plan.figures[figure] if scripted else plan.jobs["slice", figure]])
+        refresh(plan, [plan.computing(figure)])
     found = explanation.of_figure(plan := Plan(), figure)
     if section == "numbers":
         number = Number.model_validate(paper.numbers[name].options)
@@ -52,8 +51,6 @@ def explain(name: str, panel: str | None, series: str | None, x: str | None) -> 
         said = [f"{heading}: {_formula(column, 'the row')}" for heading, column in columns.items()]
         found = {"table": name, "formula": "; ".join(said)} | found
     elif series or x:
-        if scripted:
-            raise FigflowError(f"'{name}' is drawn by a script, so its points cannot be traced")
         found["values"] = _points(plan, figure, panel, series, x)
     shown = {each["panel"] for each in found.get("values", [])} - {""} or {panel} - {None}
     if shown and found["panels"][1:]:
@@ -87,15 +84,16 @@ def _formula(value: Value, series: str) -> str:
 
 
 def _sources(plan: Plan, figure: str, used: list[Entry], stat: str, x: Any) -> list[dict[str, Any]]:
-    tracer, found = Tracer(plan, figure), []
-    every = statistics.load(plan.jobs["slice", figure].folder)
+    # Which rows a script uses is up to it.
+    tracer = None if plan.settings.figures[figure].draw.script else Tracer(plan, figure)
+    every, found = statistics.load(plan.computing(figure).folder), []
     for entry in used:
         value, unit = entry.stats.get(stat), entry.units.get(stat) or ""
         what = f"{stat} of {entry.name}" + (f" at {x}" if x is not None else "")
         said = f"{what} is " + ("not measured" if value is None else f"{value:.6g} {unit}".strip())
         own: dict[str, Any] = {"panel": entry.panel, "series": entry.series, "value": value}
-        found.append(own | {"what": said, "files": tracer.behind(entry, x)})
-        if base := tracer.baseline(entry, every, x):
+        found.append(own | {"what": said, "files": tracer.behind(entry, x) if tracer else []})
+        if tracer and (base := tracer.baseline(entry, every, x)):
             own = {"panel": entry.panel, "series": base[0].series, "files": tracer.behind(*base)}
             found.append(own | {"what": f"its baseline, {base[0].name}"})
     return found
@@ -103,7 +101,7 @@ def _sources(plan: Plan, figure: str, used: list[Entry], stat: str, x: Any) -> l
 
 def _number(plan: Plan, name: str, number: Number) -> dict[str, Any]:
     used: list[Entry] = []
-    entries = statistics.load(plan.jobs["slice", number.figure].folder, number.x)
+    entries = statistics.load(plan.computing(number.figure).folder, number.x)
     value = values.of_number(number, entries, used)
     return {
         "number": name,
@@ -115,7 +113,7 @@ def _number(plan: Plan, name: str, number: Number) -> dict[str, Any]:
 
 
 def _points(plan: Plan, figure: str, panel: Any, series: Any, x: Any) -> list[dict[str, Any]]:
-    entries = statistics.load(plan.jobs["slice", figure].folder, x)
+    entries = statistics.load(plan.computing(figure).folder, x)
     chosen = statistics.choose(statistics.in_panel(entries, panel), series, "--series")
     stat = (
         "y"

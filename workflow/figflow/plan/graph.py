@@ -80,6 +80,10 @@ class Plan:
         stages = stages or ("draw", "numbers", "table")
         return [job for job in self.jobs.values() if job.stage in stages]
 
+    def computing(self, figure: str) -> Job:
+        """The job whose folder holds a figure's statistics."""
+        return self.jobs["draw" if self.settings.figures[figure].draw.script else "slice", figure]
+
     def products(self, *stages: str) -> list[str]:
         return [path for job in self.makers(*stages) for path in job.outputs]
 
@@ -245,7 +249,7 @@ class Plan:
             files=files,
             needs=[self._slice(name, figure.panels, kinds)] if figure.panels else [],
             outputs=[f"{self.output}/{name}.pdf", f"{self.output}/{name}.csv"],
-            lookups=self.settings.series,
+            lookups=self.settings.spellings() if own.script else self.settings.series,
             problem=problem,
         )
 
@@ -254,7 +258,7 @@ class Plan:
         for name, number in self.settings.numbers.items():
             settings[name], key = number.options, f"numbers.{name}"
             if number.query is None:
-                needs.append(self.jobs["slice", str(number.figure)])
+                needs.append(self.computing(str(number.figure)))
                 continue
             try:
                 run, self.quoted[key] = self._queried(["numbers", name], number.query)
@@ -270,9 +274,7 @@ class Plan:
         own: dict[str, Any] = {"outputs": [f"{self.output}/{name}.tex"]}
         own["lookups"] = self.settings.series
         if table.selection is None:
-            self.add(
-                "table", name, table.options, needs=[self.jobs["slice", str(table.figure)]], **own
-            )
+            self.add("table", name, table.options, needs=[self.computing(str(table.figure))], **own)
             return
         runs = []
         try:

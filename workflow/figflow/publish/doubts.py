@@ -52,7 +52,7 @@ def _quoted(plan: Plan, figure: str) -> Iterator[tuple[str, Value]]:
 def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]:
     pair = value.ratio or value.reduction
     if pair and value.stat == "mean" and value.x is None:
-        entries = statistics.load(plan.jobs["slice", figure].folder)
+        entries = statistics.load(plan.computing(figure).folder)
         entries = [entry for entry in entries if value.panel in (None, entry.panel)]
         if any(
             len(entry.places) > 1 for name in pair for entry in statistics.called(entries, name)

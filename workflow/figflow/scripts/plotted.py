@@ -8,8 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib import dates
 from matplotlib.category import StrCategoryFormatter
-from matplotlib.collections import LineCollection, PathCollection, PolyCollection, QuadMesh
-from matplotlib.colors import to_hex
+from matplotlib.collections import (
+    FillBetweenPolyCollection,
+    LineCollection,
+    PathCollection,
+    PolyCollection,
+    QuadMesh,
+)
+from matplotlib.colors import to_hex, to_rgba
 from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -18,7 +24,11 @@ from matplotlib.patches import PathPatch, Polygon, Rectangle, StepPatch, Wedge
 from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
 
 MAX_CELLS = 250_000
-_ORDER = ("series", "x", "y", "low", "high", "base", "value", "category", "panel")
+_ORDER = ("series", "x", "y", "low", "high", "base", "value", "category", "panel", "mark")
+# For `numbers`, and not for the CSV: the row's mark and look, how surely it belongs to its series,
+# whether its value is `x`, and the names that its `x` and `y` stand at.
+PRIVATE = ("_mark", "_look", "_sure", "_flipped", "_x", "_y")
+LABELLED, LIKE_ITS_KEY, OF_ITS_COLOUR = 3, 2, 0  # 1 is a fainter copy of its key
 
 Columns = dict[str, Any]
 
@@ -37,40 +47,79 @@ def table(figure: Figure) -> pd.DataFrame:
         for number, (_, frames) in enumerate(panels)
         for frame in frames
     ]
-    whole = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=_ORDER[:3])
-    return whole[[name for name in _ORDER if name in whole]]
+    if not parts:
+        return pd.DataFrame(columns=_ORDER[:3])
+    whole = pd.concat(parts, ignore_index=True)
+    if len(marks := set(whole["_mark"])) > 1 or "band" in marks:
+        whole["mark"] = whole["_mark"]
+    return whole[[name for name in (*_ORDER, *PRIVATE) if name in whole]]
 
 
 def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
     keys = [
-        (_look(handle), text.get_text())
+        (look_of(handle), text.get_text())
         for legend in ([ax.get_legend()] if ax.get_legend() else legends)
         for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=False)
     ]
     frames: list[pd.DataFrame] = []
     counts: dict[str, int] = {}
+    tops: list[Any] = []
     for kind, label, drawn, columns in _series(ax):
         frame = pd.DataFrame(columns)
         if frame.empty or frame[["x", "y"]].isna().all(axis=None):
             continue
         counts[kind] = counts.get(kind, 0) + 1
         name: Any = f"{kind} {counts[kind]}"
+        look, sure = look_of(drawn), LABELLED
         if label and not label.startswith("_"):
             name = label
         elif isinstance(drawn, PathCollection) and len(drawn.get_facecolor()) == len(frame):
             colors = pd.Series([to_hex(row) for row in np.asarray(drawn.get_facecolor())])
             name = colors.map({each: _named((each,), keys) or name for each in set(colors)})
-        else:
-            name = _named(_look(drawn), keys) or name
-        frames.append(_in_axis_terms(ax, frame.assign(series=name), kind))
+            look, sure = (), LIKE_ITS_KEY
+        elif found := _named(look[:-1], keys):
+            own = [key for key, text in keys if text == found]
+            name, sure = found, (look in own) + any(key[:-1] == look[:-1] for key in own)
+        if isinstance(drawn, FillBetweenPolyCollection) and drawn.t_direction == "x":
+            kind, frame = _filled(frame, drawn, tops)
+        elif isinstance(drawn, FillBetweenPolyCollection):
+            swap = {"x": "y", "y": "x"}
+            kind, frame = _filled(frame.rename(columns=swap), drawn, tops)
+            frame = frame.rename(columns=swap)
+        elif isinstance(drawn, Line2D) and not drawn.get_transform().contains_branch(ax.transData):
+            kind = "rule"
+        flipped = frame.get("_flipped", kind == "rule" and frame["y"].isna().all())
+        frame = frame.assign(series=name, _mark=kind, _look=str(look), _sure=sure, _flipped=flipped)
+        frames.append(_in_axis_terms(ax, frame, kind))
     return frames
 
 
-def _look(artist: Any) -> tuple[Any, ...]:
+def look_of(artist: Any) -> tuple[Any, ...]:
+    """Its colour, its dash and marker or its hatch, and last how faintly it is drawn."""
     if isinstance(artist, Line2D):
-        return to_hex(artist.get_color()), artist.get_linestyle(), artist.get_marker()
+        weight = to_rgba(artist.get_color(), artist.get_alpha())[3], artist.get_linewidth()
+        return to_hex(artist.get_color()), artist.get_linestyle(), str(artist.get_marker()), weight
     colors = np.asarray(getattr(artist, "get_facecolor", list)()).reshape(-1, 4)
-    return (to_hex(colors[0]), artist.get_hatch()) if len(colors) else (None,)
+    return (to_hex(colors[0]), artist.get_hatch(), colors[0, 3]) if len(colors) else (None, None)
+
+
+def _filled(outline: pd.DataFrame, fill: Any, tops: list[Any]) -> tuple[str, pd.DataFrame]:
+    """A fill between two curves is a band, unless it stands on a level or on an earlier area."""
+    # Each piece goes out along one curve and back along the other, with three points to close it.
+    pieces = [
+        (np.asarray(path.vertices)[1:-1], (len(path.vertices) - 3) // 2)
+        for path in fill.get_paths()
+    ]
+    side = int(fill.t_direction == "x")
+    one = np.concatenate([points[:count, side] for points, count in pieces])
+    other = np.concatenate([points[count + 1 :, side][::-1] for points, count in pieces])
+    levels = [len(set(curve)) == 1 for curve in (one, other)]
+    stacked = any(np.array_equal(top, one) for top in tops)
+    if stacked or (any(levels) and not (all(levels) and one[0] and other[0])):
+        tops.append(other)
+        return "area", outline
+    ends = outline.groupby("x")["y"]
+    return "band", outline.assign(low=ends.transform("min"), high=ends.transform("max"))
 
 
 def _named(look: tuple[Any, ...], keys: list[tuple[tuple[Any, ...], str]]) -> str | None:
@@ -132,9 +181,9 @@ def _bars(bars: BarContainer) -> Columns:
         [[*bar.get_xy(), bar.get_width(), bar.get_height()] for bar in bars], float
     ).T
     upright = bars.orientation != "horizontal"
-    columns = {"x": left + width / 2, "y": height}
+    columns: Columns = {"x": left + width / 2, "y": height}
     if not upright:
-        columns = {"x": width, "y": bottom + height / 2}
+        columns = {"x": width, "y": bottom + height / 2, "_flipped": True}
     base = bottom if upright else left
     errors = _errors(bars.errorbar, len(bars)) if bars.errorbar else {}
     return columns | errors | ({"base": base} if base.any() else {})
@@ -209,7 +258,8 @@ def _in_axis_terms(ax: Any, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
                 labels = np.array(formatter.format_ticks(ticks.tolist()), object)
                 nearest = pd.Index(ticks).sort_values().drop_duplicates()
                 at = nearest[nearest.get_indexer(places, method="nearest")]
-                categories.append(at.map(dict(zip(ticks, labels, strict=True))))
+                frame[f"_{name}"] = at.map(dict(zip(ticks, labels, strict=True)))
+                categories.append(frame[f"_{name}"])
     if categories:
         frame["category"] = [" / ".join(map(str, row)) for row in zip(*categories, strict=True)]
     return frame

@@ -1,8 +1,10 @@
 """Keep a script's figure in the paper's look: the script says what is shown, and the sheets how."""
 
 import inspect
+import math
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import reduce
@@ -36,7 +38,8 @@ _THE_SCRIPTS = re.compile(
     r"|lines\.(linestyle|marker)|legend\.loc|.tick\.(minor\.visible|label(top|bottom|left|right))"
 )
 _TEXT_SIZES = ("font.size", "axes.labelsize", "axes.titlesize", "figure.titlesize")
-_HEIGHTS_IN = (1.0, 9.0)  # the least that leaves room for labels, and a page's text height
+HEIGHTS_IN = (1.0, 9.0)  # the least that leaves room for labels, and a page's text height
+_DENSEST_HATCH = 6
 _TEX_FONT = re.compile(r"\\(textbf|textit|emph|textrm|textsf|texttt|textsc)\{([^{}]*)\}")
 
 
@@ -127,12 +130,13 @@ def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict
     """Bring a figure to its size in the paper, with strokes and text to suit."""
     ratio = width_in / figure.get_figwidth()
     scale = min(ratio, 1.0)
-    shaped = round(float(np.clip(figure.get_figheight() * ratio, *_HEIGHTS_IN)), 3)
+    shaped = round(float(np.clip(figure.get_figheight() * ratio, *HEIGHTS_IN)), 3)
     figure.set_size_inches(width_in, height_in or shaped, forward=False)
     from_tex = bool(asked.get("text.usetex")) and not mpl.rcParams["text.usetex"]
     for ax in figure.findobj(Axes):
         for axis in (ax.xaxis, ax.yaxis):
             _ticks(axis, scale, from_tex)
+    _hatches(figure, scale)
     for legend in figure.findobj(Legend):
         for text in legend.get_texts():
             text.set_fontsize(min(float(text.get_fontsize()), _points("legend.fontsize")))
@@ -143,6 +147,17 @@ def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict
             _strokes(artist.get_bbox_patch(), scale)
         else:
             _strokes(artist, scale)
+
+
+def _hatches(figure: Figure, scale: float) -> None:
+    """A hatch has a fixed size, so it is repeated to shrink with the page: all by one factor."""
+    shapes: list[Any] = figure.findobj(lambda each: isinstance(each, Patch | Collection))
+    own = {each.hatch for each in style.looks()}
+    hatched = [each for each in dict.fromkeys(shapes) if each.get_hatch() not in {None, "", *own}]
+    densest = max((max(Counter(each.get_hatch()).values()) for each in hatched), default=1)
+    times = max(min(math.ceil(1 / scale - 0.2), _DENSEST_HATCH // densest), 1)
+    for each in hatched:
+        each.set_hatch(each.get_hatch() * times)
 
 
 def _ticks(axis: Any, scale: float, from_tex: bool) -> None:

@@ -146,5 +146,7 @@ class Script(Page, Selecting):
     """Its command-line arguments."""
     pick: str | int | None = None
     """Which of several saved figures to keep: its file name, or its number from 1."""
+    looks: Literal["paper", "own"] = "paper"
+    """`own` keeps the script's colours and labels, even where `series` has an entry for them."""
     data: str | None = None
     """A dataset that the script gets, aligned and windowed, from `figflow.dataset()`."""

@@ -255,14 +255,9 @@ def check_names(
         problems.add(("latex",), f"{paper.latex!r} should be the paper's main .tex file")
 
 
-def _need_statistics(name: str, key: Key, figures: Figures, problems: Problems) -> None:
+def _need_figure(name: str, key: Key, figures: Figures, problems: Problems) -> None:
     if name not in figures:
         problems.add((*key, "figure"), f"there is no figure '{name}'. {suggest(name, figures)}")
-    elif not figures[name].draw.panels:
-        problem = (
-            f"'{name}' is drawn by a script and has no statistics; name a figure with a `kind`"
-        )
-        problems.add((*key, "figure"), problem)
 
 
 def numbers(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quoted]:
@@ -280,7 +275,7 @@ def numbers(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quo
                 resolved[name] = Quoted(None, options, query=query, waive=queried.waive)
                 _check_waivers(queried.waive, key, problems)
         elif number := problems.validate(Number, entry, key):
-            _need_statistics(number.figure, key, figures, problems)
+            _need_figure(number.figure, key, figures, problems)
             resolved[name] = Quoted(number.figure, number.model_dump(mode="json"))
     return resolved
 
@@ -301,7 +296,7 @@ def tables(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quot
                 resolved[name] = Quoted(None, options, selection=chosen, waive=own.waive)
                 _check_waivers(own.waive, key, problems)
         elif table := problems.validate(Table, entry, key):
-            _need_statistics(table.figure, key, figures, problems)
+            _need_figure(table.figure, key, figures, problems)
             resolved[name] = Quoted(table.figure, table.model_dump(mode="json"))
     return resolved
 

@@ -79,6 +79,7 @@ class DrawSettings(Struct):
     inputs: list[str] = field(default_factory=list)
     args: list[Any] = field(default_factory=list)
     pick: str | int | None = None
+    looks: str = "paper"
 
 
 class ResolvedSource(Struct):
@@ -154,6 +155,14 @@ class ResolvedPaper(Struct):
         """By `numbers.NAME` or `tables.NAME`."""
         section, _, name = key.partition(".")
         return (self.numbers if section == "numbers" else self.tables)[name]
+
+    def spellings(self) -> dict[str, Written]:
+        """`series`, and what else a script may call an entry: its label, or its bare value."""
+        values = {name.partition("=")[2]: name for name in reversed(self.series) if "=" in name}
+        labels = {
+            str(own["label"]): n for n, own in reversed(self.series.items()) if "label" in own
+        }
+        return {other: {"means": name} for other, name in (values | labels).items()} | self.series
 
     def behind(self, name: str) -> list[str]:
         """The recorded datasets of a figure; or of `numbers.NAME` or `tables.NAME`, with none."""

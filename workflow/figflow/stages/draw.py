@@ -51,9 +51,10 @@ def make(
 ) -> tuple[Figure, pd.DataFrame]:
     """The figure and its numbers. Call it inside `styled`."""
     if settings.script:
-        from figflow.scripts import hosting
+        from figflow.scripts import hosting, mending
 
         figure, table = hosting.run(settings, sliced, watch or nullcontext())
+        mending.mend(figure, settings, lookup)
     else:
         assert sliced is not None
         modules = [kinds.load(written["kind"]) for written in settings.panels]
@@ -91,6 +92,11 @@ def run(task: Task) -> None:
     findings += [asdict(each) | {"level": "warning"} for each in doubts]
     drawn = {"size_in": size, "findings": findings, "looks": legend.looks_of(figure)}
     atomic.write_json(task.folder / "drawn.json", drawn)
+    if settings.script:
+        from figflow.scripts import plotted, quotable
+
+        result.store(quotable.panels(table), task.folder)
+        table = table.drop(columns=[*plotted.PRIVATE], errors="ignore")
     spreadsheet.write(table, csv)
     for each in doubts:
         say(f"warning: figures.{task.name}: {each}")
