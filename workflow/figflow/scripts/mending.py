@@ -24,6 +24,7 @@ from figstyle.layout import fit_page
 from figstyle.legends import EDGE_PT, close_lines, in_rows, legend_size, wrap
 from figstyle.margins import axes_legends, is_anchored
 from figstyle.measuring import in_points
+from figstyle.remembering import remembering
 
 _ROUNDS = 8
 _LEAST_PANEL_PT = 50
@@ -72,7 +73,8 @@ def _on_trial(figure: Any, least_pt: float, renderer: Any) -> Iterator[None]:
     places = [(ax, ax.get_position(original=True)) for ax in figure.axes]
     engine = figure.get_layout_engine()
     try:
-        fit_page(figure, figure.get_size_inches().tolist(), renderer)
+        with remembering():
+            fit_page(figure, figure.get_size_inches().tolist(), renderer)
         yield
     finally:
         for each, state in states:

@@ -80,12 +80,8 @@ def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
         elif found := _named(look[:-1], keys):
             own = [key for key, text in keys if text == found]
             name, sure = found, (look in own) + any(key[:-1] == look[:-1] for key in own)
-        if isinstance(drawn, FillBetweenPolyCollection) and drawn.t_direction == "x":
+        if isinstance(drawn, FillBetweenPolyCollection):
             kind, frame = _filled(frame, drawn, tops)
-        elif isinstance(drawn, FillBetweenPolyCollection):
-            swap = {"x": "y", "y": "x"}
-            kind, frame = _filled(frame.rename(columns=swap), drawn, tops)
-            frame = frame.rename(columns=swap)
         elif isinstance(drawn, Line2D) and not drawn.get_transform().contains_branch(ax.transData):
             kind = "rule"
         flipped = frame.get("_flipped", kind == "rule" and frame["y"].isna().all())
@@ -118,7 +114,7 @@ def _filled(outline: pd.DataFrame, fill: Any, tops: list[Any]) -> tuple[str, pd.
     if stacked or (any(levels) and not (all(levels) and one[0] and other[0])):
         tops.append(other)
         return "area", outline
-    ends = outline.groupby("x")["y"]
+    ends = outline.groupby(fill.t_direction)["xy"[side]]
     return "band", outline.assign(low=ends.transform("min"), high=ends.transform("max"))
 
 

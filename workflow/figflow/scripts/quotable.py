@@ -1,7 +1,5 @@
 """What a script's figure plots, as the results that `numbers` and `tables` read."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -12,6 +10,7 @@ from figflow.tables.values import scalar
 
 # The others are outlines, whose corners are no measurements.
 _VALUED = ("line", "points", "bars", "rule", "steps", "wedge", "cells")
+_MOST_UNLABELLED = 100
 
 
 def panels(table: pd.DataFrame) -> list[Sliced]:
@@ -19,10 +18,13 @@ def panels(table: pd.DataFrame) -> list[Sliced]:
     table = table.reindex(columns=[*{*table, *plotted.PRIVATE, "low", "high", "value", "panel"}])
     found = []
     for name, rows in table.groupby(table["panel"].astype(object).fillna(""), sort=False):
+        # Of thousands of segments with no label, as in a timeline, none is going to be quoted.
+        early = rows["series"].isin(rows["series"].unique()[:_MOST_UNLABELLED])
+        rows = rows[early | (rows["_sure"] > plotted.OF_ITS_COLOUR)]
         series = {str(key): _points(own) for key, own in rows.groupby("series", sort=False)}
         frame = pd.concat([own.assign(series=key) for key, own in series.items()])
         if not pd.api.types.is_float_dtype(frame["x"]):  # names, perhaps among numbers
-            frame["x"] = frame["x"].map(lambda at: str(scalar(at)), na_action="ignore")
+            frame["x"] = _names(frame["x"])
         result = Result(frame=frame, pointed=True, series={key: Series() for key in series})
         samples.describe(frame, result)
         found.append(Sliced(str(name), 0, {}, {}, [], result))
@@ -43,11 +45,9 @@ def _points(rows: pd.DataFrame) -> pd.DataFrame:
         own = rows[rows["_look"].isin(own["_look"]) & rows["_mark"].isin(own["_mark"])]
     own = own[own["_mark"].isin(() if unclear else _VALUED)]
     along, across = "yx" if own["_flipped"].any() else "xy"
-    x: Any = own[along] if own[f"_{along}"].isna().all() else own[f"_{along}"].fillna(own[along])
-    y = own[across]
+    x, y = _places(own, along), own[across]
     if (own["_mark"] == "cells").any():
-        row, column = (own[f"_{n}"].fillna(own[n].map(scalar).astype(str)) for n in "yx")
-        x, y = column.astype(str) + " / " + row.astype(str), own["value"]
+        x, y = _names(_places(own, "x")) + " / " + _names(_places(own, "y")), own["value"]
     ends = {end: own[end] for end in ("low", "high")}
     if own["low"].isna().all() and bands["_look"].nunique() == 1:
         band = bands[["x", *ends]].drop_duplicates()
@@ -56,4 +56,14 @@ def _points(rows: pd.DataFrame) -> pd.DataFrame:
     numbers = {
         name: pd.to_numeric(each, errors="coerce") for name, each in ({"y": y} | ends).items()
     }
-    return pd.DataFrame(numbers, dtype=np.float64).assign(x=x.infer_objects())
+    return pd.DataFrame(numbers, dtype=np.float64).assign(x=x)
+
+
+def _places(rows: pd.DataFrame, axis: str) -> pd.Series:
+    """Tick labels where the axis has names, and else coordinates."""
+    names = rows[f"_{axis}"]
+    return rows[axis] if names.isna().all() else names.astype(object).fillna(rows[axis])
+
+
+def _names(places: pd.Series) -> pd.Series:
+    return places.map({at: str(scalar(at)) for at in places.dropna().unique()}).astype("str")

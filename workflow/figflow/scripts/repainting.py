@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import Collection, PathCollection, PolyCollection
 from matplotlib.colors import to_hex, to_rgb, to_rgba_array
+from matplotlib.container import Container
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
@@ -85,6 +86,7 @@ def _entry_name(label: str, lookup: Callable[[str], Any]) -> str | None:
 
 def _colors(artist: Any) -> list[str]:
     """What it is known by: its fill, or its outline if it is hollow. Points may have several."""
+    paints: list[Any]
     if isinstance(artist, Line2D) and artist.get_linestyle() == "None":
         paints = [artist.get_markerfacecolor(), artist.get_markeredgecolor()]
     elif isinstance(artist, Line2D | Text):
@@ -103,9 +105,10 @@ def _colors(artist: Any) -> list[str]:
 
 def _keys(figure: Figure) -> Iterator[_Key]:
     ax: Any
+    each: Any
     for ax in figure.findobj(lambda each: hasattr(each, "containers")):
         for each in (*ax.containers, *ax.lines, *ax.collections, *ax.patches):
-            parts = each.get_children() if isinstance(each, tuple) else [each]
+            parts = each.get_children() if isinstance(each, Container) else [each]
             label = str(each.get_label() or "_")
             if parts and not label.startswith("_"):
                 yield _Key(label, parts, ax)
@@ -160,7 +163,7 @@ def _is_drawn(key: _Key, ax: Any) -> bool:
         isinstance(first, Line2D)
         and not key.text
         and first.axes is ax
-        and first.get_xydata().size > 0
+        and np.size(first.get_xydata()) > 0
     )
 
 
@@ -220,7 +223,7 @@ def _shape(artist: Any, declared: dict[str, Any]) -> None:
             if not marker.is_filled():
                 artist.set(edgecolor=_colors(artist), linewidth=1)
     elif "hatch" in declared and isinstance(artist, Patch | PolyCollection):
-        artist.set_hatch(declared["hatch"] or None)
+        artist.set_hatch(declared["hatch"])
 
 
 def brightness(color: Any) -> float:
