@@ -62,7 +62,7 @@ def save(
     except RuntimeError as error:
         if "latex" not in str(error):
             raise
-        raise ValueError(_latex_problem(str(error))) from None
+        raise ValueError(latex_problem(str(error))) from None
     _write(target, content)
 
 
@@ -114,11 +114,13 @@ def _write(target: Path, content: bytes) -> None:
         raise ValueError(f"cannot write {target}: {error.strerror}") from None
 
 
-def _latex_problem(report: str) -> str:
+def latex_problem(report: str) -> str:
     text = re.search(r"following string:\n(.*)", report)
     cause = re.search(r"^(?:!|\S+\.tex:\d+:) (.*)", report, re.MULTILINE)
     return (
         f"LaTeX cannot typeset {text[1] if text else 'the figure'}: "
         f"{cause[1] if cause else report.splitlines()[0]} "
         "Escape plain text with figstyle.literal, install what is missing, or turn usetex off"
+        + ", and name a font that has it (`fonts` in paper.yaml)"
+        * ("Unicode character" in report)
     )

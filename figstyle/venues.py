@@ -1,9 +1,10 @@
 """Page widths and figure rules of each venue."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from types import MappingProxyType
+from typing import Any
 
 TEX_PT_PER_INCH = 72.27
 MAX_INCHES = 200.0  # the largest page that PDF allows
@@ -19,6 +20,8 @@ class Venue:
     min_font_pt: float = 6
     min_line_pt: float = 0.25
     font_pt: float = 8
+    type1: bool = False
+    """Whether it asks for Type 1 fonts."""
 
     def __post_init__(self) -> None:
         for field in ("column_in", "text_in", "min_font_pt", "min_line_pt", "font_pt"):
@@ -41,27 +44,45 @@ class Venue:
             )
 
 
-# \columnwidth and \textwidth in TeX points, as pdflatex prints them, and the thinnest line.
-_MEASURED = (
-    ("usenix", 241.02039, 505.89, 0.25),
-    ("acm-sigconf", 241.14749, 506.295, 0.25),
-    ("acm-sigplan", 240.94499, 505.89, 0.25),
-    ("ieee", 252.0, 516.0, 0.25),
-    ("mlsys", 234.8775, 487.8225, 0.5),
-    ("icml", 234.8775, 487.8225, 0.5),
-    ("neurips", 397.48499, 397.48499, 0.25),
-    ("iclr", 397.48499, 397.48499, 0.25),
+def _measured(name: str, column_pt: float, text_pt: float, **rules: Any) -> tuple[str, Venue]:
+    r"""From \columnwidth and \textwidth in TeX points, as pdflatex prints them."""
+    column_in, text_in = (round(pt / TEX_PT_PER_INCH, 6) for pt in (column_pt, text_pt))
+    return name, Venue(name, column_in, text_in, **rules)
+
+
+# docs/figstyle.md names the source and year of each.
+_TEMPLATES = dict(
+    [
+        _measured("usenix", 241.02039, 505.89),
+        _measured("acm-sigconf", 241.14749, 506.295),
+        _measured("acm-sigplan", 240.94499, 505.89),
+        _measured("acm-small", 395.8225, 395.8225),
+        _measured("ieee", 252.0, 516.0),
+        _measured("ieee-compsoc", 243.91125, 505.89),
+        _measured("lncs", 347.12354, 347.12354),
+        _measured("mlsys", 234.8775, 487.8225, min_line_pt=0.5, type1=True),
+        _measured("icml", 234.8775, 487.8225, min_line_pt=0.5, type1=True),
+        _measured("neurips", 397.48499, 397.48499),
+        _measured("iclr", 397.48499, 397.48499),
+        _measured("aaai", 239.39438, 505.89, min_line_pt=0.5, min_font_pt=9, font_pt=9),
+        _measured("cvpr", 237.13594, 496.85625),
+        _measured("acl", 219.08614, 455.24411),
+        _measured("micro", 240.0, 504.0),
+    ]
 )
+_USERS = {
+    "usenix": ("osdi", "nsdi", "atc", "fast"),
+    "acm-sigplan": ("sosp", "eurosys"),
+    "acm-sigconf": ("asplos", "sc", "vldb", "sigmod"),
+    "ieee": ("isca",),
+}
 
 VENUES = MappingProxyType(
-    {
-        name: Venue(
-            name,
-            round(column_pt / TEX_PT_PER_INCH, 6),
-            round(text_pt / TEX_PT_PER_INCH, 6),
-            min_line_pt=line_pt,
-        )
-        for name, column_pt, text_pt, line_pt in _MEASURED
+    _TEMPLATES
+    | {
+        name: replace(_TEMPLATES[template], name=name, type1=name == "sosp")
+        for template, names in _USERS.items()
+        for name in names
     }
 )
 

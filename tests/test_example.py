@@ -48,7 +48,8 @@ def test_the_example_paper(tmp_path):
     check_pages(paper)
     check_windows(tables)
     check_against_truth(tables)
-    assert "0 errors, 0 warnings" in paper.snakemake("check")
+    assert "0 errors, 1 warning" in (checked := paper.snakemake("check"))
+    assert "[truetype-font]" in checked
     assert "1.72" in (paper / "figures/numbers.tex").read_text()
     assert "Nothing to be done" in paper.snakemake("figures", "srtf")
     assert "Nothing to measure" in paper.snakemake("trials")

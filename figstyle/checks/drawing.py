@@ -25,6 +25,7 @@ class Font:
     name: str
     type3: bool
     embedded: bool
+    truetype: bool
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,23 @@ class Image:
     centre: Point
 
 
+@dataclass(frozen=True)
+class Included:
+    """A PDF that pdfTeX or LuaTeX put on the page."""
+
+    path: str
+    scale: tuple[float, float]
+    width: float  # of its own page, unscaled
+    form: int  # which of the page's own forms it is, or lies in
+
+
 @dataclass
 class Drawing:
     fonts: dict[Font, None] = field(default_factory=dict)  # in order of first use
     # (width in user space, whether it outlines a fill) -> where the first such stroke starts
     strokes: dict[tuple[float, bool], Point] = field(default_factory=dict)
     images: list[Image] = field(default_factory=list)
+    included: list[Included] = field(default_factory=list)
 
 
 @dataclass
@@ -53,9 +65,12 @@ class _State:
     pattern: Any = None
 
 
-def read_drawing(page: Any) -> Drawing:
-    """Collect what a pypdf page paints, in its forms and fill patterns too."""
-    walker = _Walker()
+def read_drawing(page: Any, *, is_paper: bool = False) -> Drawing:
+    """Collect what a pypdf page paints, in its forms and fill patterns too.
+
+    A paper's own strokes are the rules of its tables and formulas, and are left out.
+    """
+    walker = _Walker(is_paper)
     contents = page.get_contents()
     if contents is not None:
         walker.walk(contents, _entry(page, "/Resources"), _State(), 0)
@@ -63,8 +78,9 @@ def read_drawing(page: Any) -> Drawing:
 
 
 class _Walker:
-    def __init__(self) -> None:
-        self.drawing = Drawing()
+    def __init__(self, is_paper: bool) -> None:
+        self.drawing, self.is_paper = Drawing(), is_paper
+        self.forms, self.in_file = 0, False
         self.seen: set[tuple[Any, ...]] = set()
 
     def walk(self, stream: Any, resources: Any, state: _State, depth: int) -> None:
@@ -84,7 +100,7 @@ class _Walker:
                 closed = True
             elif op in _STROKES or op in _FILLS:
                 at = apply(state.ctm, *start)
-                if op in _STROKES and state.opacity > 0:
+                if op in _STROKES and state.opacity > 0 and (depth or not self.is_paper):
                     width = round(state.width * math.sqrt(area_scale(state.ctm)), 3)
                     outline = op in _FILLS and (closed or op.startswith(b"b"))
                     self.drawing.strokes.setdefault((width, outline), at)
@@ -101,9 +117,21 @@ class _Walker:
                 if xobject.get("/Subtype") == "/Image":
                     self.image(xobject, state)
                 elif xobject.get("/Subtype") == "/Form":
-                    self.enter(xobject, resources, state, depth)
+                    self.form(xobject, resources, state, depth)
             else:
                 _set_state(state, op, args, resources)
+
+    def form(self, form: Any, resources: Any, state: _State, depth: int) -> None:
+        self.forms += depth == 0
+        path, outer = _entry(form, "/PTEX.FileName"), self.in_file
+        if path and not outer:
+            self.in_file, m, box = True, state.ctm, _entry(form, "/BBox")
+            scale = math.hypot(m[0], m[1]), math.hypot(m[2], m[3])
+            name = path.original_bytes.decode(errors="replace")
+            width = abs(float(box[2]) - float(box[0]))
+            self.drawing.included.append(Included(name, scale, width, self.forms - 1))
+        self.enter(form, resources, state, depth)
+        self.in_file = outer
 
     def enter(self, form: Any, resources: Any, state: _State, depth: int) -> None:
         matrix = tuple(float(n.get_object()) for n in _entry(form, "/Matrix")) or IDENTITY
@@ -164,4 +192,5 @@ def _font(font: Any) -> Font:
     name = _entry(font, "/BaseFont") or _entry(descriptor, "/FontName") or _entry(font, "/Name")
     type3 = _entry(font, "/Subtype") == "/Type3"
     embedded = type3 or any(f"/FontFile{n}" in descriptor for n in ("", "2", "3"))
-    return Font(re.sub(r"^/([A-Z]{6}\+)?", "", str(name or "(unnamed)")), type3, embedded)
+    shown = re.sub(r"^/([A-Z]{6}\+)?", "", str(name or "(unnamed)"))
+    return Font(shown, type3, embedded, "/FontFile2" in descriptor)

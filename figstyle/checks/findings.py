@@ -11,6 +11,7 @@ CHECKS = (
     "page-size",
     "type3-font",
     "unembedded-font",
+    "truetype-font",
     "missing-glyph",
     "small-text",
     "clipped-text",

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import pypdfium2.raw as pdfium
@@ -26,6 +27,7 @@ class Glyph:
     string: int  # the same for glyphs that one operator shows
     after_space: bool
     clips: list[Clip]
+    form: int | None = None  # which of the page's own forms it lies in
 
     def corners(self, inset: float = 0.0) -> list[Point]:
         w, h = (max(length / 2 - inset, 0.0) for length in self.extent)
@@ -39,32 +41,44 @@ class Glyph:
         return x * cos + y * sin, y * cos - x * sin
 
 
-def read_glyphs(page: Any) -> list[Glyph]:
-    """The visible glyphs of a pypdfium2 page."""
-    objects = (
-        pdfium.FPDFPage_GetObject(page, i) for i in range(pdfium.FPDFPage_CountObjects(page))
-    )
-    clips = dict(_text_clips(objects, IDENTITY, []))
+def read_glyphs(page: Any, *, forms_only: bool = False) -> list[Glyph]:
+    """The visible glyphs of a pypdfium2 page. `forms_only` leaves a paper's own text out."""
+    clips: dict[int, tuple[list[Clip], int | None]] = {}
+    forms = count()
+    for index in range(pdfium.FPDFPage_CountObjects(page)):
+        item = pdfium.FPDFPage_GetObject(page, index)
+        form = next(forms) if pdfium.FPDFPageObj_GetType(item) == pdfium.FPDF_PAGEOBJ_FORM else None
+        if form is not None or not forms_only:
+            clips |= {string: (own, form) for string, own in _text_clips([item], IDENTITY, [])}
+    if not clips:
+        return []
     text = page.get_textpage()
     glyphs: list[Glyph] = []
     after_space, previous = False, None
     for index in range(text.count_chars()):
         char = chr(min(pdfium.FPDFText_GetUnicode(text, index), 0x10FFFF))
         string = _address(pdfium.FPDFText_GetTextObject(text, index))
-        box = text.get_charbox(index)
-        if string not in clips or char == " " or min(box[2] - box[0], box[3] - box[1]) < 0.02:
+        box = text.get_charbox(index) if string in clips else (0, 0, 0, 0)
+        if char == " " or min(box[2] - box[0], box[3] - box[1]) < 0.02:
             after_space = True
             continue
         if glyphs and (string, box) == previous:  # PDFium lists each letter of a ligature
             glyphs[-1] = replace(glyphs[-1], char=glyphs[-1].char + char)
-        elif glyph := _glyph(text, index, char, box, string, after_space, clips[string]):
+        elif glyph := _glyph(text, index, char, box, string, after_space, *clips[string]):
             glyphs.append(glyph)
         after_space, previous = False, (string, box)
     return glyphs
 
 
 def _glyph(
-    text: Any, index: int, char: str, box: Any, string: int, after_space: bool, clips: list[Clip]
+    text: Any,
+    index: int,
+    char: str,
+    box: Any,
+    string: int,
+    after_space: bool,
+    clips: list[Clip],
+    form: int | None,
 ) -> Glyph | None:
     raw, x, y = pdfium.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     pdfium.FPDFText_GetMatrix(text, index, raw)
@@ -91,7 +105,7 @@ def _glyph(
     if max(extent) > 5 * size:
         size = math.inf  # a bitmap font in its own units, whose size the file does not state
     origin = x.value, y.value
-    return Glyph(char, size, origin, (cos, sin), centre, extent, string, after_space, clips)
+    return Glyph(char, size, origin, (cos, sin), centre, extent, string, after_space, clips, form)
 
 
 def _text_clips(objects: Any, ctm: Matrix, outer: list[Clip]) -> Iterator[tuple[int, list[Clip]]]:
@@ -103,8 +117,8 @@ def _text_clips(objects: Any, ctm: Matrix, outer: list[Clip]) -> Iterator[tuple[
             if mode != pdfium.FPDF_TEXTRENDERMODE_INVISIBLE:
                 yield _address(item), outer + _clips(item, ctm)
         elif kind == pdfium.FPDF_PAGEOBJ_FORM:
-            count = pdfium.FPDFFormObj_CountObjects(item)
-            children = [pdfium.FPDFFormObj_GetObject(item, i) for i in range(count)]
+            places = range(pdfium.FPDFFormObj_CountObjects(item))
+            children = [pdfium.FPDFFormObj_GetObject(item, i) for i in places]
             if all(pdfium.FPDFPageObj_GetType(c) == pdfium.FPDF_PAGEOBJ_PATH for c in children):
                 continue
             raw = pdfium.FS_MATRIX()

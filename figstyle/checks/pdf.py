@@ -2,10 +2,13 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import pypdf
 import pypdfium2
@@ -24,25 +27,46 @@ _LOW_DPI, _PRINT_DPI = 150, 300
 _CELL_DPI = 18  # pixels of 4 pt or more are the cells of a heat map, not a blurred picture
 _LARGE_BYTES, _HUGE_BYTES, _MAX_BYTES = 10**6, 10**7, 2 * 10**8
 _MAX_PAGES = 200
+_PAPER_HEIGHT_IN, _PAPER_CHARACTERS = 9.2, 1000  # Springer's books are 9.25 in high
+
+
+@dataclass(frozen=True)
+class Document:
+    size_bytes: int
+    is_paper: bool
+    """Whether its pages are a paper's, of which only the included graphics are figures."""
+    pages: list[tuple[Page, Drawing, list[Glyph]]]
 
 
 def check_pdf(
-    path: str | os.PathLike[str], venue: str | Venue, *, size: Sequence[str | float] | None = None
+    path: str | os.PathLike[str],
+    venue: str | Venue,
+    *,
+    size: Sequence[str | float] | None = None,
+    type1: bool = False,
 ) -> list[Finding]:
-    """Check every page, errors first. `size` is the declared width and height."""
+    """Check every page, errors first. `size` is the declared width and height.
+
+    With `type1`, TrueType is a warning if the venue asks for Type 1.
+    """
     rules = get_venue(venue)
     if size is not None and (isinstance(size, str | int | float) or len(size) != 2):
         raise ValueError(f"size is {size!r}; give a width and a height, such as (3.25, 1.5)")
     declared = None if size is None else [inches(length, rules) for length in size]
-    content = _content(Path(path))
-    pages = _read(Path(path), content)
-    findings = list(_file_size(len(content), len(pages)))
-    for page, drawing, glyphs in pages:
-        findings += _page_size(page, rules, declared)
+    return check_document(read_pdf(Path(path)), rules, declared, type1=type1)
+
+
+def check_document(
+    document: Document, venue: Venue, declared: list[float] | None = None, *, type1: bool = False
+) -> list[Finding]:
+    findings = list(_file_size(document.size_bytes, len(document.pages)))
+    for page, drawing, glyphs in document.pages:
+        findings += () if document.is_paper else _page_size(page, venue, declared)
         findings += _fonts(page, drawing)
-        findings += check_text(page, glyphs, rules)
-        findings += _hairlines(page, drawing, rules)
+        findings += check_text(page, glyphs, venue)
+        findings += _hairlines(page, drawing, venue)
         findings += _images(page, drawing)
+    findings += _truetype(document, venue) if type1 and venue.type1 else ()
     return sorted(findings, key=lambda finding: finding.level != "error")
 
 
@@ -58,7 +82,16 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _read(path: Path, content: bytes) -> list[tuple[Page, Drawing, list[Glyph]]]:
+def _is_paper(reader: pypdf.PdfReader, document: Any) -> bool:
+    """A plot left on a whole sheet has its size too, but neither its maker nor its text."""
+    if Page.read(1, reader.pages[0]).size_in[1] < _PAPER_HEIGHT_IN:
+        return False
+    made_by_tex = re.search(r"TeX|dvip", " ".join(document.get_metadata_dict().values()))
+    return bool(made_by_tex) or document[0].get_textpage().count_chars() > _PAPER_CHARACTERS
+
+
+def read_pdf(path: Path) -> Document:
+    content = _content(path)
     try:
         with _stream_faults() as faults:
             reader = pypdf.PdfReader(BytesIO(content))
@@ -68,12 +101,17 @@ def _read(path: Path, content: bytes) -> list[tuple[Page, Drawing, list[Glyph]]]
                 problem = f"it has {len(reader.pages)} pages; 1 to {_MAX_PAGES} can be checked"
             else:
                 with closing(pypdfium2.PdfDocument(content)) as document:
+                    is_paper = _is_paper(reader, document)
                     pages = [
-                        (Page.read(i + 1, page), read_drawing(page), read_glyphs(document[i]))
+                        (
+                            Page.read(i + 1, page),
+                            read_drawing(page, is_paper=is_paper),
+                            read_glyphs(document[i], forms_only=is_paper),
+                        )
                         for i, page in enumerate(reader.pages)
                     ]
                 if not faults:
-                    return pages
+                    return Document(len(content), is_paper, pages)
                 problem = f"it is damaged ({faults[0]}); export it again"
     except Exception as error:  # the parsers raise nearly every built-in kind on a damaged file
         problem = f"it is damaged ({str(error) or type(error).__name__}); export it again"
@@ -151,8 +189,23 @@ def _fonts(page: Page, drawing: Drawing) -> Iterator[Finding]:
         yield Finding("unembedded-font", "error", page.where(), f"not embedded: {names}", remedy)
     if any(font.name.startswith("LastResort") for font in drawing.fonts):
         problem = "a character is in none of the fonts, and prints as a box"
-        remedy = "Replace it, or add a font that has it to font.family in a style sheet."
+        remedy = "Replace it, or name a font that has it: in paper.yaml's `fonts`, or font.family."
         yield Finding("missing-glyph", "error", page.where(), problem, remedy)
+
+
+def _truetype(document: Document, venue: Venue) -> Iterator[Finding]:
+    used = [
+        (p, font.name) for p, drawn, _ in document.pages for font in drawn.fonts if font.truetype
+    ]
+    if used:
+        yield Finding(
+            "truetype-font",
+            "warning",
+            used[0][0].where(),
+            f"{venue.name} asks for Type 1 fonts, and this has TrueType: "
+            + some(name for _, name in used),
+            "If its checker refuses them, set `usetex: true`, which gives Type 1 and needs LaTeX.",
+        )
 
 
 def _hairlines(page: Page, drawing: Drawing, venue: Venue) -> Iterator[Finding]:

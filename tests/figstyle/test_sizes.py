@@ -38,7 +38,7 @@ def test_bad_lengths(value):
 
 
 def test_venues():
-    assert len(VENUES) == 8
+    assert len(VENUES) == 26
     assert inches("column", "ieee") * 72.27 == pytest.approx(252, abs=1e-3)
     assert inches("column", "neurips") == inches("full", "neurips") == 5.5
     assert inches("0.5 full", Venue("custom", column_in=3, text_in=7)) == 3.5

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from figflow.errors import FigflowError
 from figstyle import checks
-from tiny_paper import figflow
+from tiny_paper import SETTINGS, figflow
 
 SHRINK = "def shrink(figure, axes):\n    axes[0].xaxis.label.set_fontsize(4)\n"
 
@@ -68,3 +68,14 @@ def test_a_new_venue_reports_the_fixed_widths_that_it_cannot_hold(tiny):
         "figures.near: width 3.33in does not fit the 3.25 in column of mlsys. "
         "`width: column` follows the venue.",
     ]
+
+
+def test_truetype_is_one_warning_where_the_named_venue_asks_for_type_1(tiny, capsys):
+    for venue, count in (("", 0), ("venue: osdi\n", 0), ("venue: icml\n", 1)):
+        tiny.write("paper.yaml", SETTINGS + venue)
+        tiny.target("check")
+        printed = capsys.readouterr().err
+        assert printed.count("as 1 more of the figures do [truetype-font]") == count
+        assert f"0 errors, {count} warning" in printed
+    status, printed = figflow(tiny.folder, capsys, "check", "figures/jct.pdf", "--venue=sosp")
+    assert status == 0 and "sosp asks for Type 1 fonts" in printed

@@ -1,5 +1,6 @@
 """`snakemake paper`, and figures in real templates."""
 
+import contextlib
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pypdf
 import pytest
 
 from figflow.errors import FigflowError
+from figflow.publish import findings
 from figstyle.checks import check_pdf
 from figstyle.venues import VENUES
 from places import ROOT
@@ -96,7 +98,7 @@ def test_labels_print_as_typed(full):
 def test_an_error_names_its_line_and_the_next_run_recovers(tiny, capsys):
     write(tiny, r"\noindent\rule{20cm}{1pt} Fine")
     tiny.target("paper")
-    assert r"warning: my text/main.tex: Overfull \hbox" in capsys.readouterr().err
+    assert r"warning: my text/main.tex:4: Overfull \hbox" in capsys.readouterr().err
     tiny.edit("my text/main.tex", "Fine", r"\gone")
     with pytest.raises(FigflowError, match=r"main.tex:4: Undefined control sequence"):
         tiny.target("paper")
@@ -113,3 +115,50 @@ def test_without_latex_it_says_what_to_install(tiny, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FigflowError, match="apt install latexmk"):
         tiny.target("paper")
+
+
+@needs_latex
+def test_a_warning_names_the_file_where_its_paragraph_began(tiny, capsys):
+    wide = r"\mbox{" + "w" * 60 + "}"
+    tiny.write("my text/sec/one.tex", f"An open ( bracket.\n\nFirst :) {wide} \\ref{{gone}}\n")
+    tiny.write("my text/two words.tex", f"\\section{{Two}}\n\nText.\n\n\\hbox to 1pt{{{wide}}}\n")
+    tiny.write("my text/table.tex", f"%\n\\begin{{tabular}}{{l}}\n{wide}w\\end{{tabular}}%\n")
+    tiny.write("my text/figures/numbers.tex", "% from last week\n")
+    tiny.add("numbers: {n: {figure: sizes, stat: count}}\n")
+    body = [r"\input{sec/one}", r'\input{"two words"}', r"\begin{table}", r"\input{table}"]
+    body += [r"\end{table}", r"\input{figures/numbers}", "", f"Last {wide}"]
+    write(tiny, "\n".join(body))
+    tiny.target("paper")
+    printed = capsys.readouterr().err
+    assert re.findall(r"warning: my text/(.*): (\w+) ", printed) == [
+        ("sec/one.tex:3", "Reference"),
+        ("sec/one.tex:3", "Overfull"),
+        ("two words.tex:5", "Overfull"),
+        ("table.tex:2", "Overfull"),
+        ("main.tex:11", "Overfull"),
+    ]
+    assert "read my text/figures/numbers.tex, which differs from figures/numbers.tex" in printed
+
+
+@needs_latex
+@pytest.mark.parametrize(
+    ("label", "stops"),
+    [
+        ("Ångström → 5 µs ± β", False),
+        ("{math: '$x_{\\%}$ \\$'}", False),
+        ("模型", True),
+        ("Þór ✓", True),
+        ("{math: '$x_{1$'}", True),
+        ("{math: '$5%$'}", True),
+    ],
+)
+def test_a_table_has_a_finding_just_when_it_stops_pdflatex(full, capsys, label, stops):
+    full.edit("paper.yaml", "fifo: FIFO", f"fifo: {{label: {label}}}")
+    full.make("table")
+    assert ("warning: tables.summary: pdflatex" in capsys.readouterr().err) == stops
+    with contextlib.chdir(full.folder):
+        (checked,) = findings.of_quoted(full.plan())
+    assert [each.check for each in checked.findings] == ["latex-text"] * stops
+    body = r"\usepackage{booktabs}\begin{document}\input{figures/summary}\end{document}"
+    command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=batchmode", ARTICLE + body]
+    assert bool(subprocess.run(command, cwd=full.folder, capture_output=True).returncode) == stops

@@ -6,7 +6,7 @@ from pathlib import Path
 from figflow.errors import FigflowError
 from figstyle.venues import VENUES, Venue, get_venue
 
-HELP = "Check PDFs from any tool against a venue's rules for figures."
+HELP = "Check figures from any tool, or a whole paper, against a venue's rules for figures."
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,9 @@ def run(args: argparse.Namespace) -> int:
     from figflow.publish import findings
 
     venue = _venue(args.venue)
-    files = [findings.Checked(path, findings.of_file(path, venue)) for path in args.pdfs]
+    files = [
+        findings.Checked(path, findings.of_file(path, venue, type1=True)) for path in args.pdfs
+    ]
     text, passed = findings.report(files, venue.name)
     print(text)
     return 0 if passed else 1

@@ -235,6 +235,7 @@ class Plan:
             files += [self._sheet(sheet) for sheet in (*_BASE_SHEETS, *own.sheets)]
         except ValueError as error:
             problem = f"{paper.PAPER}: sheets: {error}"
+        files += [font for font in own.fonts if font.lower().endswith((".ttf", ".otf", ".ttc"))]
         files += [own.tweak.rpartition(":")[0]] if own.tweak else []
         if not own.panels:
             files.append(own.script)

@@ -4,6 +4,7 @@ Options stay as the user wrote them, and each job validates its own share again.
 """
 
 import re
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -47,6 +48,8 @@ def resolve(document: Document) -> ResolvedPaper:
     problems.raise_any()
     assert paper is not None
     venue = _venue(paper.venue, problems)
+    if "venue" not in paper.model_fields_set:  # the default lends its page, and asks for nothing
+        venue = replace(venue, type1=False)
     output = PurePath(paper.output)
     if output.parts[0] in ("data", "build"):
         problems.add(("output",), f"{output.parts[0]}/ is not for figures; choose another folder")
@@ -196,6 +199,7 @@ def _placed(
     """`panels` are what the slice stage gets. A `Figure` holds all their options."""
     draw = page.model_dump() | {"venue": venue, "usetex": paper.usetex}
     draw |= {"sheets": paper.sheets + page.sheets, "width_in": 0, "height_in": None}
+    draw |= {"fonts": paper.fonts, "may_lack_glyphs": "missing-glyph" in page.waive}
     for side, length in (("width", page.width), ("height", page.height)):
         with problems.at(*key, side):
             draw[f"{side}_in"] = None if length is None else inches(length, venue)

@@ -120,7 +120,7 @@ def _digest(member: Path | bytes) -> str | None:
     return hashlib.sha256(member).hexdigest() if isinstance(member, bytes) else of_file(member)
 
 
-def write(whole: Members, path: Path) -> None:
+def write(whole: Members, path: Path, root: str = f"{ROOT}/") -> None:
     """No owner, date or order of this machine's gets in, so equal members give equal bytes."""
     with (
         atomic.replacing(path) as partial,
@@ -129,7 +129,7 @@ def write(whole: Members, path: Path) -> None:
         tarfile.open(fileobj=packed, mode="w", format=tarfile.PAX_FORMAT) as archive,
     ):
         for name, member in sorted(whole.items()):
-            entry = tarfile.TarInfo(f"{ROOT}/{name}")
+            entry = tarfile.TarInfo(root + name)
             entry.mtime = _MTIME
             with io.BytesIO(member) if isinstance(member, bytes) else member.open("rb") as content:
                 entry.mode = 0o755 if content.read(2) == b"#!" else 0o644

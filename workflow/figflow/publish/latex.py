@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from itertools import accumulate
 
+from figflow.errors import listing
+from figflow.tables.account import Doubt
 from figstyle.formulas import pieces
 
 HEADER = "% Written by figflow from paper.yaml. The next build replaces it.\n"
@@ -27,6 +30,18 @@ _SYMBOLS |= {
     unicodedata.lookup(f"GREEK CAPITAL LETTER {name}"): f"\\{name.title()}" for name in _CAPITALS
 }
 _ESCAPES |= {char: rf"\ensuremath{{{symbol}}}" for char, symbol in _SYMBOLS.items()}
+# All else that pdflatex sets with no package, from trying each character of its utf8enc.dfu.
+_KNOWN = """
+    0-7f a1-aa ac ae-ba bc-cf d1-dd df-ef f1-fd ff-103 106-10f 112-117 11a-125 128-12d 130-137
+    139-13e 141-148 14c-165 168-171 174-17e 192 1c4-1d4 1e2-1e3 1e6-1e9 1f0 1f4-1f5 218-21b 232-233
+    237 2c6-2c7 2d8-2d9 2dc-2dd e3f 1e02-1e03 1e0d 1e1e-1e21 1e25 1e30-1e31 1e37 1e43 1e45 1e47 1e5b
+    1e63 1e6d 1e8e-1e91 1e9e 1ef2-1ef3 2010-2016 2018-2019 201c-201d 2020-2022 2026 2030-2031 203b
+    203d 2044 204e 2052 20a1 20a4 20a6 20a9 20ab-20ac 20b1 2103 2116-2117 211e 2120 2122 2126-2127
+    212e 2190-2193 2329-232a 2422-2423 25e6 25ef 266a 27e8-27e9 3008-3009 fb00-fb06
+"""
+_UNKNOWN = re.compile(
+    "[^" + "".join(re.sub(r"\w+", lambda n: rf"\u{n[0]:0>4}", _KNOWN).split()) + "]"
+)
 
 
 def text(typed: str) -> str:
@@ -37,6 +52,28 @@ def text(typed: str) -> str:
 def _escaped(line: str) -> str:
     escaped = "".join(_ESCAPES.get(char, char) for char in line if char.isprintable())
     return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # or -- would become a dash
+
+
+def doubts(written: str) -> list[Doubt]:
+    """What would stop pdflatex in a table of ours. Typed text is escaped, and maths is not."""
+    problems = []
+    if unknown := dict.fromkeys(_UNKNOWN.findall(written)):
+        problems.append(
+            (
+                f"pdflatex has no {listing(map(repr, unknown), 5)}, and would stop",
+                "Give the label other text, under `series`. If your paper can set it, with "
+                "CJKutf8, T1 or LuaLaTeX, write `waive: {latex-text: the paper sets it}`.",
+            )
+        )
+    for formula in re.findall(r"\$(.*?)\$", re.sub(r"\\[^A-Za-z]", "", written)):
+        depths = [0, *accumulate((char == "{") - (char == "}") for char in formula)]
+        stray = re.search(r"[%#]|[_^]\s*$|[^\0-\x7f]", formula) or (
+            "&" in formula and r"\begin" not in formula
+        )
+        if stray or min(depths) or depths[-1]:
+            remedy = r"Match its braces, write \%, \# and \&, and use commands such as \alpha."
+            problems.append((f"pdflatex cannot set the formula ${formula}$", remedy))
+    return [Doubt("latex-text", *each) for each in dict.fromkeys(problems)]
 
 
 def number(shown: str) -> str:

@@ -31,5 +31,7 @@ DOUBTS = (
     # Of drawing.
     "hidden-data",
     "changing-look",
+    # Of tables.
+    "latex-text",
 )
 CHECKS = (*OF_PRINT, *DOUBTS)

@@ -43,6 +43,8 @@ class Paper(Settings):
     """Style sheets for every figure, by name or path."""
     usetex: bool = False
     """Set all text with LaTeX, which gives Type 1 fonts."""
+    fonts: Texts = Field(default=[])
+    """Fonts for the characters that the sheets' fonts lack, such as Chinese, by name or path."""
     output: Annotated[str, AfterValidator(_folder)] = "figures"
     """The folder for PDFs and CSVs."""
     series: dict[str, Any] = Field(default={})

@@ -144,6 +144,8 @@ class Table(Settings):
     """What `best` compares: a column's rows, or a row's columns within one `group`."""
     failures: bool = False
     """Print "OOM", "Timeout" or "Error" in place of a dash, where the data says so."""
+    waive: Waivers = Field(default={})
+    """Doubts that `check` need not warn of, each with the reason."""
 
 
 class Estimating(Shown):
@@ -297,7 +299,9 @@ def tables(paper: Paper, figures: Figures, problems: Problems) -> dict[str, Quot
                 _check_waivers(own.waive, key, problems)
         elif table := problems.validate(Table, entry, key):
             _need_figure(table.figure, key, figures, problems)
-            resolved[name] = Quoted(table.figure, table.model_dump(mode="json"))
+            options = table.model_dump(mode="json", exclude={"waive"})
+            resolved[name] = Quoted(table.figure, options, waive=table.waive)
+            _check_waivers(table.waive, key, problems)
     return resolved
 
 

@@ -75,6 +75,8 @@ class DrawSettings(Struct):
     share: str = "auto"
     legend: str = "above"
     legend_columns: int | None = None
+    fonts: list[str] = field(default_factory=list)
+    may_lack_glyphs: bool = False
     script: str = ""
     inputs: list[str] = field(default_factory=list)
     args: list[Any] = field(default_factory=list)

@@ -19,8 +19,10 @@ from figflow.spec.resolved import DrawSettings
 from figflow.stages.task import Task, say
 from figflow.tables import result, spreadsheet
 from figflow.tables.account import DoubtWarning
+from figstyle import fonts
 from figstyle.checks import check_figure
 from figstyle.formulas import FormulaError
+from figstyle.saving import latex_problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +33,12 @@ def styled(settings: DrawSettings) -> ExitStack:
     stack, venue = ExitStack(), settings.venue
     with _as_input_error():
         stack.enter_context(figstyle.context(*settings.sheets, venue=venue, usetex=settings.usetex))
+    stack.enter_context(_latex_errors())
+    try:
+        fonts.add(() if settings.usetex else settings.fonts)
+    except ValueError as error:
+        stack.close()
+        raise FigflowError(f"fonts: {error}") from None
     return stack
 
 
@@ -41,6 +49,17 @@ def _as_input_error(kind: type[ValueError] = ValueError) -> Iterator[None]:
         yield
     except kind as error:
         raise FigflowError(str(error)) from None
+
+
+@contextmanager
+def _latex_errors() -> Iterator[None]:
+    """Text is also measured before the figure is saved."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "latex" not in str(error):
+            raise
+        raise FigflowError(latex_problem(str(error))) from None
 
 
 def make(
@@ -76,8 +95,16 @@ def make(
 def save(figure: Figure, settings: DrawSettings, path: Path) -> tuple[float, float]:
     """Returns its size in inches. Call it inside `styled`."""
     size = settings.width_in, settings.height_in or figure.get_figheight()
-    with _as_input_error():
+    fonts.cover(figure)
+    with _as_input_error(), fonts.as_truetype():
         figstyle.save(figure, path, size=size)
+    # Only now have all the ticks their text.
+    if (boxes := fonts.cover(figure)) and not settings.may_lack_glyphs:
+        path.unlink()
+        raise FigflowError(
+            f"no font can print '{boxes[0]}'. Name one in paper.yaml, as in `fonts: [Noto Sans CJK "
+            "SC]`, or give its file. On Debian, that font is in fonts-noto-cjk."
+        )
     return size
 
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 import msgspec
 
 from figflow.files import atomic
-from figflow.publish import grids, pivots, statistics, tables, values
+from figflow.publish import grids, latex, pivots, statistics, tables, values
 from figflow.spec.publishing import DatasetTable, Table
 from figflow.spec.resolved import RunFolder
 from figflow.stages.task import Task, say
@@ -38,5 +38,7 @@ def _of_figure(task: Task) -> grids.Grid:
 def run(task: Task) -> None:
     grid = _of_figure(task) if "figure" in task.written else _of_dataset(task)
     values.store(task.folder, grid.stored)
-    atomic.write_text(task.outputs[0], grids.tabular(grid))
+    atomic.write_text(task.outputs[0], text := grids.tabular(grid))
+    for doubt in latex.doubts(text):
+        say(f"warning: tables.{task.name}: {doubt}")
     say(f"wrote {task.outputs[0]}")

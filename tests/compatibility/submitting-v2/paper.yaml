@@ -1,0 +1,8 @@
+venue: osdi
+fonts: [DejaVu Sans Mono]
+datasets:
+  runs: runs.csv
+figures:
+  times: {kind: cdf, data: runs, x: time_s, by: system}
+tables:
+  means: {figure: times, columns: {Mean: mean}, waive: {latex-text: the paper uses T1}}
