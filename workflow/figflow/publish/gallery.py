@@ -31,10 +31,7 @@ def page(plan: Plan) -> str:
 def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
     """The `figure` of templates/figure.html.jinja."""
     job, pdf = plan.figures[name], Path(file.path).read_bytes()
-    with closing(pypdfium2.PdfDocument(pdf)) as document:
-        width, height = (side / 72 for side in document[0].get_size())
-        dpi = min(_DPI, _MOST_PIXELS / max(width, height))
-        picture = document[0].render(scale=dpi / 72).to_pil().convert("RGB")
+    width, height, picture = _rendered(pdf)
     notes = reading_notes(run for _, run in origins.runs(plan, name))
     return {
         "name": name,
@@ -53,6 +50,19 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         "account": list(explanation.lines(explanation.of_figure(plan, name), most=64)),
         "command": origins.command(name),
     }
+
+
+def _rendered(pdf: bytes) -> tuple[float, float, Image]:
+    with closing(pypdfium2.PdfDocument(pdf)) as document:
+        width, height = (side / 72 for side in document[0].get_size())
+        dpi = min(_DPI, _MOST_PIXELS / max(width, height))
+        return width, height, document[0].render(scale=dpi / 72).to_pil().convert("RGB")
+
+
+def shown(pdf: bytes) -> tuple[float, float, str]:
+    """Its width and height in inches, and its picture for a `data:` address."""
+    width, height, picture = _rendered(pdf)
+    return width, height, _png(picture)
 
 
 def _png(image: Image) -> str:

@@ -30,8 +30,11 @@ class Rebuilt:
 
 
 @contextlib.contextmanager
-def rebuilt(prepare: Callable[[], object]) -> Iterator[Rebuilt]:
-    """Inside the block, the current folder is the scratch copy. `prepare` is called there first."""
+def rebuilt(prepare: Callable[[], object], cache: Path | None = None) -> Iterator[Rebuilt]:
+    """Inside the block, the current folder is the scratch copy. `prepare` is called there first.
+
+    With `cache`, a build folder that is only read, a job that is up to date there is not run.
+    """
     home = Path.cwd()
     files = [path for job in Plan().jobs.values() for path in job.files]
     parents = max([_PARENTS, *(Path(os.path.normpath(path)).parts.count("..") for path in files)])
@@ -39,16 +42,40 @@ def rebuilt(prepare: Callable[[], object]) -> Iterator[Rebuilt]:
         tempfile.TemporaryDirectory(prefix="figflow-") as scratch,
         contextlib.chdir(_mirror(Path(scratch), parents)),
     ):
-        prepare()
+        kept = _keep(cache) if cache else set()
         plan = Plan()
-        for job in plan.makers():
+        jobs = [job for last in plan.makers() for job in last.chain() if job.folder not in kept]
+        if jobs:
+            prepare()
+        for job in (job for job in plan.makers() if job.folder not in kept):
             # The output folder is a link to the real one, which must stay as it is.
             job.outputs = [f"{BUILD}/output/{Path(path).name}" for path in job.outputs]
-        plan.write_stamps()
-        result = _build(plan)
+        for job in dict.fromkeys(jobs):
+            job.write_stamp()
+        plan.digests.save()
+        result = _build(plan, kept)
         for job in result.seconds:
             _read_from(home, job)
         yield result
+
+
+def _keep(cache: Path) -> set[str]:
+    """Link the folders of the jobs that need not run here, and return those."""
+    plan = Plan()
+    for job in plan.jobs.values():
+        Path(job.folder).parent.mkdir(parents=True, exist_ok=True)
+        Path(job.folder).symlink_to(cache / job.stage / job.name)
+
+    def is_current(job: Job) -> bool:
+        """What was read by its full path is today's, whichever version of the paper this is."""
+        if job.reasons or job.receipt is None or not all(map(is_current, job.needs)):
+            return False
+        return not any(map(os.path.isabs, [*job.receipt["read"], *job.receipt["listed"]]))
+
+    kept = {job.folder for job in plan.jobs.values() if is_current(job)}
+    for job in (job for job in plan.jobs.values() if job.folder not in kept):
+        Path(job.folder).unlink()
+    return kept
 
 
 def _read_from(home: Path, job: Job) -> None:
@@ -92,7 +119,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _build(plan: Plan) -> Rebuilt:
+def _build(plan: Plan, kept: set[str]) -> Rebuilt:
     result = Rebuilt(plan)
     started: dict[Job, Future[None]] = {}
 
@@ -101,7 +128,7 @@ def _build(plan: Plan) -> Rebuilt:
             started[need].result()
         failed = [result.errors[need] for need in job.needs if need in result.errors]
         began = time.perf_counter()
-        if error := failed[0] if failed else run_job(job):
+        if error := failed[0] if failed else job.folder not in kept and run_job(job):
             result.errors[job] = error
         else:
             result.seconds[job] = time.perf_counter() - began
@@ -111,12 +138,12 @@ def _build(plan: Plan) -> Rebuilt:
     try:
         for job in order.static_order():
             started[job] = pool.submit(make, job)
-        drawn = 0
+        drawn, wanted = 0, sum(job.folder not in kept for job in plan.figures.values())
         for job, future in started.items():
             future.result()
-            if job.stage == "draw" and job in result.seconds:
+            if job.stage == "draw" and job in result.seconds and job.folder not in kept:
                 drawn += 1
-                print(f"rebuilt {job.name} ({drawn} of {len(plan.figures)})", file=sys.stderr)
+                print(f"rebuilt {job.name} ({drawn} of {wanted})", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)
     return result

@@ -1,0 +1,115 @@
+"""A commit's files in a scratch folder. The user's working tree and index are only read."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from figflow.errors import FigflowError
+from figflow.plan.digests import BUILD, PAPER, of_file
+from figflow.publish import DIST, git
+
+_PARENTS = 4  # above the repository, where a path or a link may lead
+_COPIED_BYTES = 2**20  # an old script may write to a small file, such as its cache
+_POINTER = re.compile(rb"version https://git-lfs\S+\r?\n(?:.*\n)*?oid sha256:(\w{64})")
+_NO_DATA = ("__pycache__", "node_modules")
+# Nothing is downloaded, and nothing is left in .git.
+_QUIET = ("core.splitIndex=false", "core.fsmonitor=false", "core.sparseCheckout=false")
+_QUIET_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
+
+
+@dataclass
+class Revision:
+    commit: str
+    subject: str
+    folder: Path
+    """The paper's, as it was."""
+    committed: set[Path] = field(default_factory=set)
+    """Where the commit's files really are. Any other file is today's."""
+    absent: set[Path] = field(default_factory=set)
+    """Pointers to files that Git LFS has not fetched."""
+
+
+@contextmanager
+def exported(name: str) -> Iterator[Revision]:
+    if (found := git.ask(".", "rev-parse", "--show-toplevel")) is None:
+        raise FigflowError(f"{Path.cwd()} is not in a git repository, so it has no commits")
+    commit = git.ask(".", "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    if commit is None:
+        raise FigflowError(f"there is no commit '{name}' in {found}")
+    if git.ask(".", "cat-file", "-e", f"{commit}:./{PAPER}") is None:
+        raise FigflowError(f"'{name}' has no {PAPER} in this folder")
+    top, here = Path(found).resolve(), Path.cwd()
+    with tempfile.TemporaryDirectory(prefix="figflow-") as scratch:
+        copy = _among_neighbours(top, Path(scratch).resolve() / "files")
+        subject = git.run(".", "log", "-1", "--no-show-signature", "--format=%s", commit)
+        revision = Revision(commit, subject, copy / here.relative_to(top))
+        _export(top, commit, copy, revision, Path(scratch, "index"))
+        yield revision
+
+
+def _among_neighbours(top: Path, copy: Path) -> Path:
+    """A place for the repository, with links to all that is around it."""
+    for real in reversed(top.parents[:_PARENTS]):
+        copy.mkdir()
+        own = top.relative_to(real).parts[0]
+        with suppress(PermissionError):
+            for entry in (entry for entry in real.iterdir() if entry.name != own):
+                (copy / entry.name).symlink_to(entry)
+        copy /= own
+    return copy
+
+
+def _export(top: Path, commit: str, copy: Path, revision: Revision, index: Path) -> None:
+    copy.mkdir(parents=True, exist_ok=True)
+    index.unlink(missing_ok=True)
+    options = [word for each in (*_QUIET, *_QUIET_LFS) for word in ("-c", each)]
+    for words in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={copy}/"]):
+        git.run(top, *options, *words, GIT_INDEX_FILE=str(index.absolute()))
+    store = top / git.run(top, "rev-parse", "--git-common-dir") / "lfs/objects"
+    for record in git.records(git.run(top, "ls-tree", "-rlz", commit)):
+        about, path = record.split("\t", 1)
+        mode, _, target, size = about.split()
+        if mode == "160000" and (top / path / ".git").exists():
+            if git.ask(top / path, "cat-file", "-e", target) is not None:
+                _export(top / path, target, copy / path, revision, index)
+        elif mode.startswith("100"):
+            if int(size) < 1024 and (pointer := _POINTER.match((copy / path).read_bytes())):
+                _replace_pointer(copy / path, pointer[1].decode(), store, top / path, revision)
+            revision.committed.add(copy / path)
+    ignored = git.run(
+        top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    for path in git.records(ignored):
+        if not any(parent.is_symlink() for parent in (copy / path).parents):
+            _borrow(top / path, copy / path)
+
+
+def _replace_pointer(path: Path, digest: str, store: Path, today: Path, revision: Revision) -> None:
+    kept = store / digest[:2] / digest[2:4] / digest
+    if source := kept if kept.is_file() else today if of_file(today) == digest else None:
+        path.unlink()
+        shutil.copyfile(source, path)
+    else:
+        revision.absent.add(path)
+
+
+def _borrow(real: Path, place: Path) -> None:
+    """What git ignores has no past, so today's stands in."""
+    own = real.parent == Path.cwd() and real.name in (BUILD, DIST.name)
+    if own or real.name in _NO_DATA:
+        return
+    with suppress(OSError):  # the commit has a file of that name, or this one cannot be read
+        place.parent.mkdir(parents=True, exist_ok=True)
+        is_tool = real.name.startswith(".") or (real / "pyvenv.cfg").exists()
+        if real.is_dir() and not real.is_symlink() and not is_tool:
+            for entry in real.iterdir():
+                _borrow(entry, place / entry.name)
+        elif real.is_file() and real.stat().st_size <= _COPIED_BYTES and not os.path.lexists(place):
+            shutil.copy(real, place)
+        else:
+            place.symlink_to(real)
