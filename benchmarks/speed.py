@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import large_logs
+import many_figures
 import numpy as np
 import pandas as pd
 import small_files
@@ -195,6 +196,7 @@ class Bench:
         paper = self.paper("many", json.dumps(settings))
         timed(SNAKEMAKE, paper)
         self.against_empty("Nothing to do, 200 figures", paper, 2)
+        many_figures.compare(200, self.repeats)
 
     def files(self) -> None:
         small_files.measure(self)

@@ -1,6 +1,8 @@
 """Two builds at once, and a build that is stopped. Only real processes show these."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +19,16 @@ import os, subprocess
 def stall(figure, axes):
     if os.environ.get("STALL"):
         subprocess.run(["sh", "-c", "touch stalled; until [ -e go ]; do sleep 0.05; done"])
+"""
+WAITING_TWEAK = """
+import os, pathlib, time
+
+def stall(figure, axes):
+    if os.environ.get("STALL"):
+        pathlib.Path("scratch").write_text(os.environ["FIGFLOW_SCRATCH"])
+        os.rename("scratch", "stalled")
+        while not os.path.exists("go"):
+            time.sleep(0.05)
 """
 SLOW_RULE = """
 rule slow:
@@ -81,6 +93,25 @@ def test_figures_run_beside_a_long_rule_and_ctrl_c_ends_what_a_script_started(pa
     build = start("figures", STALL="1")
     os.killpg(build.pid, signal.SIGINT)
     said = build.communicate(timeout=60)[0]  # the pipe closes with the last process that holds it
-    assert "Traceback" not in said
+    assert "interrupted" in said and build.returncode == 130
+    assert not re.search("(?i)traceback|fail|error", said), said
     paper.write("go", "")
     assert "figures:" not in slow.communicate()[0]
+
+
+def test_a_killed_builds_jobs_end_and_never_bring_back_an_old_number(paper, start):
+    """With no warm process, a job is a process of its own, which Snakemake's death does not end."""
+    paper.write("tweak.py", WAITING_TWEAK)
+    build = start("figures", STALL="1", FIGFLOW_WARM="0")
+    scratch = (paper / "stalled").read_text()
+    os.kill(build.pid, signal.SIGKILL)
+    paper.edit("t.csv", "2,2", "2,7")
+    paper.build()
+    paper.write("go", "")
+    build.communicate(timeout=60)
+    # And one that starts only now.
+    late = ["figflow.stages", "build/stamps/draw/f.json", "late.log"]
+    assert paper.command(*late, env={"FIGFLOW_SCRATCH": scratch}, ok=False) == ""
+    assert "all,7,1" in (paper / "figures/f.csv").read_text()
+    assert not paper.plan().figures["f"].reasons
+    shutil.rmtree(scratch)

@@ -162,3 +162,20 @@ def test_a_table_has_a_finding_just_when_it_stops_pdflatex(full, capsys, label, 
     body = r"\usepackage{booktabs}\begin{document}\input{figures/summary}\end{document}"
     command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=batchmode", ARTICLE + body]
     assert bool(subprocess.run(command, cwd=full.folder, capture_output=True).returncode) == stops
+
+
+@needs_latex
+def test_a_renamed_figures_old_pdf_is_named_though_build_is_gone(full, capsys):
+    write(full, r"\includegraphics{sizes}")
+    full.make()
+    shutil.rmtree(full / "build")
+    shutil.copy(full / "figures/jct.pdf", full / "figures/mine.pdf")
+    full.edit("paper.yaml", "  sizes: {kind", "  bytes: {kind")
+    full.edit("paper.yaml", "  summary:", "  means:")
+    full.target("paper")
+    assert re.findall(r"the paper shows (\S+): figflow made", capsys.readouterr().err) == [
+        "figures/sizes.pdf"
+    ]
+    full.target("check")
+    named = re.findall(r"warning: (\S+): .*\[leftover\]", capsys.readouterr().err)
+    assert named == ["figures/sizes.pdf", "figures/summary.tex"]

@@ -19,6 +19,7 @@ from figflow.tables.where import Where
 class Output:
     """Of a user's rule. Its wildcards are written as placeholders."""
 
+    rule: str
     pattern: str
     regex: re.Pattern[str] | None  # if it has wildcards
     choices: dict[str, list[str]]  # for those whose constraint lists their values
@@ -78,6 +79,8 @@ class Feeds:
         self._found: dict[str, list[str]] = {}
         self._made: dict[str, str | None] = {}
         self._named: list[str] = []
+        self.undeclared: dict[str, Output] = {}
+        """Paths that match nothing, though a rule could make them if it had their values."""
 
     def _spellings(self, path: str) -> list[str]:
         """Snakemake takes a relative and a full path for two files."""
@@ -113,6 +116,7 @@ class Feeds:
         """Files that the user's rules ask for. They give values to placeholders."""
         self._named = list(dict.fromkeys(filter(None, map(self._made_as, named))))
         self._found.clear()
+        self.undeclared.clear()
 
     def of(self, job: Job) -> list[str]:
         found: list[str | None] = []
@@ -161,10 +165,17 @@ class Feeds:
                 whole = [path for path in filled if not paths.is_pattern(path)]
                 found += map(self._made_as, [*matches, *whole])
                 seeds = [*filled, *(path for path in matches if Path(path).is_dir())]
-                seeds += [paths.fill(pattern, v) for v in _combinations(names, wanted.where)]
+                partly = (paths.fill(pattern, v) for v in _combinations(names, wanted.where))
+                seeds += filter(paths.is_pattern, partly)
                 for path in self._guesses(list(dict.fromkeys(seeds)), wanted.where):
                     if self._kept(path, pattern, wanted.where) is not None and self._can_make(path):
                         found.append(path)
+        if not any(found) and not any(runs):
+            self.undeclared |= {
+                pattern: output
+                for pattern, output in itertools.product(itertools.chain(*sources), self._open)
+                if _values(output.pattern, pattern, output.is_folder) is not None
+            }
         return list(filter(None, found))
 
     def _kept(self, path: str, pattern: str, where: Where) -> dict[str, str] | None:

@@ -39,10 +39,10 @@ def recorded() -> dict[str, Made]:
         return {}
 
 
-def reasons() -> dict[str, list[str]]:
+def reasons(known: dict[str, Made] | None = None) -> dict[str, list[str]]:
     """By `job.folder`: why a rule of the user's should run before that job."""
     found: dict[str, list[str]] = {}
-    for path, made in recorded().items():
+    for path, made in (recorded() if known is None else known).items():
         for reader in made.readers if (reason := made.reason(path)) else ():
             found.setdefault(reader, []).append(str(reason))
     return found

@@ -3,11 +3,14 @@
 import gzip
 import hashlib
 import io
+import json
 import os
 import re
 import tarfile
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
@@ -15,7 +18,7 @@ from figflow.files.streams import read_text
 from figflow.plan import paths
 from figflow.plan.digests import BUILD, of_file
 from figflow.plan.graph import Plan
-from figflow.plan.settings import PAPER
+from figflow.plan.settings import PAPER, other_venue
 from figflow.publish import DIST, environment, expected, instructions, manifest, origins
 from figflow.trials import origin, store
 
@@ -62,6 +65,9 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
     whole: Members = {path: Path(path) for path in inputs} | made
     if output != plan.output:
         whole[PAPER] = _with_default_output()
+    if venue := other_venue():
+        text = packed.decode() if isinstance(packed := whole[PAPER], bytes) else read_text(packed)
+        whole[PAPER] = _with_venue(text, venue).encode()
     described["files"] = {path: _digest(whole[path]) for path in sorted(whole)}
     return whole | {manifest.NAME: expected.encode(described)}, notes
 
@@ -114,6 +120,18 @@ def _with_default_output() -> bytes:
     if count != 1:
         raise FigflowError(f"{PAPER}: write `output:` and its folder on a line of their own")
     return text.encode()
+
+
+def _with_venue(text: str, venue: str) -> str:
+    """paper.yaml with the venue of `--config`, for which the packed figures were drawn."""
+    root: Any = yaml.compose(text, yaml.BaseLoader)
+    start = end = root.value[0][0].start_mark
+    after = ", " if root.flow_style else "\n" + " " * start.column
+    for key, value in (pair for pair in root.value if pair[0].value == "venue"):
+        start, end = key.start_mark, value.end_mark
+        # An indented mapping ends where the next key starts.
+        after *= isinstance(value, yaml.MappingNode) and not value.flow_style
+    return f"{text[: start.index]}venue: {json.dumps(venue)}{after}{text[end.index :]}"
 
 
 def _digest(member: Path | bytes) -> str | None:

@@ -1,6 +1,7 @@
 """All that figflow uses of Snakemake and its manual does not promise. See test_internals.py."""
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -78,14 +79,19 @@ class Invocation:
         self.config = {**workflow.config_settings.overwrite_config, **workflow.config}
         self.kept: dict[Any, Any] = vars(workflow).setdefault("_figflow", {})
         """For the whole run, which reads a module's Snakefile once for each `use rule`."""
-        self.folder = Path()
+        self.folder = self._find_folder()
         """The paper's, from the working directory."""
-        if not workflow.modifier.is_main_snakefile():
-            folders = [Path(str(workflow.modifier.path_modifier.replace_prefix(PAPER))).parent]
-            folders += [Path(str(each.get_basedir())) for each in workflow.included_stack[-2:-1]]
-            if folders[0] == Path():
-                folders.reverse()
-            self.folder = next((f for f in folders if (f / PAPER).exists()), folders[0])
+
+    def _find_folder(self) -> Path:
+        """A module's paper is under its `prefix`, or else beside its Snakefile."""
+        modifier = self._workflow.modifier
+        if modifier.is_main_snakefile():
+            return Path()
+        prefixed = Path(str(modifier.path_modifier.replace_prefix(PAPER)))
+        snakefile = self._workflow.included_stack[-2]
+        beside = Path(os.path.relpath(snakefile.get_basedir().get_path_or_uri(secret_free=True)))
+        is_prefixed = prefixed != Path(PAPER) and prefixed.exists()
+        return prefixed.parent if is_prefixed or not (beside / PAPER).exists() else beside
 
     def on_cluster(self) -> bool:
         """Known only once the Snakefile has been read, as are the answers below."""
@@ -93,6 +99,10 @@ class Invocation:
 
     def forces_all(self) -> bool:
         return bool(self._workflow.dag_settings.forceall)
+
+    def forces_any(self) -> bool:
+        asked = self._workflow.dag_settings
+        return bool(asked.forceall or asked.forcerun or asked.forcetargets)
 
     def snakefiles(self) -> list[str]:
         found = [each.get_path_or_uri(secret_free=True) for each in self._workflow.included]
@@ -113,7 +123,8 @@ class Invocation:
                     if (words := _WORDS.fullmatch(each["constraint"] or ""))
                 }
                 regex = path.regex() if path.contains_wildcard() else None
-                found.append(Output(_bare(path), regex, choices, path.is_directory, inputs))
+                is_folder = path.is_directory
+                found.append(Output(rule.name, _bare(path), regex, choices, is_folder, inputs))
         return found
 
     def asked_for(self) -> tuple[list[str], list[str]]:
@@ -122,7 +133,7 @@ class Invocation:
         for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
             inputs = [each for each in rule.input if not is_callable(each)]
             # Asking for figflow's trials would queue them.
-            ours = any(getattr(each, "__module__", "").startswith("figflow") for each in rule.input)
+            ours = any(str(each.__module__).startswith("figflow") for each in rule.input)
             if len(inputs) < len(rule.input) and not ours and not rule.has_wildcards():
                 with suppress(Exception):  # Snakemake reports it, if the rule is needed
                     inputs = rule.expand_input({})[0]

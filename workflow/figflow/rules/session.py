@@ -129,10 +129,12 @@ class _Session:
         """Once the jobs are known."""
         self._is_planned, scheduled = True, self._snakemake.jobs()
         due = [job for job, each in self._own(scheduled).items() if each.is_due]
-        self._record(scheduled)
+        found = self._record(scheduled)
+        for note in self.wiring.advice():
+            _say(f"note: {note}")
         if not self._builds:
             with self._inside():
-                awaited = made.reasons()
+                awaited = made.reasons(found)
             for name, job in self._plan.figures.items():
                 if reasons := awaited.get(job.folder) or job.reasons:
                     _say(f"{name} is out of date: {'; '.join(reasons)}")
@@ -158,7 +160,7 @@ class _Session:
             if told != (told := done):
                 progress.count("drawing figures", done, count)
 
-    def _record(self, scheduled: list[Scheduled]) -> None:
+    def _record(self, scheduled: list[Scheduled]) -> dict[str, made.Made]:
         """For `figflow status` and `figflow watch`, which do without Snakemake."""
 
         def seen(files: list[str]) -> dict[str, list[int] | None]:
@@ -174,8 +176,10 @@ class _Session:
                         inputs = seen([file for step in need.chain() for file in step.inputs])
                         found[path] = made.Made(need.rule, inputs, snakefiles, need.is_due, [])
                     found[path].readers.append(job.folder)
-        with self._inside(), suppress(OSError):
-            made.record(found, {job.folder for job in own})
+        if self._builds or not self._snakemake.forces_any():
+            with self._inside(), suppress(OSError):
+                made.record(found, {job.folder for job in own})
+        return found
 
     def _finish(self) -> None:
         if not self._builds:

@@ -85,6 +85,14 @@ class Wiring:
             "data": list(map(as_it_is, fed)),
         }
 
+    def advice(self) -> list[str]:
+        return [
+            f"rule {output.rule} can make {pattern}, but nothing says for which values. List them "
+            "in the figure's `where`, or name the files in the input of a rule, such as `all`."
+            for pattern, output in (self._feeds.undeclared if self._feeds else {}).items()
+            if not self._checkpoints
+        ]
+
     def _is_large(self, job: Job) -> bool:
         if job not in self._large:
             files = {path for each in job.chain() for path in each.files}

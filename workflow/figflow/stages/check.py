@@ -2,16 +2,15 @@
 
 from figflow.errors import FigflowError, listing
 from figflow.plan.graph import Plan
-from figflow.publish import findings
+from figflow.publish import findings, leftovers
 from figflow.stages.task import Task, say
 
 
 def run(task: Task) -> None:
     plan = Plan()
     checked = findings.of_paper(plan)
-    say(
-        findings.report([*checked.values(), *findings.of_quoted(plan)], plan.settings.venue.name)[0]
-    )
+    files = [*checked.values(), *findings.of_quoted(plan), *leftovers.of_paper(plan)]
+    say(findings.report(files, plan.settings.venue.name)[0])
     if failed := [name for name, file in checked.items() if file.at("error")]:
         raise FigflowError(
             f"not ready to print: {listing(failed)}. To accept a fault, give the figure "

@@ -7,7 +7,7 @@ from pathlib import Path
 from figflow.files import atomic
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
-from figflow.publish import DIST, scaling, texlog, typesetting
+from figflow.publish import DIST, leftovers, scaling, texlog, typesetting
 from figflow.stages.task import Task, say
 from figstyle.checks.pdf import check_document, read_pdf
 
@@ -24,6 +24,7 @@ def run(task: Task) -> None:
     for warning in (
         *texlog.warnings(paper.log, paper.folder, list(paper.read)),
         *typesetting.stand_ins(paper, plan.products()),
+        *leftovers.among(plan, [paper.folder / path for path in paper.read]),
         *dict.fromkeys(_of_pages(plan)),
     ):
         say(f"warning: {warning}")

@@ -38,6 +38,11 @@ _IMPORTS = (
     ("figflow.stages.draw",),
     ("figflow.clocks.alignment", "figflow.stages.ingest", "smart_open", "filetype"),
 )
+# What each new worker would go on to import. It pays once workers start to be replaced.
+_FOR_LATER_WORKERS = (
+    *("pyarrow.dataset", "figflow.readers.table", "figstyle.saving", "figflow.plan.graph"),
+    *("figflow.scripts.hosting", "matplotlib.pyplot"),
+)
 
 
 def is_possible() -> bool:
@@ -114,6 +119,13 @@ def _be_worker(line: socket.socket) -> None:
         line.sendall(b"+")
 
 
+def _load(modules: tuple[str, ...]) -> None:
+    for name in modules:
+        with suppress(Exception):  # the job that needs it will report the failure
+            importlib.import_module(name)
+    gc.freeze()
+
+
 class _Server:
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
@@ -121,22 +133,24 @@ class _Server:
         self._waiting: list[socket.socket] = []
         self._idle: list[socket.socket] = []  # the lines to workers
         self._busy: list[socket.socket] = []
+        self._has_lost_one = False
 
     def serve(self) -> None:
         steps = list(_IMPORTS)
         while True:
-            for name in steps.pop(0) if steps else ():
-                with suppress(Exception):  # the job that needs it will report the failure
-                    importlib.import_module(name)
-            gc.freeze()
+            _load(steps.pop(0) if steps else ())
             watched = [sys.stdin, self._listener, *self._busy]
             ready = select.select(watched, [], [], 0 if steps else None)[0]
             if sys.stdin in ready:  # it closes when the build ends, however it ends
                 return
             for line in (line for line in ready if line in self._busy):
                 self._busy.remove(line)
-                with suppress(OSError):
-                    self._idle += [line] * len(line.recv(1))
+                try:
+                    is_idle = bool(line.recv(1))
+                except OSError:
+                    is_idle = False
+                self._idle += [line] * is_idle
+                self._has_lost_one |= not is_idle
             while select.select([self._listener], [], [], 0)[0]:
                 self._waiting.append(self._listener.accept()[0])
             for connection in list(self._waiting):
@@ -160,6 +174,7 @@ class _Server:
         connection.close()
 
     def _fork(self) -> socket.socket:
+        _load(_FOR_LATER_WORKERS if self._has_lost_one else ())
         line, other_end = socket.socketpair()
         if os.fork() == 0:
             try:

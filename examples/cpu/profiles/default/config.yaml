@@ -2,8 +2,6 @@ cores: all
 scheduler: greedy
 # One broken figure does not stop the others.
 keep-going: true
-# figflow's stamps decide what is out of date.
-rerun-triggers: mtime
 # Files appear whole or not at all, so a killed build needs no --unlock.
 nolock: true
 rerun-incomplete: true
