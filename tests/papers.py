@@ -87,7 +87,7 @@ class Paper:
             job = prebuilt.plan().figures[name]
             task = Task(job.stamp_path)
             with draw.styled(job.settings):
-                figure, _ = draw.make(job.settings, next(iter(task.needs), None), task.lookup)
+                figure, _ = draw.make(job.settings, task.sliced, task.lookup)
                 figure.draw_without_rendering()
                 return figure
 

@@ -100,7 +100,7 @@ def figure(name: str, *, folder: Folder = ".") -> Figure:
         if job.problem:
             raise FigflowError(job.problem)
         refresh(plan, job.needs)
-        sliced = Path(job.needs[0].folder) if job.needs else None
+        sliced = next((Path(need.folder) for need in job.needs if need.stage == "slice"), None)
         with draw.styled(job.settings), tempfile.TemporaryDirectory() as scratch:
             made, _ = draw.make(job.settings, sliced, job.lookups.get)
             draw.save(made, job.settings, Path(scratch, "figure.pdf"))

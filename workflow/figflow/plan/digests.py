@@ -4,12 +4,14 @@ import hashlib
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
 
-from figflow.files import atomic
+from figflow.errors import FigflowError
+from figflow.files import atomic, notebooks
 from figflow.files.progress import Progress
 
 BUILD, PAPER = "build", "paper.yaml"
@@ -48,6 +50,14 @@ def of_file(path: Path | str) -> str | None:
     return digest.hexdigest()
 
 
+def of_input(path: str) -> str | None:
+    """A notebook counts by its code, since Jupyter saves it anew after each run."""
+    if path.endswith(notebooks.SUFFIX):
+        with suppress(FigflowError, OSError):  # its job says why
+            return of_value(to_builtins(notebooks.cells(path)))
+    return of_file(path)
+
+
 class Digests:
     def __init__(self) -> None:
         self._cached: dict[str, Any] = atomic.read_cached(CACHE) or {}
@@ -64,7 +74,7 @@ class Digests:
             if current is None:
                 digest = None
             elif seen != current:
-                digest = of_file(path)
+                digest = of_input(path)
                 if digest and abs(now - current[2]) > SETTLE_NS:
                     self._cached[path], self._changed = (current, digest), True
             self._digests[path] = digest

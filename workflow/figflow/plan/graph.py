@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from figflow.errors import FigflowError, absence
-from figflow.plan import paths, reading
+from figflow.plan import paths, reading, scripts
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
@@ -65,6 +65,8 @@ class Plan:
         self._runs: dict[str, list[tuple[RunFolder, Job]]] = {}
         self._sheets: dict[str, str] = {}
         self._made = self._outputs()
+        scripts.share(self.settings.figures.values())
+        self._sources = scripts.sources(self.settings, self.digests)
         self.figures = {name: self._draw(name, f) for name, f in self.settings.figures.items()}
         self.quoted: dict[str, Job] = {}
         """For each `numbers.NAME` and `tables.NAME` with no figure: the job that computes it."""
@@ -127,6 +129,7 @@ class Plan:
     def write_stamps(self) -> None:
         for job in self.jobs.values():
             job.write_stamp()
+        scripts.announce(self.figures.values())
         self.digests.save()
 
     def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
@@ -226,6 +229,8 @@ class Plan:
         return self._sheets[name]
 
     def _draw(self, name: str, figure: ResolvedFigure) -> Job:
+        if ("draw", name) in self.jobs:
+            return self.jobs["draw", name]
         own = figure.draw
         kinds = sorted(
             {f"figflow.kinds.{p.kind}".replace("-", "_") for p in figure.panels if p.kind}
@@ -241,14 +246,17 @@ class Plan:
             files.append(own.script)
             for pattern in own.inputs:
                 found = [path for path, _ in paths.matches(pattern)] or [pattern]
-                files += [file for path in found for file in paths.files_in(path, self._made)]
+                if not scripts.figures_in([pattern], self.output, self._sources[name]):
+                    files += [file for path in found for file in paths.files_in(path, self._made)]
+        needs = [self._slice(name, figure.panels, kinds)] if figure.panels else []
+        needs += [self._draw(n, self.settings.figures[n]) for n in self._sources.get(name, ())]
         return self.add(
             "draw",
             name,
             own,
             [*kinds, "figstyle.*", *(_FOR_SCRIPTS if own.script else ())],
             files=files,
-            needs=[self._slice(name, figure.panels, kinds)] if figure.panels else [],
+            needs=needs,
             outputs=[f"{self.output}/{name}.pdf", f"{self.output}/{name}.csv"],
             lookups=self.settings.spellings() if own.script else self.settings.series,
             problem=problem,

@@ -18,6 +18,7 @@ import msgspec
 
 from figflow.errors import listing
 from figflow.files import atomic
+from figflow.plan import reads
 from figflow.plan.digests import BUILD, Digests, of_value, signature
 
 # -P keeps a user's own numbers.py or random.py from standing in for Python's.
@@ -128,13 +129,7 @@ class Job:
         for name, value in receipt["lookups"].items():
             if self.lookups.get(name) != value:
                 reasons.append(f"the series '{name}' changed")
-        for path, digest in receipt["read"].items():
-            if self.digests.file(path) != digest:
-                reasons.append(f"{path} changed")
-        for path, names in receipt["listed"].items():
-            if listed(path) != names:
-                reasons.append(f"files were added to or removed from {path}")
-        return reasons
+        return reasons + reads.changes(receipt, self.digests)
 
     def _damage(self, receipt: dict[str, Any]) -> list[str]:
         reasons = []
@@ -169,12 +164,3 @@ class Job:
                 os.utime(path, ns=(written - 10**9,) * 2)
         elif written > min(times.values()):
             os.utime(self.stamp_path, ns=(min(times.values()),) * 2)
-
-
-def listed(folder: str) -> list[str]:
-    """A folder's entries as a script sees them, less those that a build itself leaves."""
-    try:
-        names = [entry.name for entry in os.scandir(folder)]
-    except OSError:
-        return []
-    return sorted(n for n in names if n[0] != "." and n not in (BUILD, "__pycache__"))

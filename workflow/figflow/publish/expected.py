@@ -41,7 +41,8 @@ def describe(plan: Plan, built: list[Job]) -> dict[str, Any]:
     for job in (job for job in plan.makers() if job in built):
         digests = [of_file(path) for path in job.outputs]
         if job.stage == "draw":
-            entries = [entry for need in job.needs for entry in statistics.load(need.folder)]
+            sliced = [need for need in job.needs if need.stage == "slice"]
+            entries = [entry for need in sliced for entry in statistics.load(need.folder)]
             results["data"] |= (data := origins.data(job))
             results["figures"][job.name] = {
                 "pdf": digests[0],

@@ -12,7 +12,7 @@ from figflow.tables.run import Run
 
 UNKNOWN = "not recorded"
 _BUNDLED = str(Path(figstyle.__file__).parent) + os.sep
-_CODE = (".py", ".mplstyle")
+_CODE = (".py", ".ipynb", ".mplstyle")
 
 
 def command(name: str) -> str:

@@ -5,11 +5,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, wraps
+from types import FrameType
 from typing import Any
 
-# Called with a verb (read, list, write or mkdir) and an absolute path.
+from figflow.scripts.places import is_installed
+
+# Called with a verb and an absolute path. The verbs are read, list, write and mkdir; glob, of a
+# pattern; and kind, size and time, for how much a `stat` was to find out.
 Listener = Callable[[str, str], None]
 
 _READ, _WRITE = "figflow.read", "figflow.write"
@@ -17,6 +21,10 @@ _READ, _WRITE = "figflow.read", "figflow.write"
 _EVENTS: dict[str, tuple[str, dict[int, int | None]]] = {
     _READ: ("read", {0: None}),
     _WRITE: ("write", {0: None}),
+    **{f"figflow.{verb}": (verb, {0: None}) for verb in ("kind", "size", "time")},
+    "glob.glob": ("glob", {0: None}),
+    "pathlib.Path.glob": ("glob", {}),
+    "pathlib.Path.rglob": ("glob", {}),
     "sqlite3.connect": ("read", {0: None}),
     "os.listdir": ("list", {0: None}),
     "os.scandir": ("list", {0: None}),
@@ -70,6 +78,44 @@ def including_arrow() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def including_stat() -> Iterator[None]:
+    """`exists`, `resolve` and `getsize` raise no event, yet a change in their answers matters."""
+    with ExitStack() as stack:
+        for name in ("stat", "lstat", "readlink"):
+            stack.enter_context(replaced(os, name, _telling(getattr(os, name))))
+        yield
+
+
+def _telling(stat: Callable[..., Any]) -> Callable[..., Any]:
+    def telling(path: Any, **options: Any) -> Any:
+        if options.get("dir_fd") is not None or getattr(_thread, "busy", False):
+            return stat(path, **options)
+        try:
+            found = stat(path, **options)
+        except FileNotFoundError:
+            announce(path)
+            raise
+        sys.audit(f"figflow.{_wanted(sys._getframe(1))}", path)
+        return found
+
+    return telling
+
+
+def _wanted(caller: FrameType) -> str:
+    """Which part of a `stat` its caller may use. A library's own checks count for the least."""
+    while caller.f_back and caller.f_code.co_name in ("stat", "lstat"):  # those of Path
+        caller = caller.f_back
+    names = {caller.f_code.co_name, *caller.f_code.co_names}
+    if caller.f_globals.get("__name__") != "genericpath" and is_installed(
+        caller.f_code.co_filename
+    ):
+        return "kind"
+    if names & {"st_mtime", "st_mtime_ns", "st_ctime", "st_ctime_ns"}:
+        return "time"
+    return "size" if "st_size" in names or caller.f_code.co_filename[0] != "<" else "kind"
+
+
 def _told(function: Callable[..., Any], event: str, place: int) -> Callable[..., Any]:
     @wraps(function)
     def told(*arguments: Any, **options: Any) -> Any:
@@ -108,7 +154,7 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         return
     _thread.busy = True
     try:
-        for verb, name in _operations(event, arguments, sys._getframe(1).f_code.co_filename):
+        for verb, name in _operations(event, arguments, sys._getframe(1)):
             if isinstance(name, str | bytes | os.PathLike) and "\0" not in os.fsdecode(name):
                 # Not resolved: a link's own path is what may be repointed.
                 path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100
@@ -118,7 +164,9 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         _thread.busy = False
 
 
-def _operations(event: str, arguments: tuple[Any, ...], caller: str) -> Iterator[tuple[str, Any]]:
+def _operations(
+    event: str, arguments: tuple[Any, ...], caller: FrameType
+) -> Iterator[tuple[str, Any]]:
     if event == "open":
         name, _, flags = arguments
         if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
@@ -127,8 +175,14 @@ def _operations(event: str, arguments: tuple[Any, ...], caller: str) -> Iterator
             yield "write", name
         return
     verb, places = _EVENTS[event]
-    if verb == "list" and "importlib" in caller:
+    if verb == "list" and "importlib" in caller.f_code.co_filename:
         return  # a search along sys.path
+    if event.startswith("pathlib"):
+        yield verb, f"{arguments[0]}/{'**/' * event.endswith('rglob')}{arguments[1]}"
+    if event == "os.scandir" and not is_installed(caller.f_code.co_filename):
+        with suppress(OSError, TypeError):  # an entry's `stat` cannot be heard
+            folder = os.fsdecode(arguments[0] or ".")
+            yield from (("time", f"{folder}/{name}") for name in os.listdir(folder))  # noqa: PTH208
     for place, descriptor in places.items():
         if descriptor is None or arguments[descriptor] in (None, -1):
             yield verb, "." if arguments[place] is None else arguments[place]

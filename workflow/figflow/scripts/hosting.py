@@ -1,7 +1,8 @@
-"""Run an ordinary matplotlib script, and take the figure that it saves.
+"""Run an ordinary matplotlib script or notebook, and take the figure that it saves.
 
 A figure cannot be copied faithfully, as its callbacks and formatters refer to the original. So if
-the script goes on to change the chosen figure, it is run again and stopped at that save.
+the script goes on to change the chosen figure, it is run again and stopped at that save. For
+several figures of one run, the whole process is copied at each chosen save: see snapshots.py.
 """
 
 from __future__ import annotations
@@ -10,10 +11,11 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -25,187 +27,170 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from figflow.errors import FigflowError, listing, suggest
+from figflow.errors import FigflowError, setting
+from figflow.files import notebooks
 from figflow.lazy import pd
-from figflow.scripts import datasets, plotted, restyle, usercode
+from figflow.page.composing import default_height
+from figflow.scripts import auditing, datasets, folders, plotted, restyle, usercode
 from figflow.scripts.auditing import replaced
+from figflow.scripts.saves import Pick, Reached, Save, Saves
 from figflow.spec.figures import Selecting
 from figflow.spec.resolved import DrawSettings, SliceSettings
 from figflow.tables.selection import select
 from figstyle import saving
 
-
-class _Reached(BaseException):
-    """Ends the script at the chosen save. `except Exception` does not catch it."""
-
-
-class _ElsewhereError(FigflowError):
-    """The script was written to be run from its own folder."""
+held: list[tuple[Figure, dict[str, Any]]] = []
+"""In a snapshot, the figure that is already made, and the rcParams that its script asked for."""
 
 
 @dataclass
-class _Save:
-    figure: Figure
-    names: list[str]
-    """Several if the unchanged figure was saved again, say as PNG and as PDF."""
-    call: int
-    changed: bool = False
+class Pass:
+    """One run of a script, from its start."""
+
+    saves: Saves
+    folder: Path
+    signs: folders.Signs
+    asked: dict[str, Any] = field(default_factory=dict)
+    """The rcParams that it set."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
-class _Saves:
-    """Stands in for `savefig` and `show`."""
+class Host:
+    settings: DrawSettings
+    sliced: Path | None
+    picks: list[Pick]
+    added: Callable[[Pass, Save], None] | None = None
+    scope: ExitStack = field(default_factory=ExitStack)
+    """All that is set up around the script. A snapshot closes it without ending the script."""
 
-    stop_at: int | None = None
-    saved: list[_Save] = field(default_factory=list)
-    shown: list[_Save] = field(default_factory=list)
-    calls: int = 0
-    opened: list[Path] = field(default_factory=list)
-    """Files that the script opened itself, to save a figure in."""
+    def __post_init__(self) -> None:
+        script = self.settings.script
+        self._cells = notebooks.cells(script) if script.endswith(notebooks.SUFFIX) else None
+        self._folders = folders.choices(script, self.settings.cwd)
 
-    def save(self, figure: Figure, target: Any) -> None:
-        name = target if isinstance(target, str | os.PathLike) else getattr(target, "name", "")
-        if isinstance(target, io.IOBase) and name and isinstance(name, str):
-            self.opened.append(Path(name).absolute())
-        names = [str(name)] if name else []
-        if not isinstance(target, PdfPages):  # a file that is saved again keeps its last figure
-            self.saved = [save for save in self.saved if not set(save.names) & set(names)]
-        self._add(self.saved, figure, names)
+    def run(self) -> Pass:
+        """In the folder where it finds its files."""
+        first = self.execute(self._folders[0])
+        if not self._folders[1:]:
+            return first
+        signs, other = first.signs, self._folders[1]
+        failed = first.saves.failure or not first.saves.made
+        advice = f"set {setting('cwd', str(other))} or {setting('cwd', str(first.folder))}"
+        if signs.moves(bool(failed)):
+            second = self.execute(other)
+            if second.saves.failure:
+                second.saves.failure += f"\nIt ran in the folder '{other}'. To choose, {advice}."
+            return second if signs.missed or not second.saves.failure else first
+        if doubt := signs.doubt():
+            first.notes.append(f"{self.settings.script} {doubt}. To say which is meant, {advice}")
+        return first
 
-    def show(self) -> None:
-        for number in sorted(Gcf.figs):
-            if (figure := Gcf.figs[number].canvas.figure).axes:
-                self._add(self.shown, figure, [])
+    def execute(self, folder: Path, stop_at: int | None = None) -> Pass:
+        settings, path = self.settings, Path(self.settings.script)
+        saves = Saves(settings.script, self._cells, stop_at)
+        made = Pass(saves, folder, folders.Signs(folder, self._folders[-1]))
+        if added := self.added:
+            saves.added = lambda save: added(made, save)
+        words = [
+            str(each).lower() if isinstance(each, bool) else str(each) for each in settings.args
+        ]
+        called = os.path.relpath(path, folder) if folder.parts else str(path)
+        try:
+            with self.scope.enter_context(ExitStack()) as stack:
+                stack.enter_context(warnings.catch_warnings())  # it may turn them all off
+                stack.enter_context(datasets.handing(self.sliced and _dataset(self.sliced)))
+                stack.enter_context(_off_screen(saves))
+                made.asked = stack.enter_context(restyle.holding(*_start(settings)))
+                stack.enter_context(replaced(sys, "argv", [called, *words]))
+                stack.enter_context(replaced(sys, "stdin", io.StringIO("\n" * 100)))  # Press Enter
+                stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
+                stack.enter_context(usercode.running(path, lambda: saves.place, folder))
+                if folder != self._folders[-1]:
+                    stack.enter_context(auditing.listening(made.signs.hear))
+                self._body(path.absolute(), made)
+        except FigflowError as error:
+            text = str(error)
+            saves.failure = (
+                text if saves.place in text or not saves.cell else f"{saves.place}: {text}"
+            )
+        return made
 
-    def _add(self, saves: list[_Save], figure: Figure, names: list[str]) -> None:
-        if self.calls == self.stop_at:  # the script caught _Reached
-            raise _Reached
-        self.calls += 1
-        if again := [save for save in saves if save.figure is figure and not save.changed]:
-            again[0].names += names
-        else:
-            saves.append(_Save(figure, names, self.calls))
-        figure.stale_callback = self._changing  # called on a change to any of its artists
-        if self.calls == self.stop_at:
-            raise _Reached
+    def _body(self, path: Path, made: Pass) -> None:
+        saves, searched = made.saves, list(sys.path)
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        os.chdir(made.folder)  # `running` goes back
+        try:
+            if saves.cells is None:
+                usercode.execute(path, module)
+            else:
+                from figflow.scripts import cells
 
-    def _changing(self, figure: object, _: bool) -> None:
-        for save in (*self.saved, *self.shown):
-            save.changed |= save.figure is figure
+                last = max(max(saves.cells_of(p) or [len(saves.cells)]) for p in self.picks)
+                cells.run(module, saves, last, made.notes.append)
+        except Reached:
+            pass
+        except SystemExit as stop:
+            if stop.code not in (0, None):
+                raise
+        except Exception as error:
+            if not saves.explain(error):
+                made.signs.note(error, searched)
+                raise
+        finally:
+            made.signs.settled = Path.cwd() != made.signs.here
+            for file in saves.opened:
+                if file.is_file() and not file.stat().st_size:
+                    file.unlink()
+        if not saves.made:
+            with suppress(Reached):
+                saves.show()
 
 
 def run(
     settings: DrawSettings, sliced: Path | None, watch: AbstractContextManager[None]
 ) -> tuple[Figure, pd.DataFrame]:
     """The script's figure at its size in the paper, and the numbers that it plots."""
-    first = _Saves()
+    figure, asked = held.pop() if held else _alone(settings, sliced, watch)
+    figure.stale_callback = None
+    if settings.shared and tuple(figure.get_size_inches()) == _start(settings):  # it named no size
+        height_in = settings.height_in or default_height(settings.width_in)
+        figure.set_size_inches(settings.width_in, height_in, forward=False)
+    restyle.finish(figure, settings.width_in, settings.height_in, asked)
+    return figure, plotted.table(figure)
+
+
+def _start(settings: DrawSettings) -> tuple[float, float | None]:
+    """The size of a new figure. In a shared run, it must not depend on which figure leads."""
+    if settings.shared:
+        return settings.venue.column_in, default_height(settings.venue.column_in)
+    return settings.width_in, settings.height_in
+
+
+def _alone(
+    settings: DrawSettings, sliced: Path | None, watch: AbstractContextManager[None]
+) -> tuple[Figure, dict[str, Any]]:
+    host = Host(settings, sliced, [settings.pick])
     with watch:
-        try:
-            asked = _execute(settings, sliced, first, folder := Path())
-        except _ElsewhereError:
-            first, folder = _Saves(), Path(settings.script).parent
-            asked = _execute(settings, sliced, first, folder)
-        candidates = first.saved or first.shown
-        chosen = _choose(candidates, settings.script, settings.pick)
+        made = host.run()
+        for note in made.notes:
+            warnings.warn(note, stacklevel=1)
+        chosen = made.saves.chosen(settings.pick)
+        if made.saves.failure:
+            warnings.warn(made.saves.survival(), stacklevel=1)
         # A formatter reads the script's variables as it draws, and a loop may have moved on.
-        moved_on = chosen is not candidates[-1] and restyle.has_callbacks(chosen.figure)
-        if chosen.changed or moved_on:
-            second = _Saves(stop_at=chosen.call)
+        moved_on = chosen is not made.saves.candidates()[-1] or chosen.cells[-1] < made.saves.cell
+        if chosen.changed or (moved_on and restyle.has_callbacks(chosen.figure)):
             with redirect_stdout(io.StringIO()):
-                asked = _execute(settings, sliced, second, folder)
-            again = [save for save in (*second.saved, *second.shown) if save.call == chosen.call]
-            if not again or again[0].changed:
+                made = host.execute(made.folder, chosen.call)
+            again = [save for save in made.saves.made if save.call == chosen.call]
+            if made.saves.failure or not again or again[0].changed:
                 raise FigflowError(
                     f"{settings.script} changes its figure after saving it, and could not be "
                     "run again up to that point. Draw each figure on a new `plt.figure()`."
                 )
             chosen = again[0]
-    chosen.figure.stale_callback = None
-    restyle.finish(chosen.figure, settings.width_in, settings.height_in, asked)
-    return chosen.figure, plotted.table(chosen.figure)
-
-
-def _choose(saves: list[_Save], script: str, pick: str | int | None) -> _Save:
-    if not saves:
-        raise FigflowError(f"{script} drew no figure. It should end with `savefig` or `show`.")
-    choices = listing(f"{n} ({s.names[0]})" if s.names else n for n, s in enumerate(saves, 1))
-    fitting = saves
-    if isinstance(pick, int):
-        fitting = saves[pick - 1 : pick] if pick > 0 else []
-    elif pick is not None:
-        fitting = [save for save in saves if any(_is_called(name, pick) for name in save.names)]
-    if len(fitting) > 1:
-        raise FigflowError(
-            f"{script} makes {len(saves)} figures. Choose one with `pick`, "
-            f"by its number or its file name: {choices}."
-        )
-    if not fitting:
-        names = [name for save in saves for name in save.names]
-        hint = suggest(pick, names) if names and isinstance(pick, str) else f"It makes: {choices}."
-        raise FigflowError(f"pick: {script} makes no figure '{pick}'. {hint}")
-    if not (fitting[0].changed or fitting[0].figure.get_children()[1:]):
-        raise FigflowError(f"{script} saves an empty figure. Call `savefig` before `close`.")
-    return fitting[0]
-
-
-def _is_called(name: str, pick: str) -> bool:
-    path, wanted = PurePath(name), PurePath(pick).parts
-    return any(each.parts[-len(wanted) :] == wanted for each in (path, path.parent / path.stem))
-
-
-def _execute(
-    settings: DrawSettings, sliced: Path | None, saves: _Saves, folder: Path
-) -> dict[str, Any]:
-    """Run the script in a folder. Returns the rcParams that it asked for."""
-    path, module = Path(settings.script), ModuleType("__main__")
-    words = [str(word).lower() if isinstance(word, bool) else str(word) for word in settings.args]
-    with ExitStack() as stack:
-        stack.enter_context(datasets.handing(_dataset(sliced) if sliced else None))
-        stack.enter_context(_off_screen(saves))
-        asked = stack.enter_context(restyle.holding(settings.width_in, settings.height_in))
-        called = path.relative_to(folder) if folder.parts else path
-        stack.enter_context(replaced(sys, "argv", [str(called), *words]))
-        stack.enter_context(replaced(sys, "stdin", io.StringIO("\n" * 100)))  # "Press Enter"
-        stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
-        stack.enter_context(usercode.running(path))
-        sys.modules["__main__"] = module
-        whole, start = path.absolute(), Path.cwd()
-        os.chdir(folder)  # `running` goes back
-        try:
-            usercode.execute(whole, module)
-        except _Reached:
-            pass
-        except SystemExit as stop:
-            if stop.code not in (0, None):
-                raise
-        except Exception as error:
-            if not _misses_saved_file(error, saves):
-                unmoved = not sliced and not folder.parts and Path.cwd() == start
-                if unmoved and _lies_beside(error, whole):
-                    raise _ElsewhereError from None
-                raise
-        finally:
-            for file in saves.opened:
-                if file.is_file() and not file.stat().st_size:
-                    file.unlink()
-        if not saves.saved and not saves.shown:
-            with suppress(_Reached):
-                saves.show()
-    return asked
-
-
-def _lies_beside(error: Exception, script: Path) -> bool:
-    """Whether the file that a script could not open is there, seen from the script's folder."""
-    if not isinstance(error, FileNotFoundError):
-        return False
-    name = error.filename or str(error).removesuffix(" not found.")  # as numpy words it
-    return os.access(script.parent / os.fsdecode(name), os.F_OK)
-
-
-def _misses_saved_file(error: Exception, saves: _Saves) -> bool:
-    """Whether the script failed only in cropping or copying a file that was never written."""
-    subject = getattr(error, "filename" if isinstance(error, OSError) else "cmd", None)
-    return any(name in str(subject or "") for save in saves.saved for name in save.names)
+    return chosen.figure, made.asked
 
 
 def _dataset(sliced: Path) -> datasets.Dataset:
@@ -216,7 +201,7 @@ def _dataset(sliced: Path) -> datasets.Dataset:
 
 
 @contextmanager
-def _off_screen(saves: _Saves) -> Iterator[None]:
+def _off_screen(saves: Saves) -> Iterator[None]:
     """A pyplot with no windows and no files. A notebook gets its own back afterwards."""
     open_pages = PdfPages.__init__
 
@@ -226,8 +211,11 @@ def _off_screen(saves: _Saves) -> Iterator[None]:
 
     def show(*_: Any, block: bool | None = None, **__: Any) -> None:
         saves.show()
-        if block is not False and not saves.saved:
+        if saves.inline if saves.cell else block is not False and not saves.saved:
             Gcf.destroy_all()  # as when a person closes the windows
+
+    def use(backend: str, **_: Any) -> None:
+        saves.inline = "inline" in backend
 
     with ExitStack() as stack:
         rc: Any = mpl.rcParams
@@ -245,8 +233,8 @@ def _off_screen(saves: _Saves) -> Iterator[None]:
             (Figure, "show", restyle.nothing),
             (Figure, "waitforbuttonpress", restyle.nothing),
             (pyplot, "pause", restyle.nothing),
-            (pyplot, "switch_backend", restyle.nothing),
-            (mpl, "use", restyle.nothing),
+            (pyplot, "switch_backend", lambda newbackend: use(newbackend)),
+            (mpl, "use", lambda backend, *_, **__: use(backend)),
         ]:
             stack.enter_context(replaced(owner, name, stand_in))
         yield

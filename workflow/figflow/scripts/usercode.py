@@ -3,22 +3,19 @@
 import importlib
 import os
 import sys
-import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import figstyle
 from figflow.errors import FigflowError, suggest
 from figflow.scripts import auditing
+from figflow.scripts.places import OWN, is_installed
 
 # Libraries such as pyarrow, polars and h5py open these without Python's knowledge.
 _READ_NATIVELY = (".parquet", ".feather", ".arrow", ".h5", ".hdf5", ".nc", ".csv", ".tsv", ".jsonl")
-_OWN = f"{Path(__file__).parents[1]}{os.sep}", f"{Path(figstyle.__file__).parent}{os.sep}"
-_INSTALLED = *_OWN, f"{sysconfig.get_path('stdlib')}{os.sep}"
 _active: list[Path] = []
 
 
@@ -27,30 +24,25 @@ def active() -> Path | None:
     return _active[-1] if _active else None
 
 
-def is_installed(path: str) -> bool:
-    """Whether a file belongs to Python, to an installed library or to figflow."""
-    folder = f"{path}{os.sep}"
-    return folder.startswith(_INSTALLED) or any(
-        f"{os.sep}{name}{os.sep}" in folder for name in ("site-packages", "dist-packages")
-    )
-
-
 @contextmanager
-def running(path: Path) -> Iterator[None]:
+def running(
+    path: Path, place: Callable[[], str] | None = None, folder: Path = Path()
+) -> Iterator[None]:
     """Run a user's file: it can import its neighbours, and a failure shows only its own frames."""
     if not path.is_file():
         raise FigflowError(f"{path}: no such file")
-    here = Path.cwd()
+    here, place = Path.cwd(), place or path.__str__
+    near = list(dict.fromkeys([path.resolve().parent, folder.resolve(), here]))
     _active.append(path)
     try:
-        with chdir(here), _fresh_imports([path.resolve().parent, here]), _sparing(here / "data"):
+        with chdir(here), _fresh_imports(near), _sparing(here / "data"):
             yield
     except FigflowError:
         raise
     except SystemExit as stop:
-        raise FigflowError(f"{path} failed: it called sys.exit({stop.code!r})") from None
+        raise FigflowError(f"{place()} failed: it called sys.exit({stop.code!r})") from None
     except Exception as error:
-        raise FigflowError(f"{path} failed:\n{_traceback(error, here)}") from None
+        raise FigflowError(f"{place()} failed:\n{_traceback(error, here)}") from None
     finally:
         _active.pop()
 
@@ -59,10 +51,15 @@ def execute(path: Path, module: ModuleType) -> None:
     """Run a file as the body of a module. Call it inside `running`."""
     module.__file__ = str(path.absolute())
     code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
-    for text in _strings(code):
+    announce_named([code])
+    exec(code, vars(module))
+
+
+def announce_named(constants: Iterable[Any]) -> None:
+    """Count the data files that code names as read."""
+    for text in _strings(tuple(constants)):
         if text.endswith(_READ_NATIVELY) and text.isprintable() and _exists(text):
             auditing.announce(text)
-    exec(code, vars(module))
 
 
 def call(reference: str, *arguments: Any) -> Any:
@@ -95,7 +92,7 @@ def _traceback(error: Exception, here: Path) -> str:
     report = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = report
     while link:
-        frames = [frame for frame in link.stack if not frame.filename.startswith(_OWN)]
+        frames = [frame for frame in link.stack if not frame.filename.startswith(OWN)]
         first = next((n for n, f in enumerate(frames) if not is_installed(f.filename)), len(frames))
         link.stack[:] = frames[first:]
         link = link.__cause__ or link.__context__
@@ -155,7 +152,7 @@ def _sparing(data: Path) -> Iterator[None]:
             )
 
     try:
-        with auditing.including_arrow(), auditing.listening(check):
+        with auditing.including_arrow(), auditing.including_stat(), auditing.listening(check):
             yield
     finally:
         for folder in reversed(made):

@@ -3,19 +3,22 @@
 import importlib.util
 import json
 import os
+import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from figflow.plan.digests import BUILD, of_file
-from figflow.plan.jobs import listed
+from figflow.files import notebooks
+from figflow.plan.digests import BUILD, of_input
+from figflow.plan.reads import CACHES, listed, probed
 from figflow.scripts import auditing
-from figflow.scripts.usercode import is_installed
+from figflow.scripts.places import SYSTEM, is_installed
 
-_SYSTEM = ("/dev/fd", "/dev/stdin", "/proc", "/sys", "/etc", "/usr/lib", "/usr/share")
+_ASKED = {"kind": 2, "size": 3, "time": 4}  # how many of a probe's facts each depends on
+_PACKED_BYTES = 10**8  # a larger file that is only measured is not worth a digest
 
 
 class Watch:
@@ -25,23 +28,33 @@ class Watch:
         self.read: dict[str, str | None] = {}
         """Each file's digest. None is for one that was looked for and is absent."""
         self.listed: dict[str, list[str]] = {}
+        self.probed: dict[str, dict[str, Any]] = {}
+        self.seen: dict[str, Any] = {
+            "read": self.read,
+            "listed": self.listed,
+            "probed": self.probed,
+        }
         self._outputs = list(outputs)
         self._written: set[str] = set()
 
+    def add(self, seen: dict[str, Any]) -> None:
+        """What another process found. Of two findings, the earlier one counts."""
+        for part, found in seen.items():
+            self.seen[part].update(found | self.seen[part])
+
     def __enter__(self) -> None:
         self._here, self._pid = Path.cwd(), os.getpid()
-        folders = [Path(folder) for folder in _SYSTEM]
+        folders = [Path(folder) for folder in SYSTEM]
         if matplotlib := sys.modules.get("matplotlib"):
             folders += map(Path, (matplotlib.get_cachedir(), matplotlib.get_configdir()))
         folders = [folder for folder in folders if not self._here.is_relative_to(folder)]
-        folders += [self._here / name for name in (BUILD, ".snakemake", *map(str, self._outputs))]
+        folders += [self._here / BUILD / name for name in CACHES]
+        folders += [self._here / name for name in (".snakemake", *self._outputs)]
         self._ignored = tuple(f"{folder}{os.sep}" for folder in folders)
         for output in self._outputs:  # or a listing of the paper's folder would change after it
             output.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             self._from_forks = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
-            for name in ("stat", "lstat"):
-                stack.enter_context(auditing.replaced(os, name, _telling(getattr(os, name))))
             stack.enter_context(auditing.listening(self._record))
             self._stack = stack.pop_all()
 
@@ -53,8 +66,9 @@ class Watch:
             self._record(*json.loads(line))
         # What the code itself wrote must not count as a change at the next build.
         for path in self._written:
+            self.probed.pop(path, None)
             if self.read.pop(path, None):
-                self.read[path] = of_file(self._here / path)
+                self.read[path] = of_input(self._here / path)
             folder, name = os.path.split(path)
             if (folder := folder or ".") in self.listed:
                 own = {name} & set(listed(str(self._here / folder)))
@@ -66,7 +80,7 @@ class Watch:
         return os.path.relpath(full, self._here) if Path(full).is_relative_to(self._here) else full
 
     def _record(self, verb: str, full: str) -> None:
-        if is_installed(full) or f"{full}{os.sep}".startswith(self._ignored):
+        if verb == "glob" or is_installed(full) or f"{full}{os.sep}".startswith(self._ignored):
             return
         if os.getpid() != self._pid:  # a worker of multiprocessing.Pool
             self._from_forks.write(json.dumps([verb, full]).encode() + b"\n")
@@ -79,23 +93,23 @@ class Watch:
             self._written.add(path)
         elif verb == "list":
             self.listed.setdefault(path, listed(full))
+        elif verb in _ASKED:
+            self._probe(verb, full, path)
         elif path not in self.read and path not in self._written:
             if os.path.isfile(full):  # noqa: PTH113 (Path's raises on a name that is too long)
-                self.read[path] = of_file(full)
+                self.read[path] = of_input(full)
+                if path.endswith(notebooks.SUFFIX):  # its digest leaves out its outputs
+                    self._probe("time", full, path)
             elif not os.path.exists(full):  # noqa: PTH110
                 # It may turn up as a file or as a folder.
                 self.read[path], self.listed[path] = None, []
 
-
-def _telling(stat: Callable[..., Any]) -> Callable[..., Any]:
-    """`exists` and `glob` raise no event, yet a result that arrives later must be noticed."""
-
-    def telling(path: Any, **options: Any) -> Any:
-        try:
-            return stat(path, **options)
-        except FileNotFoundError:
-            if options.get("dir_fd") is None:
-                auditing.announce(path)
-            raise
-
-    return telling
+    def _probe(self, verb: str, full: str, path: str) -> None:
+        if self._here.is_relative_to(full) or path == BUILD:
+            return
+        facts = probed(full)
+        plain = facts.get("kind") == stat.S_IFREG  # a folder's size and time change as we build
+        asked = dict(list(facts.items())[: _ASKED[verb if plain else "kind"]])
+        self.probed[path] = asked | self.probed.get(path, {})
+        if plain and verb == "size" and facts["size"] < _PACKED_BYTES:
+            self._record("read", full)  # so that the artifact holds it

@@ -136,16 +136,19 @@ class Figure(Page):
 
 
 class Script(Page, Selecting):
-    """A figure drawn by an ordinary matplotlib script."""
+    """A figure drawn by an ordinary matplotlib script or notebook."""
 
     script: str
-    """The script's path. It runs in the paper's folder, or in its own if it needs files there."""
+    """The path of a script, or of a Jupyter notebook."""
+    cwd: str | None = None
+    """The folder that it runs in. The default is the paper's for a script and its own for a
+    notebook, or the other of the two if it finds its files only there."""
     inputs: Texts = Field(default=[])
     """Files or globs that it reads."""
     args: list[Scalar] = Field(default=[])
     """Its command-line arguments."""
     pick: str | int | None = None
-    """Which of several saved figures to keep: its file name, or its number from 1."""
+    """Which of several figures to keep: its file name, its number from 1, or `cell 7`."""
     looks: Literal["paper", "own"] = "paper"
     """`own` keeps the script's colours and labels, even where `series` has an entry for them."""
     data: str | None = None

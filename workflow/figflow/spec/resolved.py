@@ -82,6 +82,9 @@ class DrawSettings(Struct):
     args: list[Any] = field(default_factory=list)
     pick: str | int | None = None
     looks: str = "paper"
+    cwd: str | None = None
+    shared: str | None = None
+    """Names the run of the script, if other figures pick from it too."""
 
 
 class ResolvedSource(Struct):

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import figstyle
 from figflow import kinds
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, setting
 from figflow.files import atomic
 from figflow.page import composing, legend
+from figflow.plan import scripts
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
 from figflow.stages.task import Task, say
@@ -109,10 +110,39 @@ def save(figure: Figure, settings: DrawSettings, path: Path) -> tuple[float, flo
 
 
 def run(task: Task) -> None:
+    settings = task.settings(DrawSettings)
+    try:
+        if settings.shared:
+            from figflow.stages import siblings
+
+            siblings.run(task, _draw, styled)
+        else:
+            _draw(task)
+    finally:
+        _require_order(task)
+
+
+def _require_order(task: Task) -> None:
+    """A script may read another figure's CSV by a name that the plan could not foresee."""
+    output, needed = str(task.outputs[1].parent), {folder.name for folder in task.needs}
+    stems = {Path(path).stem for path in task.watch.read} - needed - {task.name}
+    if read := scripts.figures_in(task.watch.read, output, stems):
+        from figflow.plan.graph import Plan
+
+        plan = Plan()
+        for job in (plan.figures[name] for name in read if name in plan.figures):
+            if job.reasons or plan.digests.file(job.outputs[1]) not in task.watch.read.values():
+                raise FigflowError(
+                    f"it reads {job.outputs[1]}, which has yet to be built. To have that built "
+                    f"first, add {setting('inputs', job.outputs[1])}."
+                )
+
+
+def _draw(task: Task) -> None:
     settings, (pdf, csv) = task.settings(DrawSettings), task.outputs
     with styled(settings), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        figure, table = make(settings, next(iter(task.needs), None), task.lookup, task.watch)
+        figure, table = make(settings, task.sliced, task.lookup, task.watch)
         size = save(figure, settings, pdf)
         findings = [asdict(found) for found in check_figure(figure)]
     doubts = dict.fromkeys(w.message.args[0] for w in caught if isinstance(w.message, DoubtWarning))

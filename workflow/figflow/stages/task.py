@@ -17,7 +17,7 @@ import msgspec
 
 from figflow.errors import FigflowError, Mistake
 from figflow.files import atomic
-from figflow.plan.digests import PAPER, of_file, signature
+from figflow.plan.digests import PAPER, of_file, of_input, signature
 from figflow.plan.jobs import RECEIPT, UNFINISHED
 from figflow.scripts.watch import Watch
 
@@ -36,10 +36,12 @@ class Task:
         self.code: dict[str, str] = stamp["basis"]["code"]
         self.folder = Path(stamp["folder"])
         self.needs = [Path(folder) for folder in stamp["basis"]["needs"]]
+        self.sliced = next((each for each in self.needs if each.parent.name == "slice"), None)
+        self.identity = [stamp["key"], stamp["lookups"]]
         self.outputs = [Path(path) for path in stamp["basis"]["outputs"]]
         self.watch = Watch(self.outputs)
         """Run users' code inside `with task.watch:`, and what it reads becomes a dependency."""
-        self._asked: dict[str, Any] = {}
+        self.asked: dict[str, Any] = {}
 
     def settings(self, record: type[Record]) -> Record:
         return msgspec.convert(self.written, record)
@@ -50,18 +52,18 @@ class Task:
     def moved(self, files: Iterable[str]) -> list[str]:
         """Those that have changed since the job was planned."""
         touched = [path for path in files if signature(path) != self._stamp["signatures"][path]]
-        return [path for path in touched if [of_file(path)] != self.digests([path])]
+        return [path for path in touched if [of_input(path)] != self.digests([path])]
 
     def lookup(self, name: str) -> Any:
-        self._asked[name] = self._stamp["lookups"].get(name)
-        return self._asked[name]
+        self.asked[name] = self._stamp["lookups"].get(name)
+        return self.asked[name]
 
     def near_misses(self) -> list[tuple[str, str]]:
         """Each name that was looked up in vain, with an unused entry that is spelt nearly so."""
-        unused = {name.lower(): name for name in self._stamp["lookups"] if name not in self._asked}
+        unused = {name.lower(): name for name in self._stamp["lookups"] if name not in self.asked}
         return [
             (name, unused[near])
-            for name, entry in self._asked.items()
+            for name, entry in self.asked.items()
             if entry is None and "=" not in name
             for near in unused
             if sorted(filter(str.isalnum, near)) == sorted(filter(str.isalnum, name.lower()))
@@ -96,9 +98,8 @@ class Task:
             "basis": stamp["basis"],
             "token": os.urandom(8).hex(),
             "tokens": [receipt.get("token") for receipt in receipts],
-            "lookups": self._asked,
-            "read": self.watch.read,
-            "listed": self.watch.listed,
+            "lookups": self.asked,
+            **self.watch.seen,
             "outputs": {str(path): of_file(path) for path in self.outputs},
             "sizes": {str(path.relative_to(self.folder)): path.stat().st_size for path in made},
             "seconds": round(time.perf_counter() - started, 3),

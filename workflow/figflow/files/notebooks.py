@@ -1,0 +1,34 @@
+"""The code of a Jupyter notebook, without its outputs and its prose."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from figflow.errors import FigflowError
+
+SUFFIX = ".ipynb"
+
+
+@dataclass
+class Cell:
+    source: str
+    tags: list[str]
+
+
+def cells(path: Path | str) -> list[Cell]:
+    """The cells that hold code. They count from 1, as Jupyter's prompts do after Run All."""
+    import nbformat
+
+    try:
+        book = nbformat.convert(nbformat.reader.reads(Path(path).read_text("utf-8-sig")), 4)
+        language = str(book.metadata.get("kernelspec", {}).get("language", "python"))
+        code = [cell for cell in book.cells if cell.cell_type == "code" and cell.source.strip()]
+        found = [Cell(cell.source, list(map(str, cell.metadata.get("tags", ())))) for cell in code]
+    except OSError:
+        raise
+    except Exception as error:  # nbformat has no one class for a file of the wrong shape
+        raise FigflowError(
+            f"{path}: is not a notebook that Jupyter can open: {error.__cause__ or error}"
+        ) from None
+    if not language.lower().startswith("python"):
+        raise FigflowError(f"{path}: is written in {language}, and figflow runs only Python")
+    return found

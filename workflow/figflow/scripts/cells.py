@@ -1,0 +1,131 @@
+"""Run a notebook's cells in IPython, as Jupyter's Run All does."""
+
+import ast
+import atexit
+import builtins
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
+
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.interactiveshell import InteractiveShell
+from matplotlib._pylab_helpers import Gcf
+from matplotlib.figure import Figure
+from traitlets.config import Config
+
+from figflow.scripts import usercode
+from figflow.scripts.saves import Reached, Saves
+
+_INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
+_INSTALLING = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|uv|apt(-get)?)\b.*\b(un)?install\b")
+_INTERACTIVE = ("debug", "pdb", "edit", "load", "gui")
+_UNTRACKED = "runs another program. List the files that it reads in `inputs`"
+
+
+def run(module: ModuleType, saves: Saves, last: int, note: Callable[[str], None]) -> None:
+    """Run the cells up to `last`. Call it inside `usercode.running`."""
+    assert saves.cells is not None
+    with _shell(module, saves, lambda text: note(f"{saves.place}: {text}")) as shell:
+        for saves.cell, cell in enumerate(saves.cells[:last], 1):
+            if "skip-execution" in cell.tags:
+                continue
+            done = shell.run_cell(cell.source, store_history=True)
+            error = done.error_before_exec or done.error_in_exec
+            if isinstance(error, Reached | KeyboardInterrupt):
+                raise error
+            ended = isinstance(error, SystemExit) and error.code in (0, None)
+            if error and not ended and "raises-exception" not in cell.tags:
+                if not saves.explain(error):
+                    raise error
+                note(f"{saves.place}: ends early, as a build writes no file for `savefig`")
+            saves.show()
+            if saves.inline:
+                Gcf.destroy_all()
+            if ended:
+                return
+
+
+@contextmanager
+def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Iterator[Any]:
+    def passed_over(text: str) -> None:
+        note(f"passed over `{text.strip()}`")
+
+    class Compiler(CachingCompiler):
+        def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+            return saves.place
+
+        def ast_parse(self, source: str, *arguments: Any, **options: Any) -> Any:
+            tree = super().ast_parse(source, *arguments, **options)
+            usercode.announce_named(getattr(node, "value", None) for node in ast.walk(tree))
+            return tree
+
+    class Shell(InteractiveShell):
+        def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+            if "autoreload" in (magic_name, line.strip()) or magic_name == "aimport":
+                return None  # every build imports anew
+            known = magic_name not in (*_INSTALLERS, *_INTERACTIVE)
+            if not known or not (self.find_line_magic(magic_name) or self._is_lazy(magic_name)):
+                return passed_over(f"%{magic_name} {line}")
+            try:
+                return super().run_line_magic(magic_name, line, _stack_depth + 1)
+            except ModuleNotFoundError:
+                if not magic_name.endswith("load_ext"):
+                    raise
+                return passed_over(f"%{magic_name} {line}")
+
+        def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+            magic = self.find_cell_magic(magic_name)
+            program = "script" in getattr(magic, "__module__", "")
+            if not (magic or self._is_lazy(magic_name)) or (program and _INSTALLING.search(cell)):
+                return passed_over(f"%%{magic_name}")
+            if program:
+                note(f"`%%{magic_name}` {_UNTRACKED}")
+            return super().run_cell_magic(magic_name, line, cell)
+
+        def _is_lazy(self, name: str) -> bool:
+            return name in self.magics_manager.lazy_magics
+
+        def _allows(self, command: str) -> bool:
+            if _INSTALLING.search(command):
+                passed_over(f"!{command}")
+                return False
+            note(f"`!{command.strip()}` {_UNTRACKED}")
+            return True
+
+        def system(self, cmd: str) -> None:
+            if self._allows(cmd):
+                self.system_raw(self.var_expand(cmd, depth=1).replace("{", "{{").replace("}", "}}"))
+
+        def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+            return super().getoutput(cmd, split, depth + 1) if self._allows(cmd) else []
+
+        def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+            saves.inline = gui in (None, "auto", "inline")
+            return None, "agg"
+
+        def _nothing(self, *_: Any, **__: Any) -> None:
+            """Errors are reported once, by the build. The process is not IPython's to set up."""
+
+        showtraceback = showsyntaxerror = showindentationerror = enable_gui = _nothing
+        init_virtualenv = _nothing
+
+    def shown(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        if isinstance(value, Figure):
+            saves.show(value)
+        return {}, {}
+
+    config = Config({"HistoryManager": {"enabled": False}})
+    with ExitStack() as stack:
+        # A notebook that calls figflow.figure() gets its own shell back.
+        stack.enter_context(patch.dict(vars(builtins)))
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="figflow-"))
+        shell = Shell(config=config, user_module=module, ipython_dir=home, compiler_class=Compiler)
+        atexit.unregister(shell.atexit_operations)
+        stack.enter_context(patch.object(InteractiveShell, "_instance", shell))
+        shell.display_formatter.format = shown
+        shell.displayhook.write_output_prompt = shell._nothing
+        yield shell

@@ -1,0 +1,102 @@
+"""Figures that pick from one run of a script.
+
+The first job to start runs the script, and draws every such figure that is out of date into
+build/shared/. Each job then takes its own from there, so each has its own receipt and its own errors.
+"""
+
+import io
+import shutil
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, redirect_stderr
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError
+from figflow.files import atomic, locks
+from figflow.plan import reads
+from figflow.plan.digests import Digests
+from figflow.plan.scripts import MEMBERS, SHARED
+from figflow.scripts.snapshots import Snapshots
+from figflow.scripts.watch import Watch
+from figflow.spec.resolved import DrawSettings
+from figflow.stages.task import Task, say
+
+Draw = Callable[[Task], None]
+Styled = Callable[[DrawSettings], AbstractContextManager[Any]]
+_RAN, _DRAWN = "ran.json", "drawn.json"
+
+
+def run(task: Task, draw: Draw, styled: Styled) -> None:
+    group = SHARED / str(task.settings(DrawSettings).shared)
+    members = atomic.read_cached(group / MEMBERS)
+    if not members or sys.platform != "linux":  # elsewhere, fork is unsafe
+        return draw(task)
+    staged = group / "figures" / task.name
+    with ExitStack() as stack:
+        locks.lock(group / "lock", stack, wait=True)
+        stack.callback(shutil.rmtree, staged, ignore_errors=True)
+        ran = atomic.read_cached(staged / _RAN)
+        if not ran or ran["stamp"] != task.identity or reads.changes(ran["seen"], Digests()):
+            tasks = {Task(path): due for path, due in members.items()}
+            forced = not any(due and each.name == task.name for each, due in tasks.items())
+            others = [each for each, due in tasks.items() if due or forced]
+            _lead({each.name: each for each in (*others, task)}, task, staged.parent, draw, styled)
+            ran = atomic.read_cached(staged / _RAN)
+        task.watch.add(ran["seen"])
+        if ran["error"]:
+            raise FigflowError(ran["error"])
+        if drawn := atomic.read_cached(staged / _DRAWN):
+            if ran["note"]:
+                say(f"note: figures.{task.name}: {ran['note']}")
+            return _adopt(task, staged, drawn)
+    return draw(task)
+
+
+def _lead(tasks: dict[str, Task], own: Task, folder: Path, draw: Draw, styled: Styled) -> None:
+    settings = {name: task.settings(DrawSettings) for name, task in tasks.items()}
+    watch = Watch(path for task in tasks.values() for path in task.outputs)
+    with Snapshots(settings, lambda name: _stage(tasks[name], folder / name, draw)) as snapshots:
+        with styled(settings[own.name]), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            made = snapshots.run(own.sliced, watch)
+        for note in dict.fromkeys([*made.notes, *(str(each.message) for each in caught)]):
+            say(f"note: figures.{own.name}: {note}")
+        for name, task in tasks.items():
+            shutil.rmtree(folder / name, ignore_errors=True)
+            ran = {"stamp": task.identity, "seen": watch.seen, "error": None, "note": None}
+            try:
+                snapshots.draw(name, made.saves)
+                ran["note"] = made.saves.failure and made.saves.survival()
+            except FigflowError as error:
+                ran["error"] = str(error)
+            atomic.write_json(folder / name / _RAN, ran)
+
+
+def _stage(task: Task, staged: Path, draw: Draw) -> None:
+    """In a snapshot. After any fault but bad input, the figure's own job runs the script again."""
+    outputs, error = task.outputs, None
+    task.folder, task.outputs = staged / "folder", [staged / f"out{p.suffix}" for p in outputs]
+    task.folder.mkdir(parents=True)
+    with redirect_stderr(io.StringIO()) as stream:
+        try:
+            draw(task)
+        except FigflowError as failure:
+            error = str(failure)
+    said = stream.getvalue().replace(str(task.outputs[0]), str(outputs[0]))
+    drawn = {"said": said, "error": error, "seen": task.watch.seen, "asked": list(task.asked)}
+    atomic.write_json(staged / _DRAWN, drawn)
+
+
+def _adopt(task: Task, staged: Path, drawn: dict[str, Any]) -> None:
+    task.watch.add(drawn["seen"])
+    if drawn["error"]:
+        raise FigflowError(drawn["error"])
+    for name in drawn["asked"]:
+        task.lookup(name)
+    shutil.copytree(staged / "folder", task.folder, dirs_exist_ok=True)
+    for path in task.outputs:
+        with atomic.replacing(path) as partial:
+            shutil.copyfile(staged / f"out{path.suffix}", partial)
+    say(drawn["said"].rstrip())
