@@ -168,7 +168,9 @@ def test_mistakes_are_named(tmp_path, cells, keys, message):
 
 def test_other_files_called_ipynb(tmp_path):
     paper = picking(tmp_path, mine="")
-    in_r = v4.new_notebook(metadata={"kernelspec": {"language": "R"}})
+    in_r = v4.new_notebook(
+        metadata={"kernelspec": {"language": "R", "name": "ir", "display_name": "R"}}
+    )
     for text, message in [
         ("<<<<<<< HEAD", "not a notebook"),
         ("[]", "not a notebook"),

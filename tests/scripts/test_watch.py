@@ -1,12 +1,14 @@
 """What users' code reads is a dependency, listed or not; nothing else is."""
 
 import json
+import os
 import shutil
 import textwrap
 
 import pandas as pd
 import pytest
 
+from figflow import FigflowError
 from papers import Paper
 
 
@@ -134,3 +136,96 @@ def test_a_tweak_and_a_reader_are_followed_too(tmp_path):
     paper.write("code/units.py", "FACTOR = 5")
     assert paper.csv("mine")["value"].max() == 10
     assert paper.build() == []
+
+
+def test_a_link_that_moves_a_size_a_time_and_a_file_in_build(tmp_path):
+    body = """
+        import json
+        values = [
+            int((pathlib.Path("latest").resolve() / "n.txt").read_text()),
+            os.path.getsize("model.bin"),
+            int(open("build/bench.csv").read()),
+            len(glob.glob("build/*.csv")),
+            int(os.path.exists("flag")),
+            int(open(max(["runs/a/n.txt", "runs/b/n.txt"], key=os.path.getmtime)).read()),
+            sum(entry.stat().st_size for entry in os.scandir("shards")),
+        ]
+    """
+    paper = scripted(tmp_path, body)
+    files = {"runs/a/n.txt": "1", "runs/b/n.txt": "2", "model.bin": "xxx", "build/bench.csv": "4"}
+    for name, text in (files | {"flag": "", "shards/0": "x"}).items():
+        paper.write(name, text)
+    os.utime(paper / "runs/a/n.txt", (1, 1))
+    (link := paper / "latest").symlink_to("runs/a")
+    expected = [1, 3, 4, 1, 1, 2, 1]
+    assert plotted(paper) == expected
+    (paper / "flag").touch()
+    (paper / "model.bin").touch()
+    assert paper.build() == []
+    changes = [
+        (lambda: (link.unlink(), link.symlink_to("runs/b")), 2),
+        (lambda: paper.write("model.bin", "xxxxx"), 5),
+        (lambda: paper.write("build/bench.csv", "6"), 6),
+        (lambda: paper.write("build/more.csv", ""), 2),
+        ((paper / "flag").unlink, 0),
+        (lambda: os.utime(paper / "runs/b/n.txt", (0, 0)), 1),
+        (lambda: paper.write("shards/0", "xx"), 2),
+    ]
+    for place, (change, value) in enumerate(changes):
+        change()
+        expected[place] = value
+        assert plotted(paper) == expected
+
+
+CHAINED = """
+datasets:
+  runs: runs.csv
+figures:
+  mine: {script: scripts/plot.py}
+  base: {kind: line, data: runs, x: step, y: loss}
+  runs: {kind: cdf, data: runs, x: loss}
+"""
+
+
+def chained(folder, path):
+    body = f"import pandas\nvalues = pandas.read_csv({path})['y'] * 10\npandas.read_csv('runs.csv')"
+    paper = scripted(folder, body)
+    paper.write("paper.yaml", CHAINED)
+    paper.write("runs.csv", "step,loss\n1,3\n2,2\n")
+    return paper
+
+
+def test_a_script_is_built_after_the_figure_whose_csv_it_reads(tmp_path):
+    paper = chained(tmp_path, "'figures/base.csv'")
+    for last in (2, 1):
+        paper.write("runs.csv", f"step,loss\n1,3\n2,{last}\n")
+        assert "2 drawn" in paper.snakemake("mine")
+        assert pd.read_csv(paper / "figures/mine.csv")["y"].tolist() == [30, last * 10]
+        assert paper.plan().figures["mine"].reasons == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "os.path.join('figures', 'base.csv')",
+        "pathlib.Path(__file__).parent / '../figures/base.csv'",
+        "[f'figures/{name}.csv' for name in ['base']][0]",
+        "glob.glob('figures/b*.csv')[0]",
+    ],
+)
+def test_the_ways_to_name_a_figures_csv(tmp_path, path):
+    assert "base" in [job.name for job in chained(tmp_path, path).plan().figures["mine"].needs]
+
+
+def test_a_csv_under_a_name_that_no_one_could_foresee_is_never_read_stale(tmp_path):
+    paper = chained(tmp_path, "'vsc.esab/serugif'[::-1]")
+    with pytest.raises(FigflowError, match="add `inputs: figures/base.csv`"):
+        paper.build("mine")
+    paper.build("base")
+    paper.build("mine")
+    paper.edit("runs.csv", "2,2", "2,1")
+    assert plotted(paper) == [30, 10]
+    shutil.rmtree(paper / "build")
+    shutil.rmtree(paper / "figures")
+    paper.edit("paper.yaml", "plot.py", "plot.py, inputs: figures/base.csv")
+    assert plotted(paper) == [30, 10]

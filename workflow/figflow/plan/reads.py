@@ -9,8 +9,8 @@ from figflow.plan.digests import BUILD, Digests
 # What figflow keeps in build/. Other things there, such as a compiled benchmark's, are the user's.
 CACHES = (
     *("ingest", "model", "align", "query", "slice", "draw", "numbers", "table", "shared"),
-    *("check", "gallery", "paper", "artifact", "latex", "trials", "output"),
-    *("stamps", "stale", "logs", "digests.json", "settings.json"),
+    *("gather", "ready", "check", "gallery", "paper", "artifact", "latex", "trials", "output"),
+    *("stamps", "stale", "logs", "digests.json", "made.json"),
 )
 
 

@@ -63,9 +63,7 @@ def sources(paper: ResolvedPaper, digests: Digests) -> dict[str, list[str]]:
             continue
         names = [other for other, each in paper.figures.items() if each.draw.script != own.script]
         words = " ".join(f"'{word}'" for word in own.args)
-        key = of_value(
-            [digests.file(own.script), digests.file(__file__), words, paper.output, names]
-        )
+        key = of_value([*map(digests.file, (own.script, __file__)), words, paper.output, names])
         named = partial(_named, own.script, words, Path(paper.output).resolve().name, names)
         read = (atomic.read_cached(f"{BUILD}/draw/{name}/{RECEIPT}") or {}).get("read", ())
         wanted = digests.derived(f"sources of {name}", key, named)

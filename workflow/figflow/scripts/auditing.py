@@ -106,14 +106,12 @@ def _wanted(caller: FrameType) -> str:
     """Which part of a `stat` its caller may use. A library's own checks count for the least."""
     while caller.f_back and caller.f_code.co_name in ("stat", "lstat"):  # those of Path
         caller = caller.f_back
-    names = {caller.f_code.co_name, *caller.f_code.co_names}
-    if caller.f_globals.get("__name__") != "genericpath" and is_installed(
-        caller.f_code.co_filename
-    ):
+    code, module = caller.f_code, caller.f_globals.get("__name__")
+    if module != "genericpath" and is_installed(code.co_filename):  # that has `getsize`
         return "kind"
-    if names & {"st_mtime", "st_mtime_ns", "st_ctime", "st_ctime_ns"}:
+    if any(name.startswith(("st_mtime", "st_ctime")) for name in code.co_names):
         return "time"
-    return "size" if "st_size" in names or caller.f_code.co_filename[0] != "<" else "kind"
+    return "size" if "st_size" in code.co_names or module != "genericpath" else "kind"
 
 
 def _told(function: Callable[..., Any], event: str, place: int) -> Callable[..., Any]:

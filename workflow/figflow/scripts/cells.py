@@ -30,7 +30,8 @@ def run(module: ModuleType, saves: Saves, last: int, note: Callable[[str], None]
     """Run the cells up to `last`. Call it inside `usercode.running`."""
     assert saves.cells is not None
     with _shell(module, saves, lambda text: note(f"{saves.place}: {text}")) as shell:
-        for saves.cell, cell in enumerate(saves.cells[:last], 1):
+        for number, cell in enumerate(saves.cells[:last], 1):
+            saves.cell = number
             if "skip-execution" in cell.tags:
                 continue
             done = shell.run_cell(cell.source, store_history=True)

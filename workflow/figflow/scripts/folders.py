@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -80,9 +81,7 @@ class Signs:
         return self._blind and not self._found
 
     def _is_data(self, full: str, path: str) -> bool:
-        hidden = any(
-            part == BUILD or (part.strip(".") and part[0] == ".") for part in Path(path).parts
-        )
+        hidden = re.search(rf"(^|/)(\.\w|{BUILD}/(ingest|align|query|slice)/)", path)
         system = path.startswith("..") and full.startswith(SYSTEM)
         return not (hidden or system or path.endswith((".py", ".pyc")))
 

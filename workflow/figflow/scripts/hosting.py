@@ -92,9 +92,7 @@ class Host:
         made = Pass(saves, folder, folders.Signs(folder, self._folders[-1]))
         if added := self.added:
             saves.added = lambda save: added(made, save)
-        words = [
-            str(each).lower() if isinstance(each, bool) else str(each) for each in settings.args
-        ]
+        words = [str(arg).lower() if isinstance(arg, bool) else str(arg) for arg in settings.args]
         called = os.path.relpath(path, folder) if folder.parts else str(path)
         try:
             with self.scope.enter_context(ExitStack()) as stack:
@@ -110,10 +108,8 @@ class Host:
                     stack.enter_context(auditing.listening(made.signs.hear))
                 self._body(path.absolute(), made)
         except FigflowError as error:
-            text = str(error)
-            saves.failure = (
-                text if saves.place in text or not saves.cell else f"{saves.place}: {text}"
-            )
+            named = saves.place in str(error) or not saves.cell
+            saves.failure = str(error) if named else f"{saves.place}: {error}"
         return made
 
     def _body(self, path: Path, made: Pass) -> None:

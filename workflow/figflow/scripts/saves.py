@@ -157,9 +157,7 @@ class Saves:
         if len(fitting) > 1:
             ways = "its number or its file name"
             if self.cells is not None:
-                ways = (
-                    f"its number, its file name, `cell {fitting[0].cells[0]}` or `cell N figure 2`"
-                )
+                ways = "its number, its file name, `cell N` or `cell N figure K`"
             raise FigflowError(
                 f"{script} makes {len(fitting)} figures{f' that fit {pick!r}' if pick else ''}. "
                 f"Choose one with `pick`, by {ways}: {choices}."

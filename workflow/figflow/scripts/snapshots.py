@@ -65,9 +65,7 @@ class Snapshots(ExitStack):
 
     def _fork(self, name: str, made: hosting.Pass, save: Save) -> _Snapshot:
         reading, writing = os.pipe()
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # the copy has no use for a library's threads
+        with warnings.catch_warnings(action="ignore"):  # the copy needs no library's threads
             pid = os.fork()
         if pid:
             os.close(reading)

@@ -29,11 +29,8 @@ class Watch:
         """Each file's digest. None is for one that was looked for and is absent."""
         self.listed: dict[str, list[str]] = {}
         self.probed: dict[str, dict[str, Any]] = {}
-        self.seen: dict[str, Any] = {
-            "read": self.read,
-            "listed": self.listed,
-            "probed": self.probed,
-        }
+        self.seen: dict[str, Any]
+        self.seen = {"read": self.read, "listed": self.listed, "probed": self.probed}
         self._outputs = list(outputs)
         self._written: set[str] = set()
 
@@ -62,6 +59,8 @@ class Watch:
         self._from_forks.seek(0)
         later = self._from_forks.read().splitlines()
         self._stack.close()
+        if os.getpid() != self._pid:
+            return
         for line in dict.fromkeys(later):
             self._record(*json.loads(line))
         # What the code itself wrote must not count as a change at the next build.

@@ -1,7 +1,7 @@
 """Figures that pick from one run of a script.
 
 The first job to start runs the script, and draws every such figure that is out of date into
-build/shared/. Each job then takes its own from there, so each has its own receipt and its own errors.
+build/shared/. Each job then takes its own from there, and has its own receipt and errors.
 """
 
 import io

@@ -1,0 +1,49 @@
+"""Which folder a script runs in."""
+
+import pytest
+
+from papers import Paper
+
+HEAD = "import glob, os, pathlib, sys\nimport matplotlib.pyplot as plt\n"
+READ = "plt.plot([int(open(name).read()) for name in names])"
+
+
+def scripted(folder, body, keys="", **files):
+    paper = Paper(folder, f"figures:\n  mine: {{script: exp/plots/plot.py, {keys}}}\n")
+    paper.write("exp/plots/plot.py", HEAD + body)
+    for name, text in {"exp/plots/n.txt": "1", "exp/out/n.txt": "2", **files}.items():
+        paper.write(name, text)
+    return paper
+
+
+@pytest.mark.parametrize(
+    ("body", "value"),
+    [
+        (f"names = ['../out/n.txt']\n{READ}", 2),
+        (f"names = glob.glob('*.txt')\n{READ}", 1),
+        (f"names = pathlib.Path('../out').glob('*')\n{READ}", 2),
+        (f"names = filter(os.path.exists, ['n.txt'])\n{READ}", 1),
+        (f"names = [min(n for n in os.listdir() if n.endswith('txt'))]\n{READ}", 1),
+        ("sys.path.append('..')\nfrom sizes import N\nplt.plot([N])", 3),
+    ],
+)
+def test_a_script_that_finds_its_files_only_from_its_own_folder(tmp_path, body, value):
+    paper = scripted(tmp_path, body, **{"exp/sizes.py": "N = 3"})
+    assert paper.csv("mine")["y"].tolist() == [value]
+    assert paper.plan().figures["mine"].reasons == []
+
+
+@pytest.mark.parametrize(
+    ("names", "file", "said"),
+    [
+        ("['n.txt']", "n.txt", "reads n.txt from '.', and 'exp/plots' has one too"),
+        ("filter(os.path.exists, ['m.txt', 'n.txt'])", "m.txt", "but n.txt only from 'exp/plots'"),
+    ],
+)
+def test_a_doubt_is_told_and_cwd_settles_it(tmp_path, capsys, names, file, said):
+    paper = scripted(tmp_path, f"names = {names}\n{READ}", **{file: "5"})
+    assert paper.csv("mine")["y"].tolist() == [5]
+    assert f"{said}. To say which is meant, set `cwd: exp/plots`" in capsys.readouterr().err
+    paper.edit("paper.yaml", "plot.py,", "plot.py, cwd: exp/out")
+    assert paper.csv("mine")["y"].tolist() == [2]
+    assert "note" not in capsys.readouterr().err
