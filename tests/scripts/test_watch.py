@@ -219,7 +219,7 @@ def test_the_ways_to_name_a_figures_csv(tmp_path, path):
 
 def test_a_csv_under_a_name_that_no_one_could_foresee_is_never_read_stale(tmp_path):
     paper = chained(tmp_path, "'vsc.esab/serugif'[::-1]")
-    with pytest.raises(FigflowError, match="add `inputs: figures/base.csv`"):
+    with pytest.raises(FigflowError, match=r"add `inputs: figures/base\.csv`"):
         paper.build("mine")
     paper.build("base")
     paper.build("mine")

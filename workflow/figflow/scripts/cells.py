@@ -127,6 +127,6 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
         shell = Shell(config=config, user_module=module, ipython_dir=home, compiler_class=Compiler)
         atexit.unregister(shell.atexit_operations)
         stack.enter_context(patch.object(InteractiveShell, "_instance", shell))
-        shell.display_formatter.format = shown
+        vars(shell.display_formatter).update(format=shown)
         shell.displayhook.write_output_prompt = shell._nothing
         yield shell

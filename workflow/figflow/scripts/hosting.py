@@ -97,7 +97,7 @@ class Host:
         try:
             with self.scope.enter_context(ExitStack()) as stack:
                 stack.enter_context(warnings.catch_warnings())  # it may turn them all off
-                stack.enter_context(datasets.handing(self.sliced and _dataset(self.sliced)))
+                stack.enter_context(datasets.handing(_dataset(self.sliced)))
                 stack.enter_context(_off_screen(saves))
                 made.asked = stack.enter_context(restyle.holding(*_start(settings)))
                 stack.enter_context(replaced(sys, "argv", [called, *words]))
@@ -189,7 +189,9 @@ def _alone(
     return chosen.figure, made.asked
 
 
-def _dataset(sliced: Path) -> datasets.Dataset:
+def _dataset(sliced: Path | None) -> datasets.Dataset | None:
+    if sliced is None:
+        return None
     stored = msgspec.convert(json.loads((sliced / "selection.json").read_bytes()), SliceSettings)
     written = {key: value for key, value in stored.panels[0].items() if key != "data"}
     options = Selecting.model_validate(written)

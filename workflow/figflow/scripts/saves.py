@@ -18,7 +18,7 @@ from figflow.errors import FigflowError, listing, suggest
 from figflow.files.notebooks import Cell
 
 Pick = str | int | None
-_IN_CELL = re.compile(r"cell +(.+?)(?:,? +figure +(\d+))?")
+_IN_CELL = re.compile(r"cell +(.+?)(?:,? +figure +(\d+))?$")
 
 
 class Reached(BaseException):

@@ -10,7 +10,7 @@ import stat
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,14 +33,16 @@ class _Snapshot:
             os.waitpid(self.pid, 0)
 
 
-class Snapshots(ExitStack):
+class Snapshots:
     """`draw` is called with a figure's name in that figure's copy, where `hosting.run` gives it."""
 
     def __init__(self, figures: dict[str, DrawSettings], draw: Callable[[str], None]) -> None:
-        super().__init__()
         self._figures, self._draw, self._pid = figures, draw, os.getpid()
         self._waiting: dict[str, _Snapshot] = {}
-        self.callback(lambda: [each.end() for each in self._waiting.values()])
+
+    def close(self) -> None:
+        for snapshot in self._waiting.values():
+            snapshot.end()
 
     def run(self, sliced: Path | None, watch: AbstractContextManager[None]) -> hosting.Pass:
         every = list(self._figures.values())

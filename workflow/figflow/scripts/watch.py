@@ -46,7 +46,7 @@ class Watch:
             folders += map(Path, (matplotlib.get_cachedir(), matplotlib.get_configdir()))
         folders = [folder for folder in folders if not self._here.is_relative_to(folder)]
         folders += [self._here / BUILD / name for name in CACHES]
-        folders += [self._here / name for name in (".snakemake", *self._outputs)]
+        folders += [self._here / name for name in (Path(".snakemake"), *self._outputs)]
         self._ignored = tuple(f"{folder}{os.sep}" for folder in folders)
         for output in self._outputs:  # or a listing of the paper's folder would change after it
             output.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ class Watch:
         for path in self._written:
             self.probed.pop(path, None)
             if self.read.pop(path, None):
-                self.read[path] = of_input(self._here / path)
+                self.read[path] = of_input(str(self._here / path))
             folder, name = os.path.split(path)
             if (folder := folder or ".") in self.listed:
                 own = {name} & set(listed(str(self._here / folder)))

@@ -9,7 +9,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, redirect_stderr
+from contextlib import AbstractContextManager, ExitStack, closing, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,8 @@ def run(task: Task, draw: Draw, styled: Styled) -> None:
 def _lead(tasks: dict[str, Task], own: Task, folder: Path, draw: Draw, styled: Styled) -> None:
     settings = {name: task.settings(DrawSettings) for name, task in tasks.items()}
     watch = Watch(path for task in tasks.values() for path in task.outputs)
-    with Snapshots(settings, lambda name: _stage(tasks[name], folder / name, draw)) as snapshots:
+    snapshots = Snapshots(settings, lambda name: _stage(tasks[name], folder / name, draw))
+    with closing(snapshots):
         with styled(settings[own.name]), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             made = snapshots.run(own.sliced, watch)
@@ -65,7 +66,12 @@ def _lead(tasks: dict[str, Task], own: Task, folder: Path, draw: Draw, styled: S
             say(f"note: figures.{own.name}: {note}")
         for name, task in tasks.items():
             shutil.rmtree(folder / name, ignore_errors=True)
-            ran = {"stamp": task.identity, "seen": watch.seen, "error": None, "note": None}
+            ran: dict[str, Any] = {
+                "stamp": task.identity,
+                "seen": watch.seen,
+                "error": None,
+                "note": None,
+            }
             try:
                 snapshots.draw(name, made.saves)
                 ran["note"] = made.saves.failure and made.saves.survival()
