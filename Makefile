@@ -1,7 +1,9 @@
 # Each target creates .venv and installs what it needs. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/pins.txt
+# Most modules of these packages are never imported, so Python compiles each when it first is.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint envs/pins.txt
 
 .PHONY: figures test cpu-example benchmarks
 

@@ -96,7 +96,8 @@ def check_sharing(folders, trace):
         assert at_once in ((2, 3) if policy == "pack" else (1,))
         if policy == "fifo":
             assert (list(dict.fromkeys(order)), turns) == (list(jobs), len(jobs))
-        else:
+        # On a busy machine, shorter jobs can arrive before the first has begun, and none yields.
+        elif policy != "srtf" or order[0] == next(iter(jobs)):
             assert turns > len(jobs)
         if policy == "srtf":
             _check_preemptions(order, jobs)

@@ -3,12 +3,12 @@
 import contextlib
 import shutil
 import socket
-import sys
 
 import pandas as pd
 import pytest
 from pypdf import PdfReader
 
+import forks
 from figflow.plan import settings
 from figflow.trials import store
 from ingested import ingested
@@ -22,7 +22,7 @@ def paper(tmp_path_factory):
     paper = Paper(tmp_path_factory.mktemp("cpu example"))
     for name in ("paper.yaml", "jobs.csv"):
         shutil.copy(ROOT / "examples/cpu" / name, paper.folder)
-    paper.snakemake("trials", python=sys.executable)
+    paper.snakemake("trials", python=forks.python(*forks.TORCH))
     paper.build()
     return paper
 
