@@ -120,7 +120,9 @@ def _points(rows: long.Rows, options: Options) -> pd.DataFrame:
     long.finite(rows)
     rows.trace()
     rows.result.account.runs = 1, 1
-    return frame[~np.isinf(frame["y"])].assign(low=np.nan, high=np.nan)
+    frame = frame[~np.isinf(frame["y"])]
+    none = pd.Series(np.broadcast_to(np.nan, len(frame)), frame.index, copy=False)  # of no size
+    return frame.assign(low=none, high=none)
 
 
 def _without_gaps(frame: pd.DataFrame, rows: long.Rows, gaps: bool | None) -> pd.DataFrame:
@@ -148,13 +150,14 @@ def compute(data: Selection, options: Options) -> Result:
         across = series.numbers(rows.column(x).to_frame(), x, "x").where(rows.frame["y"].notna())
         across = across.groupby([rows.frame["series"], rows.frame["x"]], observed=True).mean()
     frame = _without_gaps(failures.label(_points(rows, options), failed), rows, options.gaps)
+    del rows  # a large table's other columns are no longer needed
     frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
     failures.describe(frame, result)
     if options.smooth:
         if named or options.along:
             raise FigflowError("smooth: it needs an `x` of numbers, and no `along`")
-        parts = [own for _, own in frame.groupby("series", observed=True)]
+        parts = [own for _, own in series.divided(frame)]
         means = [
             curves.smoothed(own["x"].to_numpy(), own["y"].to_numpy(), options.smooth)
             for own in parts
@@ -170,7 +173,8 @@ def compute(data: Selection, options: Options) -> Result:
 
 
 def _is_jagged(y: np.ndarray) -> bool:
-    return bool(len(y) > MOST_DASHED and np.abs(np.diff(y)).sum() > MOST_TRAVEL * np.ptp(y))
+    steps = np.diff(y)
+    return bool(len(y) > MOST_DASHED and np.abs(steps, out=steps).sum() > MOST_TRAVEL * np.ptp(y))
 
 
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
@@ -178,7 +182,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     along = "_place" if result.x.order else "x"
     broken = options.gaps or "status" in frame  # a line stops at a failure
     span = result.span or Span(frame[along].min(), frame[along].max())
-    for key, rows in frame.groupby("series", observed=True):
+    for key, rows in series.divided(frame):
         band = ["low", "high"] if rows["low"].notna().any() else []
         dense, look = _is_jagged(rows["y"].dropna().to_numpy(float)), canvas.looks[key]
         marked = len(rows) <= MOST_MARKERS or "marker" in look.declared

@@ -6,6 +6,7 @@ from typing import Any
 
 from figflow.lazy import np, pd
 from figflow.tables.result import Result
+from figflow.tables.series import divided
 
 SHARES = {"min": 0, "median": 50, "p90": 90, "p95": 95, "p99": 99, "max": 100}
 
@@ -22,7 +23,7 @@ def percentile(values: Any, shares: Any) -> Any:
 def statistics(values: Any) -> dict[str, float]:
     """Empty cells are left out. Infinite ones count, as a time-out is slower than all the rest."""
     values = np.asarray(values, float)
-    values = values[~np.isnan(values)]
+    values = values[~empty] if (empty := np.isnan(values)).any() else values
     if not len(values):
         return {"count": 0}
     with np.errstate(invalid="ignore"):
@@ -34,5 +35,5 @@ def statistics(values: Any) -> dict[str, float]:
 
 def describe(frame: pd.DataFrame, result: Result) -> None:
     """Give each series the statistics of its `y`."""
-    for key, values in frame.groupby("series", observed=True)["y"]:
-        result.describe(str(key), statistics(values), result.y.unit)
+    for key, rows in divided(frame[["series", "y"]]):
+        result.describe(str(key), statistics(rows["y"]), result.y.unit)

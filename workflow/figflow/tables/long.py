@@ -90,8 +90,9 @@ def select(
         missing(result, int(empty.sum()), len(frame), x)
         result.account.drop(f"no {x}", int(empty.sum()) * len(ys))
         frame = frame[~empty].reset_index(drop=True)
-    y = np.concatenate([series.numbers(frame, column, y_key).to_numpy() for column in ys])
-    for column, own in zip(ys, np.isnan(y).reshape(len(ys), -1), strict=True):
+    each_y = [series.numbers(frame, column, y_key) for column in ys]
+    y = pd.concat(each_y, ignore_index=True) if ys[1:] else each_y[0]
+    for column, own in zip(ys, y.isna().to_numpy().reshape(len(ys), -1), strict=True):
         if own.all():
             why = data.runs[0].facts.get("absent", {}).get("spans", "") * (name == "jobs")
             raise FigflowError(
@@ -106,7 +107,7 @@ def select(
     for each in result.series.values():
         if MEASURE in each.values:
             each.values["y"] = measure_name(each.values.pop(MEASURE))
-    made = pd.DataFrame({"series": keys, "x": frame[x] if x else 0, "y": y})
+    made = pd.DataFrame({"series": keys, "x": frame[x] if x else 0, "y": y}, copy=False)
     rows = Rows(made, result, frame, named, data)
     if sparse:
         rows.frame = made.dropna(subset="y")

@@ -18,6 +18,8 @@ Part = dict[str, Any]
 
 SHARED = ("rows", "trials")
 """The tables that can share a file. Others are read a block at a time."""
+LARGE_ROWS = 2**19
+"""More are read a column at a time, or Arrow and pandas would each hold all of them."""
 _MOST_SHARED_ROWS = 2**16
 
 
@@ -35,7 +37,7 @@ def in_memory(part: Part) -> pa.Table | None:
 def read(part: Part, names: Sequence[str] | None = None) -> pa.Table:
     """With its clock readings and hidden columns."""
     if (table := in_memory(part)) is None:
-        return pq.ParquetFile(part["path"]).read(names)
+        return pq.ParquetFile(part["path"], pre_buffer=False).read(names)
     return table if names is None else table.select(names)
 
 

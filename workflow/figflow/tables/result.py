@@ -11,9 +11,10 @@ from typing import Any
 import msgspec
 
 from figflow.files import atomic
-from figflow.lazy import pd
+from figflow.lazy import pa, pd, pq
 from figflow.tables.account import Account, Doubt
 from figflow.tables.columns import Column
+from figflow.tables.parts import LARGE_ROWS
 
 COUNTS = ("count", "failed")
 _INDEX = "panels.json"
@@ -99,10 +100,23 @@ class Sliced:
 
 def store(panels: list[Sliced], folder: Path) -> None:
     for place, panel in enumerate(panels):
-        panel.result.frame.to_parquet(folder / f"{place}.parquet", index=False)
+        _write(panel.result.frame, folder / f"{place}.parquet")
     empty: Any = None
     index = [asdict(replace(each, result=replace(each.result, frame=empty))) for each in panels]
     atomic.write_json(folder / _INDEX, index)
+
+
+def _write(frame: pd.DataFrame, path: Path) -> None:
+    if len(frame) <= LARGE_ROWS:
+        return frame.to_parquet(path, index=False)
+    schema = pa.Schema.from_pandas(frame, preserve_index=False)
+    text = [field.name for field in schema if not pa.types.is_primitive(field.type)]
+    plain = {"use_dictionary": text, "compression": "none", "write_statistics": False}
+    with pq.ParquetWriter(path, schema, **plain) as file:
+        for start in range(0, len(frame), LARGE_ROWS):
+            rows = frame.iloc[start : start + LARGE_ROWS]
+            file.write_table(pa.Table.from_pandas(rows, schema, preserve_index=False, nthreads=1))
+    return None
 
 
 def load(folder: Path | str, kind: Callable[[int], type[Result]] | None = None) -> list[Sliced]:
@@ -116,4 +130,7 @@ def load(folder: Path | str, kind: Callable[[int], type[Result]] | None = None) 
 
 
 def frame(folder: Path | str, place: int) -> pd.DataFrame:
-    return pd.read_parquet(Path(folder, f"{place}.parquet"))
+    file = pq.ParquetFile(Path(folder, f"{place}.parquet"), pre_buffer=False)
+    if file.metadata.num_rows <= LARGE_ROWS:
+        return file.read().to_pandas()
+    return pd.concat([file.read([name]).to_pandas() for name in file.schema_arrow.names], axis=1)

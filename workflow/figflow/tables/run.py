@@ -53,12 +53,23 @@ def as_frame(table: pa.Table, part: dict[str, Any], traced: bool) -> pd.DataFram
     names = table.column_names
     derived = {f"{name}_s": part["columns"].index(name) for name in part["instants"]}
     table = table.select([n for n, name in enumerate(names) if derived.get(name, n) == n])
-    frame = table.to_pandas()
+    frame = table.to_pandas(memory_pool=pa.system_memory_pool())  # Arrow's own is slow to let go
     for name, cells in zip(table.column_names, table.columns, strict=True):
         # As floats, which integers with gaps become, long ids would merge.
         gaps = pa.types.is_integer(cells.type) and cells.null_count
         if gaps and (name in ("job", "lane", "address") or frame[name].abs().max() >= 2**53):
             frame[name] = pd.array(cells.to_pandas(integer_object_nulls=True), "Int64")
+    return frame.assign(source=part["of"]) if part["of"] else frame
+
+
+def _by_column(part: dict[str, Any], traced: bool) -> pd.DataFrame:
+    names = parts.opened(part).schema_arrow.names if traced else part["columns"]
+    derived, frames = [f"{name}_s" for name in part["instants"]], []
+    for name in (name for name in names if name not in derived):
+        alone = {"columns": [name], "instants": [name] * (name in part["instants"]), "of": ""}
+        frames.append(as_frame(parts.read(part, [name]), part | alone, traced))
+        pa.default_memory_pool().release_unused()
+    frame = pd.concat(frames, axis=1)
     return frame.assign(source=part["of"]) if part["of"] else frame
 
 
@@ -155,7 +166,10 @@ class Run:
         return self.index["origin_ns"], zone
 
     def _read(self, part: dict[str, Any], traced: bool) -> pd.DataFrame:
-        frame = as_frame(parts.read(part, None if traced else part["columns"]), part, traced)
+        if part["rows"] > parts.LARGE_ROWS and parts.in_memory(part) is None:
+            frame = _by_column(part, traced)
+        else:
+            frame = as_frame(parts.read(part, None if traced else part["columns"]), part, traced)
         if traced and "_file" not in frame:
             source = [part.get("source", self.name)]
             frame["_file"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), source)

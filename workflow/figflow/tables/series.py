@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
@@ -29,11 +30,11 @@ def split(
     data: Selection, frame: pd.DataFrame, by: Sequence[str]
 ) -> tuple[pd.Categorical, dict[str, Series]]:
     """Each row's series, and the series in order."""
-    numbers, groups = np.zeros(len(frame), np.int64), [()]
+    numbers, groups = np.zeros(len(frame), np.int8), [()]
     for column in by:
         check_count(frame[column].nunique(), by)
         codes, order = places(data, column, frame[column])
-        numbers, used = pd.factorize(numbers * len(order) + codes, sort=True)
+        numbers, used = pd.factorize(numbers.astype(int) * len(order) + codes, sort=True)
         check_count(len(used), by)
         groups = [(*groups[n // len(order)], order[n % len(order)]) for n in used]
     found: dict[str, Series] = {}
@@ -41,7 +42,7 @@ def split(
     for number, values in enumerate(groups):
         if (key := key_of(values)) in found:
             raise FigflowError(f"by: two different series would both be called '{key}'")
-        details = constants(frame[numbers == number] if by else frame)
+        details = constants(frame, np.flatnonzero(numbers == number) if by else None)
         found[key] = Series(dict(zip(by, values, strict=True)), details, peers=peers)
     return pd.Categorical.from_codes(numbers, list(found)), found
 
@@ -73,12 +74,28 @@ def check_categories(count: int, option: str, column: str) -> None:
         )
 
 
-def constants(rows: pd.DataFrame) -> dict[str, Any]:
-    """The columns that have one value in all these rows, which a `label` can therefore use."""
-    steady = [
-        name for name in rows if name[0] != "_" and rows[name].head(64).nunique(dropna=False) == 1
-    ]
-    return {c: scalar(rows[c].iloc[0]) for c in steady if rows[c].nunique(dropna=False) == 1}
+def constants(rows: pd.DataFrame, among: Any = None) -> dict[str, Any]:
+    """The columns that have one value in all these rows, which a `label` can therefore use.
+
+    `among` has the positions of the rows that count.
+    """
+    head, found = rows.iloc[:64] if among is None else rows.iloc[among[:64]], {}
+    for name in (name for name in rows if name[0] != "_"):
+        if head[name].nunique(dropna=False) == 1:
+            values = rows[name] if among is None else rows[name].iloc[among]
+            found |= {name: scalar(values.iloc[0])} if values.nunique(dropna=False) == 1 else {}
+    return found
+
+
+def divided(frame: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
+    """As `groupby("series")`, which would copy every row, also where they are in order."""
+    keys = frame["series"]
+    codes = keys.cat.codes.to_numpy() if isinstance(keys.dtype, pd.CategoricalDtype) else None
+    if codes is None or not len(codes) or codes[0] < 0 or (codes[1:] < codes[:-1]).any():
+        yield from frame.groupby("series", observed=True)
+        return
+    for start, end in pairwise([0, *np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes)]):
+        yield keys.iloc[start], frame.iloc[start:end]
 
 
 def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
@@ -94,4 +111,5 @@ def numbers(frame: pd.DataFrame, column: str, option: str) -> pd.Series:
                 f"{option}: '{column}' should hold numbers, but holds {bad.iloc[0]!r}"
                 + (". If that means no value, list it under the dataset's `missing`." * few)
             )
-    return pd.to_numeric(values).astype(float)
+        values = pd.to_numeric(values)
+    return values.astype(float)

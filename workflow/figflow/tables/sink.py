@@ -113,6 +113,7 @@ class _Writer:
                 self.path,
                 table.schema,
                 use_dictionary=text,
+                compression={f.name: _packing(f.type) for f in table.schema},
                 write_statistics=self.part.instants,
                 column_encoding=dict.fromkeys(hidden, "DELTA_BINARY_PACKED"),
             )
@@ -257,6 +258,11 @@ class Sink:
             "dropped": _records("source reason count", dropped),
             "converted": _records("column text", self._converted),
         }
+
+
+def _packing(kind: pa.DataType) -> str:
+    """Measured fractions hardly shrink, and trying takes longer than writing them."""
+    return "none" if pa.types.is_floating(kind) else "snappy"
 
 
 def _records(names: str, rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:

@@ -66,7 +66,7 @@ def _below_header(path: Path, layout: Layout, out: Sink) -> Iterator[Block]:
                 if number < layout.top and line.strip(b" \t,;|"):
                     out.drop(path, "above the table", 1, number)
             block = Block(layout.first_data, b"".join(pieces[count:]), block.cut)
-        if block.data.strip():
+        if block.data and not block.data.isspace():
             yield block
 
 
