@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 import figstyle
 from figflow.page import (
+    crowding,
     cuts,
     formulas,
     hidden,
@@ -80,6 +81,9 @@ def compose(
         layering.name_lone(panel.result, drawings[panel.number].options)
     styles = Palette([(p.result, drawings[p.number].options) for p in every], lookup, layout.legend)
     framed, tables, heights, labelled = [], [], [], dict[str, list[str]]()
+    titles = [_title(panel, drawings[panel.number].options.title, lookup) for panel in panels]
+    plots: list[Plot] = []  # those that share this panel's legend, so far
+    depths_pt = dict[int, float]()  # by the panel's number, so that one facet speaks for all
     for number, panel in enumerate(panels):
         options, cell = drawings[panel.number].options, grid[divmod(number, across)]
         share = np.divide(cell.get_position(figure).size, grid[:, :].get_position(figure).size)
@@ -90,11 +94,23 @@ def compose(
         )
         layered = partial(layering.draw, stacks[number], every, drawings)
         layers = layered(canvas)
-        framed.append(_frames(figure, cell, layers, labelled))
+        plot, second = layering.combine(layers, labelled)
+        if layout.legend != "none" and not layout.tweak:  # a tweak may make room
+            plots = [*plots * (layout.legend != "each"), plot, *plot.below]
+            by = [column.name for column in panel.result.by]
+            crowding.check_legend(legend.listed(plots, styles), layout, page_in, by)
+        framed.append(_frames(figure, cell, layers, plot, second))
+        if rows > 1 and panel.number not in depths_pt and not layout.tweak:
+            alone = sharing.stands_alone(bottom := framed[-1][-1], panel, layout.share)
+            depths_pt[panel.number] = crowding.tick_depth_pt(bottom) if alone else 0
+            known = [depths_pt.get(each.number, 0) for each in panels]
+            key = "facet" if any(each.facet for each in panels) else "panels"
+            crowding.check_rows(titles, known, across, page_in[1], key)
         if options.zoom:
             insets.zoom(framed[-1][0], layers, layered, labelled)
         heights.append(height)
-        _title(framed[-1][0], panel, options.title, lookup)
+        if titles[number]:
+            framed[-1][0].ax.set_title(figstyle.literal(titles[number]))
         for layer in layers:
             hidden.check(framed[-1][0].layered[-layer.right], layer.drawn)
             name = layer.panel.name
@@ -118,9 +134,10 @@ def compose(
     return figure, pd.concat([table.convert_dtypes() for table in tables], ignore_index=True)
 
 
-def _frames(figure: Figure, cell: Any, layers: list[Layer], labelled: Any) -> list[Frame]:
-    (plot, second), canvas = layering.combine(layers, labelled), layers[0].canvas
-    plots, cells = [plot, *plot.below], [cell]
+def _frames(
+    figure: Figure, cell: Any, layers: list[Layer], plot: Plot, second: Plot | None
+) -> list[Frame]:
+    plots, cells, canvas = [plot, *plot.below], [cell], layers[0].canvas
     if plot.below:
         cells = list(cell.subgridspec(len(plots), 1, height_ratios=[p.height for p in plots]))
     axes = map(figure.add_subplot, cells)
@@ -136,12 +153,11 @@ def _frames(figure: Figure, cell: Any, layers: list[Layer], labelled: Any) -> li
     return frames
 
 
-def _title(frame: Frame, panel: Sliced, template: str | None, lookup: Callable[[str], Any]) -> None:
+def _title(panel: Sliced, template: str | None, lookup: Callable[[str], Any]) -> str:
     text = ", ".join(called(lookup, *item) for item in panel.facet.items())
     first, *others = [each.details for each in panel.result.series.values()] or [{}]
     steady = {k: v for k, v in first.items() if all(k in o and o[k] == v for o in others)}
-    if text := text if template is None else names.fill(template, steady | panel.columns, "title"):
-        frame.ax.set_title(figstyle.literal(text))
+    return text if template is None else names.fill(template, steady | panel.columns, "title")
 
 
 def _tag(framed: list[list[Frame]], stacks: list[list[Sliced]], across: int) -> None:

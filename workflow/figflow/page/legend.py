@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from figflow.marks.lines import Line, Points
 from figflow.marks.mark import Mark, note
 from figflow.page import formulas, looks, ticks
 from figflow.page.palette import COLOR, Member, Palette, Part
+from figflow.page.plot import Plot
 from figflow.spec.resolved import DrawSettings
 
 if TYPE_CHECKING:
@@ -44,8 +46,13 @@ class _Made:
 _made: WeakKeyDictionary[Figure, _Made] = WeakKeyDictionary()
 
 
-def _labelled(frames: list[Frame]) -> list[Mark]:
-    return [m for frame in frames for m in frame.plot.layers if m.label and m.role != "inside"]
+def _labelled(plots: Iterable[Plot]) -> list[Mark]:
+    return [m for plot in plots for m in plot.layers if m.label and m.role != "inside"]
+
+
+def listed(plots: list[Plot], palette: Palette) -> list[str]:
+    """What a legend of these plots would list."""
+    return [label for group in _entries(_labelled(plots), palette) for label in group]
 
 
 def add(
@@ -55,7 +62,7 @@ def add(
     layout: DrawSettings,
     palette: Palette,
 ) -> None:
-    marks = [_labelled(frames) for frames in framed]
+    marks = [_labelled(frame.plot for frame in frames) for frames in framed]
     every, place = [mark for own in marks for mark in own], layout.legend
     tallest = max(range(len(framed)), key=lambda n: (bool(marks[n]), heights[n], n))
     parts = dict(enumerate(marks)) if place == "each" else {tallest: every}

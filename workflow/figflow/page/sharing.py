@@ -26,6 +26,11 @@ def _group(frame: Frame, side: str, panel: Sliced, column: int, share: str) -> A
     return (key, scale.column.title, panel.number if panel.facet else (column, *scale.limits))
 
 
+def stands_alone(frame: Frame, panel: Sliced, share: str) -> bool:
+    """Whether its bottom axis has its own limits, and so keeps its labels."""
+    return _group(frame, "x", panel, 0, share) is None
+
+
 def limits(framed: list[list[Frame]], panels: list[Sliced], share: str, across: int) -> None:
     groups: dict[Any, list[Any]] = {}
     for number, (frames, panel) in enumerate(zip(framed, panels, strict=True)):
