@@ -216,9 +216,14 @@ class Bench:
                 f"{work} of 10 million points", "PDF size, full width", size / 1000, " kB", 500
             )
 
+    def large_files(self) -> None:
+        """In a process of its own, as a child's peak memory starts from its parent's."""
+        script = ROOT / "benchmarks/large_files.py"
+        subprocess.run([sys.executable, script, f"--repeats={self.repeats}"], check=True)
+
 
 def main() -> None:
-    parts = ["logs", "example", "many", "curves", "files"]
+    parts = ["logs", "example", "many", "curves", "files", "large_files"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=3, help="runs of which the median counts")

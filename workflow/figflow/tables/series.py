@@ -79,7 +79,7 @@ def constants(rows: pd.DataFrame, among: Any = None) -> dict[str, Any]:
 
     `among` has the positions of the rows that count.
     """
-    head, found = rows.iloc[:64] if among is None else rows.iloc[among[:64]], {}
+    head, found = rows.iloc[:64] if among is None else rows.iloc[among[:64]], dict[str, Any]()
     for name in (name for name in rows if name[0] != "_"):
         if head[name].nunique(dropna=False) == 1:
             values = rows[name] if among is None else rows[name].iloc[among]
