@@ -21,7 +21,8 @@ figures:
   chosen: {kind: cdf, data: results, x: v, by: system, where: {system: [a, bb]}}
   runs: {kind: cdf, data: runs, x: v, by: policy}
   parts: {kind: cdf, data: parts, x: v, by: file}
-  script: {script: plot.py, inputs: [height.txt]}
+  script: {script: plot.py, inputs: [height.txt], pick: a.pdf}
+  sibling: {script: plot.py, inputs: [height.txt], pick: b.pdf}
 numbers:
   largest: {figure: scaled, stat: max}
 """
@@ -66,6 +67,8 @@ SCRIPT = """
 import matplotlib.pyplot as plt
 plt.plot([0, 1], [0, float(open("height.txt").read())])
 plt.savefig("a.pdf")
+plt.savefig("b.pdf")
+print("the script ran")
 """
 RELEASED_PROFILE = """\
 cores: all
@@ -98,7 +101,8 @@ def test_rules_run_before_the_figures_that_read_their_files(tmp_path):
     assert not (paper / "data").exists()
 
     said = paper.snakemake()
-    assert "mine started" in said and "mine succeeded" in said and "figures: 5 drawn" in said
+    assert "mine started" in said and "mine succeeded" in said and "figures: 6 drawn" in said
+    assert said.count("the script ran") == 1
     assert largest(paper, "scaled") == {"all": 4}
     assert largest(paper, "chosen") == {"a": 1, "bb": 2}
     assert largest(paper, "runs") == largest(paper, "parts") == {"p5": 5, "p6": 6}
@@ -108,13 +112,13 @@ def test_rules_run_before_the_figures_that_read_their_files(tmp_path):
 
     paper.write("raw.txt", "30")
     status = paper.command("figflow", "status")
-    assert status.startswith("scaled: raw.txt changed, so rule scale may") and "1 of 5" in status
+    assert status.startswith("scaled: raw.txt changed, so rule scale may") and "1 of 6" in status
     paper.edit("Snakefile", "echo 9", "echo 8")
     paper.write("profiles/default/config.yaml", RELEASED_PROFILE)
-    assert "figures: 2 drawn, 3 up to date" in paper.snakemake("figures")
+    assert "figures: 3 drawn, 3 up to date" in paper.snakemake("figures")
     assert r"{\largest}{60}" in (paper / "figures/numbers.tex").read_text()
-    assert list(largest(paper, "script", "y").values()) == [8]
-    assert paper.command("figflow", "status") == "All 5 figures are up to date.\n"
+    assert [[*largest(paper, name, "y").values()] for name in ("script", "sibling")] == [[8], [8]]
+    assert paper.command("figflow", "status") == "All 6 figures are up to date.\n"
 
 
 def test_what_follows_a_failure_is_retired(tmp_path):

@@ -21,7 +21,7 @@ def test_only_large_data_gets_jobs_of_its_own_and_forcing_reaches_all(tmp_path):
     said = paper.snakemake("figures", "--forceall", "--quiet", "host")
     assert dict(re.findall(r"(?m)^(\w+_\w+) +(\d+)$", said)) == {
         "draw_figure": "2",
-        "prepare_data": "3",
+        "figflow_stage": "3",
     }
     assert len(before) == 8 and all(path.read_bytes() != old for path, old in before.items())
     assert not any(job.reasons for job in paper.plan().figures.values())

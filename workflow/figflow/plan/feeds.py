@@ -9,9 +9,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from figflow.plan import paths
-from figflow.plan.graph import Plan, _compares
+from figflow.plan.graph import Plan, compares
 from figflow.plan.jobs import Job
-from figflow.spec.resolved import ResolvedPanel
+from figflow.spec.resolved import DrawSettings, ResolvedPanel
 from figflow.tables.where import Where
 
 
@@ -43,12 +43,12 @@ def _wanted(plan: Plan, job: Job) -> Iterator[_Wanted]:
     elif job.stage in ("numbers", "check"):
         queries = [each.query for each in settings.numbers.values() if each.query]
         panels = [ResolvedPanel(None, name, {}, {}) for each in queries for name in each.inputs]
-    elif job.stage == "draw":
-        yield from (_Wanted([[path]], Where()) for path in settings.figures[job.name].draw.inputs)
+    elif isinstance(job.settings, DrawSettings):
+        yield from (_Wanted([[path]], Where()) for path in job.settings.inputs)
     for panel in panels:
         for name in settings.recorded(panel.data):
             dataset = settings.datasets[name]
-            whole = name != panel.data or _compares(panel.options) or _compares(dataset.shaping)
+            whole = name != panel.data or compares(panel.options) or compares(dataset.shaping)
             where = {k: v if isinstance(v, list) else [v] for k, v in panel.where.items()}
             sources = [source.paths for source in dataset.sources.values()]
             yield _Wanted(sources, Where({} if whole else where))

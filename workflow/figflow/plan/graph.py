@@ -47,7 +47,7 @@ def _slug(text: str, identity: Any) -> str:
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[-40:].strip('-')}-{digest[:10]}"
 
 
-def _compares(options: dict[str, Any]) -> bool:
+def compares(options: dict[str, Any]) -> bool:
     """Whether a window function may make one run's rows depend on another's."""
     written = str([options.get("derive"), options.get("filter")])
     return bool(re.search(r"(?i)(\b|\\[nt])over\b", written))
@@ -56,7 +56,8 @@ def _compares(options: dict[str, Any]) -> bool:
 class Plan:
     """The plan for the paper in the current folder. Making one writes nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, only: str | None = None) -> None:
+        """With `only`, it has just that figure, and those that share its run of a script."""
         self.digests = Digests()
         self._code = Code(self.digests)
         self.settings = paper.load(self.digests, self._code)
@@ -67,7 +68,14 @@ class Plan:
         self._made = self._outputs()
         scripts.share(self.settings.figures.values())
         self._sources = scripts.sources(self.settings, self.digests)
-        self.figures = {name: self._draw(name, f) for name, f in self.settings.figures.items()}
+        figures = self.settings.figures
+        if only in figures:
+            run = figures[only].draw.shared
+            figures = {
+                n: f for n, f in figures.items() if n == only or (run and f.draw.shared == run)
+            }
+            self.settings = msgspec.structs.replace(self.settings, numbers={}, tables={})
+        self.figures = {name: self._draw(name, f) for name, f in figures.items()}
         self.quoted: dict[str, Job] = {}
         """For each `numbers.NAME` and `tables.NAME` with no figure: the job that computes it."""
         if self.settings.numbers:
@@ -144,9 +152,7 @@ class Plan:
         if dataset.sql:
             return [self._queried(entry, dataset)]
         chosen = choose(name, self.settings, where, self._made)
-        every = (
-            choose(name, self.settings, {}, self._made) if _compares(dataset.shaping) else chosen
-        )
+        every = choose(name, self.settings, {}, self._made) if compares(dataset.shaping) else chosen
         # Figures that choose the same runs share their jobs, and a new run does not rename these.
         labelled = {c: v for c, v in where.items() if every is chosen and c in chosen[0].labels}
         runs = self._read(every, dataset, _slug(name, [entry, labelled]))
@@ -178,7 +184,7 @@ class Plan:
     def _selected(self, panel: ResolvedPanel) -> list[tuple[RunFolder, Job]]:
         """The runs that a selection must open: more than it shows, if it compares rows."""
         chosen = self.runs(panel.data, panel.where)
-        others = self.runs(panel.data, {}) if _compares(panel.options) else []
+        others = self.runs(panel.data, {}) if compares(panel.options) else []
         shown = {json.dumps(run.labels) for run, _ in chosen}
         return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
 

@@ -43,6 +43,17 @@ def announce(figures: Iterable[Job]) -> None:
         atomic.write_json(SHARED / name / MEMBERS, members)
 
 
+def announce_again(job: Job, figures: Iterable[Job]) -> None:
+    """As `announce`, for this job's run, once a user's rule has made the data."""
+    if run := job.settings.shared:
+        # Another's data may be still on its way.
+        alike = [f for f in figures if (f.settings.shared, f.files) == (run, job.files)]
+        members = {each.stamp_path: bool(each.reasons) for each in alike if not each.problem}
+        for each in alike:
+            each.write_stamp()
+        atomic.write_json(SHARED / run / MEMBERS, members)
+
+
 def figures_in(paths: Iterable[str], output: str, names: Iterable[str]) -> list[str]:
     """The figures whose CSV is one of these paths or globs."""
     folder = os.path.abspath(output)  # noqa: PTH100

@@ -11,7 +11,7 @@ rule figures:
         _PAPER.products(),
 
 
-rule prepare_data:
+rule figflow_stage:
     """A stage that reads much data, and so runs beside others."""
     localrule: True
     input:

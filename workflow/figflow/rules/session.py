@@ -206,6 +206,8 @@ class _Session:
             # Asked for, and built or found up to date, yet a rule has since changed its data.
             missed = [job for job in late if job in own and not own[job].is_due]
             if any(each.ran or each.is_due for each in own.values()):
+                if self._snakemake.folder != Path():
+                    _say(f"in {self._snakemake.folder}/:")
                 outcome.report(self._plan, self._started_ns, ending)
             elif ending.is_interrupted:
                 _say("interrupted")

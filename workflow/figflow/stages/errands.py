@@ -17,10 +17,11 @@ from typing import Any, TextIO
 
 import msgspec
 
+from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.files.locks import lock
 from figflow.plan import settings
-from figflow.plan.digests import of_value
+from figflow.plan.digests import PAPER, of_value
 from figflow.plan.jobs import Job
 from figflow.stages.task import Task, complaint, say
 
@@ -173,13 +174,18 @@ class Runner:
         return not failed and (is_step or not self._attempt(self._own))
 
     def _replan(self, is_forced: bool) -> list[Step]:
+        from figflow.plan import scripts
         from figflow.plan.graph import Plan
 
-        plan = Plan()
-        job = plan.jobs[self._path.parent.name, self._path.stem]
+        stage, name = self._path.parent.name, self._path.stem
+        plan = Plan(name if stage == "draw" else None)
+        if (job := plan.jobs.get((stage, name))) is None:
+            raise FigflowError(f"{PAPER} changed during the build. Run the same command again.")
         needs = stale_needs(job, is_forced, lambda need: bool(need.outputs))
         self._replanned = {need.stamp_path: need for need in needs if not need.outputs}
         job.write_stamp()
+        if stage == "draw":
+            scripts.announce_again(job, plan.figures.values())
         plan.digests.save()
         return list(map(Step.of, self._replanned.values()))
 

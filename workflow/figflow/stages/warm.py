@@ -133,12 +133,14 @@ class _Server:
         self._waiting: list[socket.socket] = []
         self._idle: list[socket.socket] = []  # the lines to workers
         self._busy: list[socket.socket] = []
-        self._has_lost_one = False
+        self._can_draw = self._has_lost_one = False
+        self._early: list[socket.socket] = []  # to those that were forked before it could
 
     def serve(self) -> None:
         steps = list(_IMPORTS)
         while True:
             _load(steps.pop(0) if steps else ())
+            self._can_draw = not steps[1:]
             watched = [sys.stdin, self._listener, *self._busy]
             ready = select.select(watched, [], [], 0 if steps else None)[0]
             if sys.stdin in ready:  # it closes when the build ends, however it ends
@@ -154,16 +156,20 @@ class _Server:
             while select.select([self._listener], [], [], 0)[0]:
                 self._waiting.append(self._listener.accept()[0])
             for connection in list(self._waiting):
-                with suppress(OSError):
-                    # Or every worker would import matplotlib for itself.
-                    if steps[1:] and b"/draw/" in connection.recv(2**16, socket.MSG_PEEK):
-                        continue
-                self._hand_over(connection)
+                self._offer(connection)
             with suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
 
-    def _hand_over(self, connection: socket.socket) -> None:
+    def _offer(self, connection: socket.socket) -> None:
+        """No worker is to import matplotlib for itself."""
+        with suppress(OSError):
+            if b"build/stamps/draw/" in connection.recv(2**16, socket.MSG_PEEK):
+                if not self._can_draw:
+                    return
+                for line in (line for line in self._early if line in self._idle):
+                    self._idle.remove(line)
+                    line.close()
         while True:
             line = self._idle.pop() if self._idle else self._fork()
             with suppress(OSError):  # the worker was killed
@@ -186,6 +192,7 @@ class _Server:
             finally:
                 os._exit(0)
         other_end.close()
+        self._early += [line] * (not self._can_draw)
         return line
 
 
