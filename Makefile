@@ -36,5 +36,5 @@ $(BIN)/python:
 	touch $@ .venv/figures.installed
 
 .venv/test.installed: pyproject.toml envs/pins.txt | $(BIN)/python
-	$(INSTALL) --editable '.[trials,slurm,tensorboard,dev]'
+	$(INSTALL) --editable '.[trials,slurm,tensorboard,mlflow,wandb,spreadsheets,dev]'
 	touch $@ .venv/figures.installed .venv/trials.installed

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from figflow.errors import FigflowError, absence
+from figflow.files.extras import EXTRAS
 from figflow.plan import paths, reading, scripts
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
@@ -126,6 +127,8 @@ class Plan:
         code = {"figflow": self._code.digest(f"figflow.stages.{stage}", *modules)}
         versions = {library: version(library) for library in _LIBRARIES.get(stage, _TABLES)}
         versions |= {"duckdb": version("duckdb")} if sql else {}
+        if "figflow.readers.*" in modules:  # a format is known only once its file is opened
+            versions |= {e.packages[0]: v for e in EXTRAS.values() if (v := version(e.packages[0]))}
         job = Job(stage, name, self.digests, settings, code | versions, **rest)
         for path in job.files:
             if job.problem is None and self.digests.file(path) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from figflow.plan import paths
 from figflow.plan.digests import Digests
+from figflow.plan.needed import needed
 from figflow.plan.runs import RunFiles
 from figflow.spec.resolved import (
     AlignSettings,
@@ -39,7 +40,7 @@ def _ingest(source: ResolvedSource, own: list[str], labels: dict[str, Any]) -> I
 
 
 def _files(settings: IngestSettings, made: Container[str]) -> list[str]:
-    files = [file for path in settings.paths for file in paths.files_in(path, made)]
+    files = [file for path in settings.paths for file in needed(path, settings.reading, made)]
     reader = settings.reading.get("reader")
     return [*files, reader.rpartition(":")[0]] if reader else files
 

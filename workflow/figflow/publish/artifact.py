@@ -49,7 +49,8 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
         made[str(expected.csv_path(name))] = expected.compress(Path(job.outputs[1]).read_bytes())
 
     scripts = {path for job in plan.makers() for path in origins.code(job)}
-    pins = environment.pins(path for path in scripts if path.endswith(".py"))
+    read = {path for job in plan.makers() for path in origins.data(job)}
+    pins = environment.pins((path for path in scripts if path.endswith(".py")), read)
     name, content = environment.wheel()
     wheel = f"environment/{name}"
     lines = [f"./{wheel}", *(f"{package}=={version}" for package, version in pins.items())]

@@ -5,7 +5,7 @@ import hashlib
 import io
 import sys
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib import metadata
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 import figstyle
 from figflow.errors import FigflowError
+from figflow.files import extras
 from figflow.plan.code import imports
 from figflow.plan.paths import files_in
 
@@ -58,9 +59,9 @@ def _digest(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
-def pins(scripts: Iterable[str]) -> dict[str, str]:
-    """The installed version of all that figflow and these scripts need. No extra, so no torch."""
-    found = _closure(["figflow"])
+def pins(scripts: Iterable[str], data: Collection[str] = ()) -> dict[str, str]:
+    """The installed version of all that figflow, these scripts and this data need. No torch."""
+    found = _closure(["figflow", *extras.packages_for(data)])
     used = {name.partition(".")[0] for path in scripts for name in imports(Path(path).read_bytes())}
     if modules := used - {*found, *sys.stdlib_module_names, "figstyle"}:
         makers = metadata.packages_distributions()

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # What `detect` returns. The surest reader gets the file.
 NO, GENERIC, SURE = 0, 1, 2
-_OTHER_PROGRAMS = (".xlsx", ".xls", ".ods", ".npy", ".npz", ".h5", ".hdf5", ".mat", ".sqlite")
+_OTHER_PROGRAMS = (".npy", ".npz", ".h5", ".hdf5", ".mat", ".sqlite", ".db")
 
 
 class Reader(Protocol):
@@ -50,6 +50,8 @@ def choose(path: Path, options: Reading) -> Reader:
     readers = registry()
     if options.pattern or options.reader:
         return readers["pattern" if options.pattern else "custom"]
+    if options.sheet is not None:
+        return readers["spreadsheet"]
     if options.records:
         return readers["table"]
     if options.format is not None:
@@ -59,7 +61,14 @@ def choose(path: Path, options: Reading) -> Reader:
             )
         return readers[options.format]
     head = "" if path.is_dir() else head_of(path)
+    presets = {name: reader for name, reader in readers.items() if hasattr(reader, "sign")}
+    if options.header or options.separator or isinstance(options.columns, list):
+        readers = {name: reader for name, reader in readers.items() if name not in presets}
     sureness, name = max((reader.detect(path, head), name) for name, reader in readers.items())
+    if sureness == NO and len(head) > 2**14:  # a log may begin with pages of settings
+        longer = head_of(path, 2**22)
+        late = ((readers[n].detect(path, longer), n) for n in presets if n in readers)
+        sureness, name = max(late, default=(NO, name))
     if sureness == NO and path.is_dir():
         raise FigflowError(
             f"{path}: this folder holds no Salus run, profiler traces or tracker's runs. "

@@ -10,6 +10,10 @@ from figflow.spec.steps import checked
 from figstyle.units import names, unit_named
 
 
+def _as_name(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
 class Reading(Settings):
     format: str | None = None
     """The file's format, when it cannot be detected."""
@@ -30,6 +34,8 @@ class Reading(Settings):
     One that holds `\\n` spans lines."""
     reader: Function | None = None
     """`file.py:function`, called with the path. It returns a data frame or a dict of tables."""
+    sheet: Annotated[str, BeforeValidator(_as_name, json_schema_input_type=str | int)] | None = None
+    """The name of the sheet to read, in a workbook that has several."""
     header: Annotated[int, Field(ge=1, strict=True)] | None = None
     """The number of the line that names the columns, when it cannot be detected."""
     separator: Literal[",", ";", "|", "tab", "space"] | None = None
@@ -42,6 +48,8 @@ class Reading(Settings):
     """Whether `01/02/2024` is the first of February."""
     time_format: str | None = None
     """How times are written, in `strptime` codes such as `%y/%m/%d %H:%M:%S`."""
+    year: Annotated[int, Field(ge=1970, le=2200)] | None = None
+    """The year of the first line of a log whose times have none, as glog's do."""
     interval: Annotated[Seconds, Field(gt=0)] | None = None
     """The time between samples of an `nvidia-smi` log that has no timestamps."""
     devices: Annotated[int, Field(ge=1, le=4096)] | None = None

@@ -77,7 +77,7 @@ def select(
         )
     result = Result(x=data.record(x or ""), y=common)
     # In a log of several measures, a row that lacks one is about the others.
-    sparse = all(run.facts.get("sparse") for run in data.runs)
+    sparse = all(run.facts.get("sparse") == name for run in data.runs)
     if sparse and (logged := frame[ys].notna().any(axis=1)).any():
         result.account.drop("rows of other measures", int((~logged).sum()) * len(ys))
         frame = frame[logged].reset_index(drop=True)

@@ -59,7 +59,7 @@ def delimited_batches(
 
 
 def _below_header(path: Path, layout: Layout, out: Sink) -> Iterator[Block]:
-    for block in tidy_blocks(path, out):
+    for block in layout.blocks or tidy_blocks(path, out):
         if (count := layout.first_data - block.first_line) > 0:
             pieces = block.data.split(b"\n", count)
             for number, line in enumerate(pieces[:count], block.first_line):

@@ -20,6 +20,7 @@ from figflow.readers.table.cells import (
     MisfitError,
     Numbers,
 )
+from figflow.readers.table.glog import Glog
 from figflow.readers.table.naming import ColumnPlan
 from figflow.readers.table.numerals import cast_plain, flags, nanoseconds, rescale
 from figflow.readers.table.spellings import Spellings
@@ -148,7 +149,7 @@ class Inference:
         if plan.need == "instant":
             dates = Dates(plan, context)
             others = [] if context.options.time_format else [self._numbers, Clocks(plan, context)]
-            return [*others[:1], dates, *others[1:]]
+            return [*others[:1], dates, *others[1:], *[Glog(plan, context)] * bool(others)]
         if plan.need != "any":
             return [self._numbers, *clocks]
         kinds = [self._numbers, *clocks, Dates(plan, context), Booleans(plan, context)]

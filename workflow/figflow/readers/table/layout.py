@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from figflow.errors import FigflowError, place
-from figflow.files.streams import MAX_LINE_BYTES
+from figflow.files.streams import MAX_LINE_BYTES, Block
 from figflow.files.tidying import tidy
 from figflow.spec.reading import Reading
 from figflow.tables.headers import snake_case
@@ -35,6 +35,7 @@ class Layout:
     header: list[str] = field(default_factory=list)  # as written, to know a repeat of it
     top: int = 1  # the table's first line
     first_data: int = 1
+    blocks: list[Block] | None = None  # the text, if the file itself is none
 
     def split(self, lines: Iterable[str], first: int = 1) -> Iterator[Row]:
         """Each row's first line and its cells. A quoted cell can span lines."""

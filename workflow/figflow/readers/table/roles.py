@@ -118,7 +118,7 @@ def add_planned(
         counts.update(rows=0, withdrawn=0)
         out.discard(name, source.path)
 
-    labels = out.labels if name in ("rows", "jobs", "trials") else None
+    labels = out.labels if name in ("rows", "jobs", "trials", "curves") else None
     convert(source, plans, options, out, emit=emit, discard=discard, labels=labels)
     if counts["withdrawn"]:
         out.note(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ class LoggedRun:
     values: pd.DataFrame
     """Its columns are `FIELDS`."""
     parameters: dict[str, Any] = field(default_factory=dict)
+    key: str = ""
+    """What tells it from another of the same name."""
 
 
 def within(folder: Path) -> Iterator[Path]:
@@ -39,7 +42,8 @@ def within(folder: Path) -> Iterator[Path]:
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         own = Path(parent).resolve()
-        folders[:] = [] if own in seen else sorted(n for n in folders if not n.startswith("."))
+        kept = (name for name in folders if name[0] != "." and name != "latest-run")
+        folders[:] = [] if own in seen else sorted(kept)
         yield from (Path(parent, name) for name in sorted(names) if own not in seen)
         seen.add(own)
 
@@ -115,6 +119,8 @@ def add_runs(path: Path, runs: list[LoggedRun], options: Reading, out: Sink) -> 
         out.note(f"{path}: these runs have logged no number: {listing(empty, 10)}.")
     if not (runs := [run for run in runs if len(run.values)]):
         raise FigflowError(f"{path}: no run has logged a number")
+    counts = Counter(run.name for run in runs)
+    runs = [replace(r, name=f"{r.name} ({r.key[:8]})") if counts[r.name] > 1 else r for r in runs]
     source = _source(path, runs, out)
     plans = plan_columns(source, options)
     if not any(plan.chosen and plan.name == "time" for plan in plans):
@@ -124,7 +130,7 @@ def add_runs(path: Path, runs: list[LoggedRun], options: Reading, out: Sink) -> 
     assign_time(plans)
     add_planned("rows", source, plans, options, out)
     # For tables/long.py: an empty cell was not logged, and no two runs are one series.
-    out.facts["sparse"] = True
+    out.facts["sparse"] = "rows"
     if len(runs) > 1:
         out.facts["apart"] = plans[0].name
     for run in runs:
