@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -76,6 +76,8 @@ class Feeds:
         self._plan, self._folder = plan, folder
         self._fixed = {output.pattern: output for output in outputs if not output.regex}
         self._open = [output for output in outputs if output.regex]
+        self._has_full_paths = any(output.pattern[0] == "/" for output in outputs)
+        self._products = {spelt for path in plan.products() for spelt in self._spellings(path)}
         self._found: dict[str, list[str]] = {}
         self._made: dict[str, str | None] = {}
         self._named: list[str] = []
@@ -84,8 +86,11 @@ class Feeds:
 
     def _spellings(self, path: str) -> list[str]:
         """Snakemake takes a relative and a full path for two files."""
-        plain = os.path.normpath(self._folder / Path(path).expanduser())
-        return list(dict.fromkeys([plain, os.path.relpath(plain), os.path.abspath(plain)]))  # noqa: PTH100
+        # There may be thousands, and a Path for each is slow.
+        plain = os.path.normpath(os.path.join(self._folder, os.path.expanduser(path)))  # noqa: PTH111, PTH118
+        near = os.path.relpath(plain) if plain.startswith(("/", "..")) else plain
+        full = os.path.abspath(plain) if self._has_full_paths else plain  # noqa: PTH100
+        return list(dict.fromkeys([plain, near, full]))
 
     def _output(self, path: str) -> Output | None:
         fitting = (each for each in self._open if each.regex and each.regex.match(path))
@@ -104,13 +109,22 @@ class Feeds:
     def _patterns(self, job: Job) -> list[_Wanted]:
         return [wanted for each in job.chain() for wanted in _wanted(self._plan, each)]
 
+    def _may_meet(self, wanted: _Wanted, outputs: Iterable[Output]) -> bool:
+        """By what their paths start with."""
+        own = [
+            spelt for path in itertools.chain(*wanted.sources) for spelt in self._spellings(path)
+        ]
+        starts = [re.split(r"[{*?]", path)[0].removesuffix(".") for path in own]
+        theirs = {output.pattern.partition("{")[0] for output in outputs}
+        return any(a.startswith(b) or b.startswith(a) for a in starts for b in theirs)
+
     def is_open(self, job: Job) -> bool:
         """Whether it matters which files the user's rules ask for."""
-        own = [p for each in self._patterns(job) for source in each.sources for p in source]
-        starts = [re.split(r"[{*?]", spelt)[0] for path in own for spelt in self._spellings(path)]
-        starts = [s for s in starts if not Path(s).is_file()]
-        theirs = [output.pattern.partition("{")[0] for output in self._open]
-        return any(a.startswith(b) or b.startswith(a) for a in starts for b in theirs)
+        return any(
+            self._may_meet(wanted, self._open)
+            and not all((self._folder / p).is_file() for p in itertools.chain(*wanted.sources))
+            for wanted in self._patterns(job)
+        )
 
     def learn(self, named: list[str]) -> None:
         """Files that the user's rules ask for. They give values to placeholders."""
@@ -129,7 +143,8 @@ class Feeds:
             found += self._found[each.folder]
         for wanted in self._patterns(job):
             if (key := repr(wanted)) not in self._found:
-                self._found[key] = self._matching(wanted)
+                may_meet = self._may_meet(wanted, [*self._open, *self._fixed.values()])
+                self._found[key] = self._matching(wanted) if may_meet else []
             found += self._found[key]
         # A rule that reads this very figure may well write beside the figure's data.
         own = {spelt for path in job.outputs for spelt in self._spellings(path)}
@@ -142,8 +157,8 @@ class Feeds:
         return [paths.fill(each, values) for each in output.inputs]
 
     def _can_make(self, path: str) -> bool:
-        ours = {spelt for each in self._plan.products() for spelt in self._spellings(each)}
-        return all(Path(p).exists() or self._output(p) or p in ours for p in self._inputs(path))
+        inputs = self._inputs(path)
+        return all(Path(p).exists() or self._made_as(p) or p in self._products for p in inputs)
 
     def _matching(self, wanted: _Wanted) -> list[str]:
         sources = [[spelt for p in own for spelt in self._spellings(p)] for own in wanted.sources]
@@ -152,21 +167,20 @@ class Feeds:
         found: list[str | None] = []
         for own, held in zip(known, runs, strict=True):
             for pattern, matches in own.items():
-                names = paths.placeholders(pattern)
-                asked = _combinations(names, wanted.where)
-                asked += [values for other in runs if other is not held for values in other]
+                chosen = _combinations(paths.placeholders(pattern), wanted.where)
+                joined = [values for other in runs if other is not held for values in other]
+                filled = {paths.fill(pattern, values): values for values in (*chosen, *joined)}
                 # `lr: 0.001` may be there already, as 1e-3.
-                asked = [
-                    values
-                    for values in asked
-                    if not any(Where().also(values).fits(each) for each in held if each)
-                ]
-                filled = dict.fromkeys(paths.fill(pattern, values) for values in asked)
+                filled = {
+                    path: values
+                    for path, values in filled.items()
+                    if path not in matches
+                    and not any(Where().also(values).fits(each) for each in held if each)
+                }
                 whole = [path for path in filled if not paths.is_pattern(path)]
                 found += map(self._made_as, [*matches, *whole])
                 seeds = [*filled, *(path for path in matches if Path(path).is_dir())]
-                partly = (paths.fill(pattern, v) for v in _combinations(names, wanted.where))
-                seeds += filter(paths.is_pattern, partly)
+                seeds += filter(paths.is_pattern, (paths.fill(pattern, v) for v in chosen))
                 for path in self._guesses(list(dict.fromkeys(seeds)), wanted.where):
                     if self._kept(path, pattern, wanted.where) is not None and self._can_make(path):
                         found.append(path)
