@@ -21,7 +21,9 @@ from contextlib import suppress
 
 from figflow.stages.client import ADDRESS, STARTED
 
-_WORN_KB = 500_000  # a worker that has grown to this gives its memory back, by ending
+# A worker that has grown to this gives its memory back, by ending. What a large ingest leaves
+# behind would otherwise add to the peak of its slice.
+_WORN_KB = 270_000
 # A process with threads must not fork. Snakemake sets the first two for a job as well.
 _ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
