@@ -20,6 +20,7 @@ import many_figures
 import numpy as np
 import pandas as pd
 import small_files
+import watching
 
 ROOT = Path(__file__).parent.parent
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "figures"]
@@ -178,6 +179,7 @@ class Bench:
         self.row("Its largest stage", "peak resident memory", peak / 1e6, " MB", 1000)
         self.against_empty("Nothing to do, the large log", large, 1.3)
         self.window_edits("One window edited, the large log", large)
+        watching.log(self, large, "the large log")
         shutil.rmtree(large)
 
     def example(self) -> None:
@@ -186,6 +188,7 @@ class Bench:
             shutil.copytree(ROOT / name, paper / name)
         timed(SNAKEMAKE, paper)
         self.against_empty("Nothing to do, the example paper", paper, 1.3)
+        watching.example(self, paper)
 
     def many(self) -> None:
         figures = {

@@ -13,6 +13,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Bbox
 
 from figstyle.checks.findings import Finding, quoted, some
+from figstyle.checks.page import at
 from figstyle.checks.series import check_series
 from figstyle.margins import axes_legends
 from figstyle.measuring import in_points
@@ -30,6 +31,8 @@ def check_figure(fig: Figure) -> list[Finding]:
                 if legend.axes in fig.axes:
                     panel = fig.axes.index(legend.axes) + 1
                     where = f"the legend of panel {panel}" if len(fig.axes) > 1 else "the legend"
+                x, y = legend.get_window_extent(renderer).get_points().mean(axis=0)
+                where = at(where, x / 72, (fig.bbox.height - y) / 72)
                 findings += _covered(fig, legend, where, renderer)
                 findings += check_series(legend, where)
     return findings

@@ -1,5 +1,6 @@
 """A page's printed size, and places on it as a reader sees them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,18 @@ class Page:
         (x, y), (x0, y0, x1, y1) = point, self.box
         turned = {90: (y - y0, x - x0), 180: (x1 - x, y - y0), 270: (y1 - y, x1 - x)}
         left, top = (n * self.unit_pt / 72 for n in turned.get(self.rotation, (x - x0, y1 - y)))
-        return f"page {self.number}, {left:.2f} in from the left and {top:.2f} in from the top"
+        return at(f"page {self.number}", left, top)
+
+
+def at(what: str, left_in: float, top_in: float) -> str:
+    """A finding's `where`, with a place."""
+    return f"{what}, {left_in:.2f} in from the left and {top_in:.2f} in from the top"
+
+
+def place_in(where: str) -> Point | None:
+    """The inches that `at` was given."""
+    found = re.search(r", (-?[\d.]+) in from the left and (-?[\d.]+) in from the top$", where)
+    return (float(found[1]), float(found[2])) if found else None
 
 
 def _ordered(box: Any) -> tuple[float, float, float, float]:

@@ -3,6 +3,7 @@ import pytest
 
 import figstyle
 from figstyle.checks import check_figure
+from figstyle.checks.page import place_in
 from figstyle.checks.vision import gray_gap
 
 
@@ -30,7 +31,9 @@ def test_legend_over_data(draw):
     assert findings(clear) == {}
     draw(covered, 9.5)
     found = findings(covered)["legend-covers-data"]
-    assert (found.level, found.where) == ("warning", "the legend of panel 1")
+    assert (found.level, found.where.split(",")[0]) == ("warning", "the legend of panel 1")
+    left, top = place_in(found.where) / covered.figure.get_size_inches()
+    assert left > 0.7 and top < 0.2  # the upper right corner
     assert '"data"' in found.problem
 
 

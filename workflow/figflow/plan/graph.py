@@ -137,10 +137,11 @@ class Plan:
         self.jobs[stage, name] = job
         return job
 
-    def write_stamps(self) -> None:
+    def write_stamps(self, is_idle: bool = True) -> None:
+        """`is_idle` is off while jobs of an earlier plan still run."""
         for job in self.jobs.values():
             job.write_stamp()
-        scripts.announce(self.figures.values())
+        scripts.announce(self.figures.values(), is_idle)
         self.digests.save()
 
     def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:

@@ -11,16 +11,19 @@ from figflow.plan.digests import BUILD, of_value
 _HOLDER = "FIGFLOW_BUILDING"  # a rule that calls snakemake must not wait for its own caller
 
 
-def take(stack: ExitStack) -> None:
-    """Wait for this folder, and hold it until `stack` closes."""
+def take(stack: ExitStack, wait: bool = True) -> bool:
+    """Hold this folder until `stack` closes. False if another build has it, and `wait` is off."""
     path = Path(BUILD, ".lock").absolute()
     holder = f"{_HOLDER}_{of_value(str(path))[:12]}"  # a workflow may have several papers
     if holder in os.environ:
-        return
+        return True
     with suppress(OSError):  # some cluster file systems have no locks
         path.parent.mkdir(exist_ok=True)
         if lock(path, stack) is None:
+            if not wait:
+                return False
             print("waiting for another build in this folder", file=sys.stderr, flush=True)
             lock(path, stack, wait=True)
         os.environ[holder] = str(path)
         stack.callback(os.environ.pop, holder, None)
+    return True

@@ -18,7 +18,7 @@ from figflow.trials import store
 STALE = Path(BUILD, "stale")
 
 
-def _set_aside(path: str) -> None:
+def set_aside(path: str) -> None:
     try:
         STALE.mkdir(parents=True, exist_ok=True)
         shutil.move(path, STALE / Path(path).name)
@@ -36,7 +36,7 @@ def retire_removed(plan: Plan) -> None:
             receipt = job.receipt if job else atomic.read_cached(folder / RECEIPT)
             for path, digest in receipt["outputs"].items() if receipt else ():
                 if path not in wanted and plan.digests.file(path) == digest:
-                    _set_aside(path)
+                    set_aside(path)
                     _say(f"moved {path} to {STALE}/: paper.yaml no longer makes it")
             if job is None:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -90,7 +90,7 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
         if Path(path).exists():
             (STALE / Path(path).name).unlink(missing_ok=True)
     for path in filter(os.path.exists, moved):
-        _set_aside(path)
+        set_aside(path)
     broken = [name for name, job in plan.figures.items() if job in failed]
     fine = {n: j for n, j in plan.figures.items() if j not in failed}
     drawn = [name for name, job in fine.items() if ran(job)]

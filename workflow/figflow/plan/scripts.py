@@ -32,9 +32,10 @@ def share(figures: Iterable[ResolvedFigure]) -> None:
             figure.draw.shared = name
 
 
-def announce(figures: Iterable[Job]) -> None:
+def announce(figures: Iterable[Job], is_idle: bool) -> None:
     """Tell the first job of each shared run which others will want their figures."""
-    shutil.rmtree(SHARED, ignore_errors=True)
+    if is_idle:
+        shutil.rmtree(SHARED, ignore_errors=True)
     groups: dict[str, dict[str, bool]] = {}
     for job in figures:
         if job.settings.shared and not job.problem:

@@ -1,1 +1,1 @@
-"""Looking at data before it is a PDF."""
+"""Looking at figures and data as they change: `figflow watch`, and the memory map viewer."""

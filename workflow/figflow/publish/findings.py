@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec import convert
 
@@ -42,22 +43,10 @@ def of_file(
 
 
 def of_paper(plan: Plan) -> dict[str, Checked]:
-    """Each figure's findings. A PDF is read again only when it or the checks have changed."""
     plan.require_current("draw")
-    readers = [version("pypdf"), version("pypdfium2")]
-    checked, looks = {}, {}
-    for name, job in plan.figures.items():
-        pdf, drawn = job.outputs[0], json.loads(Path(job.folder, "drawn.json").read_bytes())
-        key = of_value([job.key, plan.digests.file(pdf), readers])
-        read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"], type1=True)
-        found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
-        found += [asdict(each) | {"level": "warning"} for each in doubts.of_figure(plan, name)]
-        checked[name] = Checked(
-            pdf, convert(found, list[Finding]), plan.settings.figures[name].waive
-        )
-        looks[name] = drawn["looks"]
-    for name, finding in continuity.findings(plan, looks):
-        checked[name].findings.append(finding)
+    checked = {name: of_figure(plan, name) for name in plan.figures}
+    for name, found in across(plan, list(plan.figures)).items():
+        checked[name].findings += found
     _warn_once("truetype-font", checked.values())
     plan.digests.save()
     return checked
@@ -73,21 +62,42 @@ def _warn_once(check: str, files: Iterable[Checked]) -> None:
         file.findings.append(replace(finding, problem=finding.problem + more))
 
 
+def _drawn(plan: Plan, name: str) -> Any:
+    return json.loads(Path(plan.figures[name].folder, "drawn.json").read_bytes())
+
+
+def of_figure(plan: Plan, name: str) -> Checked:
+    """Those that it has alone. A PDF is read again only when it or the checks have changed."""
+    job, drawn = plan.figures[name], _drawn(plan, name)
+    pdf = job.outputs[0]
+    key = of_value([job.key, plan.digests.file(pdf), version("pypdf"), version("pypdfium2")])
+    read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"], type1=True)
+    found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
+    found += [asdict(each) | {"level": "warning"} for each in doubts.of_figure(plan, name)]
+    return Checked(pdf, convert(found, list[Finding]), plan.settings.figures[name].waive)
+
+
+def across(plan: Plan, names: list[str]) -> dict[str, list[Finding]]:
+    """Those that these figures have by differing from one another."""
+    found: dict[str, list[Finding]] = {}
+    for name, finding in continuity.findings(plan, {n: _drawn(plan, n)["looks"] for n in names}):
+        found.setdefault(name, []).append(finding)
+    return found
+
+
 def of_quoted(plan: Plan) -> list[Checked]:
     """Of the tables, and of the numbers that no figure stands behind."""
-    found = {key: quoting.doubts(plan, key) for key in plan.quoted}
-    for job in plan.makers("table"):
-        text = Path(job.outputs[0]).read_text(encoding="utf-8")
-        found.setdefault(f"tables.{job.name}", []).extend(latex.doubts(text))
-    return [
-        Checked(
-            key,
-            [Finding(level="warning", **asdict(each)) for each in own],
-            plan.settings.quoted(key).waive,
-            is_pdf=False,
-        )
-        for key, own in found.items()
-    ]
+    tables = (f"tables.{name}" for name in plan.settings.tables)
+    return [of_key(plan, key) for key in dict.fromkeys([*plan.quoted, *tables])]
+
+
+def of_key(plan: Plan, key: str) -> Checked:
+    found = [*quoting.doubts(plan, key)] if key in plan.quoted else []
+    if key.startswith("tables."):
+        path = plan.jobs["table", key.removeprefix("tables.")].outputs[0]
+        found += latex.doubts(Path(path).read_text(encoding="utf-8"))
+    own = [Finding(level="warning", **asdict(each)) for each in found]
+    return Checked(key, own, plan.settings.quoted(key).waive, is_pdf=False)
 
 
 def report(files: list[Checked], venue: str) -> tuple[str, bool]:

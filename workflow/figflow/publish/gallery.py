@@ -1,20 +1,17 @@
 """One HTML page, with no script and no outside file, that shows every figure as it will print."""
 
 import base64
-import io
-from contextlib import closing
+import json
 from pathlib import Path
 from typing import Any
 
-import pypdfium2
 from PIL.Image import Image
 
 from figflow.plan.graph import Plan
-from figflow.publish import explanation, findings, origins, templates, values
+from figflow.publish import explanation, findings, grids, origins, pictures, templates, values
 from figflow.tables.ledger import reading_notes
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
-_MOST_PIXELS = 4000  # on a side
 
 
 def page(plan: Plan) -> str:
@@ -23,22 +20,17 @@ def page(plan: Plan) -> str:
         "gallery.html",
         venue=venue,
         summary=findings.report(list(checked.values()), venue.name)[0].splitlines()[-1],
-        figures=[described(plan, name, file) for name, file in checked.items()],
-        numbers=[_number(plan, name) for name in plan.settings.numbers],
+        figures=[described(plan, n, file) | _pictured(file.path) for n, file in checked.items()],
+        numbers=numbers(plan),
+        tables={name: table(plan, name) for name in plan.settings.tables},
     )
 
 
 def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
-    """The `figure` of templates/figure.html.jinja."""
-    job, pdf = plan.figures[name], Path(file.path).read_bytes()
-    width, height, picture = _rendered(pdf)
-    notes = reading_notes(run for _, run in origins.runs(plan, name))
+    """The `figure` of templates/parts.html.jinja."""
+    job = plan.figures[name]
     return {
         "name": name,
-        "width_in": width,
-        "height_in": height,
-        "size_kb": len(pdf) / 1000,
-        "pictures": [_png(picture), _png(picture.convert("L"))],
         "checked": file,
         "files": {
             term: (digests, list(dict.fromkeys(f"{Path(path).parent}/" for path in digests)))
@@ -46,28 +38,37 @@ def described(plan: Plan, name: str, file: findings.Checked) -> dict[str, Any]:
         },
         "hardware": origins.hardware(plan, name),
         "clocks": origins.clocks(plan, name),
-        "notes": notes,
+        "notes": reading_notes(run for _, run in origins.runs(plan, name)),
         "account": list(explanation.lines(explanation.of_figure(plan, name), most=64)),
         "command": origins.command(name),
     }
 
 
-def _rendered(pdf: bytes) -> tuple[float, float, Image]:
-    with closing(pypdfium2.PdfDocument(pdf)) as document:
-        width, height = (side / 72 for side in document[0].get_size())
-        dpi = min(_DPI, _MOST_PIXELS / max(width, height))
-        return width, height, document[0].render(scale=dpi / 72).to_pil().convert("RGB")
+def _pictured(path: str) -> dict[str, Any]:
+    pdf = Path(path).read_bytes()
+    picture = pictures.rendered(pdf, _DPI)
+    return {
+        "size_in": pictures.sizes_in(pdf)[0],
+        "size_kb": len(pdf) / 1000,
+        "pictures": [_encoded(picture), _encoded(picture.convert("L"))],
+    }
 
 
 def shown(pdf: bytes) -> tuple[float, float, str]:
     """Its width and height in inches, and its picture for a `data:` address."""
-    width, height, picture = _rendered(pdf)
-    return width, height, _png(picture)
+    return *pictures.sizes_in(pdf)[0], _encoded(pictures.rendered(pdf, _DPI))
 
 
-def _png(image: Image) -> str:
-    image.save(stored := io.BytesIO(), "PNG")
-    return base64.b64encode(stored.getvalue()).decode()
+def _encoded(image: Image) -> str:
+    return base64.b64encode(pictures.png(image)).decode()
+
+
+def table(plan: Plan, name: str) -> Any:
+    return json.loads(Path(plan.jobs["table", name].folder, grids.PLAIN).read_bytes())
+
+
+def numbers(plan: Plan) -> list[Any]:
+    return [_number(plan, name) for name in plan.settings.numbers]
 
 
 def _number(plan: Plan, name: str) -> tuple[str, str, str | None, list[tuple[str, bool, str]]]:

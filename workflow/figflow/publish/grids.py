@@ -4,9 +4,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import floor, log10
+from typing import Any
 
 from figflow.publish import latex, values
 
+PLAIN = "plain.json"
+"""In a table's job folder."""
 _STATUSES = {"oom": "OOM"}
 
 
@@ -64,10 +67,13 @@ def _winners(grid: Grid) -> set[int]:
     return found
 
 
+def _status(cell: Cell) -> str | None:
+    return cell.status and _STATUSES.get(cell.status, cell.status.capitalize())
+
+
 def _text(cell: Cell, *, bold: bool) -> str:
     if cell.value is None:
-        status = cell.status and _STATUSES.get(cell.status, cell.status.capitalize())
-        return latex.text(status) if status else "--"
+        return latex.text(status) if (status := _status(cell)) else "--"
     text = latex.number(cell.shown(cell.value))
     if bold:
         text = r"\textbf{" + r"\boldmath" * (r"\ensuremath" in text) + text + "}"
@@ -77,6 +83,27 @@ def _text(cell: Cell, *, bold: bool) -> str:
     if cell.plus_minus:
         return rf"{text} $\pm$ {latex.number(cell.shown((high - low) / 2).removeprefix('+'))}"
     return f"{text} [{', '.join(latex.number(cell.shown(end)) for end in cell.ends)}]"
+
+
+def plain(grid: Grid) -> dict[str, Any]:
+    """For a page: its headings, and each row's labels and cells. A cell is text, and if it wins."""
+
+    def text(cell: Cell) -> str:
+        if cell.value is None:
+            return _status(cell) or "\N{EN DASH}"
+        if cell.ends is None:
+            return cell.shown(cell.value)
+        low, high = cell.ends
+        if cell.plus_minus:
+            return f"{cell.shown(cell.value)} ± {cell.shown((high - low) / 2).removeprefix('+')}"
+        return f"{cell.shown(cell.value)} [{cell.shown(low)}, {cell.shown(high)}]"
+
+    winners = _winners(grid)
+    return {
+        "stubs": grid.stubs,
+        "heads": [", ".join(filter(None, head)) for head in grid.heads],
+        "rows": [(own, [(text(c), id(c) in winners) for c in cells]) for own, cells in grid.rows],
+    }
 
 
 def _line(parts: list[str]) -> str:

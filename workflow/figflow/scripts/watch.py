@@ -5,6 +5,7 @@ import json
 import os
 import stat
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -17,6 +18,7 @@ from figflow.plan.reads import CACHES, listed, probed
 from figflow.scripts import auditing
 from figflow.scripts.places import SYSTEM, is_installed
 
+_LIBRARIES = Path(sysconfig.get_path("purelib"))
 _ASKED = {"kind": 2, "size": 3, "time": 4}  # how many of a probe's facts each depends on
 _PACKED_BYTES = 10**8  # a larger file that is only measured is not worth a digest
 
@@ -104,7 +106,8 @@ class Watch:
                 self.read[path], self.listed[path] = None, []
 
     def _probe(self, verb: str, full: str, path: str) -> None:
-        if self._here.is_relative_to(full) or path == BUILD:
+        # matplotlib resolves a font's path only once, so a warm process would not ask.
+        if any(each.is_relative_to(full) for each in (self._here, _LIBRARIES)) or path == BUILD:
             return
         facts = probed(full)
         plain = facts.get("kind") == stat.S_IFREG  # a folder's size and time change as we build

@@ -38,6 +38,7 @@ def _of_figure(task: Task) -> grids.Grid:
 def run(task: Task) -> None:
     grid = _of_figure(task) if "figure" in task.written else _of_dataset(task)
     values.store(task.folder, grid.stored)
+    atomic.write_json(task.folder / grids.PLAIN, grids.plain(grid))
     atomic.write_text(task.outputs[0], text := grids.tabular(grid))
     for doubt in latex.doubts(text):
         say(f"warning: tables.{task.name}: {doubt}")

@@ -25,7 +25,7 @@ from figflow.stages.client import ADDRESS, STARTED
 # behind would otherwise add to the peak of its slice.
 _WORN_KB = 270_000
 # A process with threads must not fork. Snakemake sets the first two for a job as well.
-_ONE_THREAD = {
+ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
@@ -70,7 +70,7 @@ def start(ending: Callable[..., object] = atexit.register) -> None:
             [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | ONE_THREAD,
         )
         ending(process.wait)
         ending(process.terminate)

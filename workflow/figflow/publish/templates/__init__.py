@@ -15,3 +15,8 @@ _ENVIRONMENT = jinja2.Environment(
 
 def render(name: str, **values: Any) -> str:
     return _ENVIRONMENT.get_template(f"{name}.jinja").render(values)
+
+
+def macros(name: str) -> Any:
+    """A template's macros, as the attributes of an object."""
+    return _ENVIRONMENT.get_template(f"{name}.jinja").module

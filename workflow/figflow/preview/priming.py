@@ -1,0 +1,68 @@
+"""Importing this makes a process warm: what jobs would each load, find or compile is done once."""
+
+import gc
+import importlib
+import pkgutil
+import tempfile
+from pathlib import Path
+
+from figflow.plan.code import Code, version
+from figflow.plan.digests import Digests
+
+_LIBRARIES = (
+    *("pandas", "pyarrow.parquet", "pyarrow.compute", "pyarrow.csv", "pyarrow.dataset", "duckdb"),
+    *("smart_open", "filetype", "charset_normalizer", "pypdf", "matplotlib.pyplot"),
+)
+_OWN = (
+    "figflow.plan.resolve",
+    "figflow.scripts.hosting",
+    "figflow.scripts.mending",
+    "figflow.clocks.alignment",
+)
+_OWN_STAGES = ("ingest", "align", "slice", "draw", "numbers", "table")
+_PAPER = """
+datasets: {runs: runs.csv}
+figures: {sample: {kind: cdf, data: runs, x: time_s}}
+"""
+
+
+def _code() -> dict[str, list[int] | None]:
+    Code(digests := Digests()).digest("figflow.*", "figstyle.*")
+    return digests.signatures
+
+
+def _prime() -> None:
+    import figstyle
+    from figflow import kinds
+    from figflow.plan import resolve
+    from figflow.spec import document
+    from figstyle.checks import check_figure, check_pdf
+
+    stages = [f"figflow.stages.{stage}" for stage in _OWN_STAGES]
+    for name in (*_LIBRARIES, *_OWN, *stages, "figflow.preview.describing", "figflow.preview.work"):
+        importlib.import_module(name)
+    for name in kinds.names():
+        kinds.load(name).Options.model_rebuild()
+    for found in pkgutil.iter_modules(importlib.import_module("figflow.readers").__path__):
+        importlib.import_module(f"figflow.readers.{found.name}")
+    for library in ("numpy", "pandas", "pyarrow", "matplotlib", "seaborn", "fonttools", "tzdata"):
+        version(library)
+    resolve.resolve(document.parse(_PAPER, Path()))
+    with figstyle.context(), tempfile.TemporaryDirectory(prefix="figflow-") as folder:
+        figure = importlib.import_module("matplotlib.figure").Figure()
+        ax = figure.add_subplot()
+        figstyle.time_axis(ax.xaxis)
+        ax.fill_between([0, 1], 1)
+        figstyle.legend_above(figure, ax.plot([0, 1], marker="o"), ["A sample"])
+        figstyle.save(figure, pdf := Path(folder, "sample.pdf"))
+        check_figure(figure)
+        check_pdf(pdf, "mlsys")
+
+
+gc.disable()
+CODE = _code()
+"""The signatures of figflow's own files, from before they were loaded."""
+_prime()
+gc.collect()
+gc.freeze()
+gc.enable()

@@ -1,0 +1,161 @@
+"""What the watcher's children do. Each function is given `send`, and returns an exit status."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import to_builtins
+
+from figflow.errors import FigflowError
+from figflow.plan import made, outcome
+from figflow.plan.digests import BUILD, PAPER, SETTLE_NS, of_file, of_value
+from figflow.plan.graph import Plan
+from figflow.plan.jobs import Job
+from figflow.preview import following, outline
+from figflow.preview.noting import noting
+from figflow.preview.outline import Item, Outline, Step, full
+from figflow.scripts import auditing, places, usercode
+from figflow.scripts.watch import Watch
+from figflow.stages import paper
+from figflow.stages.task import Task, complaint, say
+
+Send = Callable[[Any], None]
+
+_SNAKEFILES = ("Snakefile", "workflow/Snakefile")
+_OWN_RULES = re.compile(r"(?m)^\s*(output\s*:|module\s|include\s*:(?!\s*figflow\.RULES))")
+_LATEX_SOURCE = re.compile(r'(?m)^  "([^"]+)" .* ""\s*$')  # a file that no rule of latexmk's makes
+
+
+def survey(send: Send, typesets: bool, is_idle: bool) -> None:
+    """Plan, write the stamps, and send the outline."""
+    found = Outline({full(made.RECORD): following.mark(str(made.RECORD))})
+    try:
+        with noting(found.marks.__setitem__), auditing.including_stat():
+            plan = Plan()
+            _outline(plan, found, typesets)
+        _require_same_code(plan)
+        now = time.time_ns()
+        files = ((path, seen) for path, seen in found.marks.items() if isinstance(seen, list))
+        young = {path for path, seen in files if abs(now - seen[2]) <= SETTLE_NS}
+        found.is_settled = young <= found.outputs
+        if full(PAPER) not in young:  # half of the file would seem to drop figures
+            outcome.retire_removed(plan)
+        plan.write_stamps(is_idle)
+    except Exception as error:
+        found.problem = complaint(error)
+    send(found)
+
+
+def _require_same_code(plan: Plan) -> None:
+    """A receipt names the code on the disk, which must be the code that ran."""
+    from figflow.preview.priming import CODE
+
+    if any(plan.digests.signatures.get(path, seen) != seen for path, seen in CODE.items()):
+        raise FigflowError("figflow itself has changed. End `figflow watch`, and start it again.")
+
+
+def anchor(job: Job) -> str:
+    return {"numbers": "numbers.", "table": f"tables.{job.name}"}.get(job.stage, job.name)
+
+
+def version(plan: Plan) -> str:
+    tokens = [(job.receipt or {}).get("token") for job in plan.makers()]
+    return of_value([plan.digests.file(PAPER), tokens])
+
+
+def _outline(plan: Plan, found: Outline, typesets: bool) -> None:
+    order, awaited = {job: n for n, job in enumerate(plan.jobs.values())}, made.reasons()
+    needed = {each for job in plan.makers() for each in job.chain()}
+    for job in sorted(needed, key=order.__getitem__):
+        read = (path for part in Watch().seen for path in (job.receipt or {}).get(part, ()))
+        files = map(full, [*job.files, *read])
+        found.steps[job.folder] = Step(
+            f"figures.{job.name}" if job.name in plan.figures else f"the job for {job.folder}",
+            (f"{__name__}.build", job.stamp_path),
+            of_value([job.key, job.lookups]),
+            bool(job.reasons),
+            [need.folder for need in job.needs],
+            [path for path in files if not places.is_installed(path)],
+            job.outputs,
+        )
+    for job in plan.makers():
+        kind = {"numbers": outline.NUMBERS, "table": outline.TABLE}.get(job.stage, outline.FIGURE)
+        chain = [each.folder for each in sorted(job.chain(), key=order.__getitem__)]
+        found.items[anchor(job)] = item = Item(kind, job.name, chain)
+        item.awaits = awaited.get(job.folder, [])
+        if kind == outline.FIGURE:
+            item.pdf, item.digest = job.outputs[0], plan.digests.file(job.outputs[0])
+    if typesets:
+        _add_paper(plan, found)
+    for name in filter(os.path.isfile, _SNAKEFILES):
+        if _OWN_RULES.search(Path(name).read_text(encoding="utf-8", errors="replace")):
+            figures = plan.settings.figures.items()
+            asked = {n: [f.draw.inputs, [(p.data, p.where) for p in f.panels]] for n, f in figures}
+            key = of_value(to_builtins([of_file(name), plan.settings.datasets, asked]))
+            found.steps[outline.ASKING] = Step("Snakemake", (f"{__name__}.ask",), key, None)
+    found.trials, found.version = plan.trials, version(plan)
+    found.notes = [*plan.settings.too_wide, *outcome.partial_trials(plan, list(plan.figures))]
+
+
+def _add_paper(plan: Plan, found: Outline) -> None:
+    job, needs = plan.jobs["paper", "all"], [each.folder for each in plan.makers()]
+    chain, pdf = [*found.steps, job.folder], str(paper.PDF)
+    key = of_value(to_builtins([plan.settings.latex, plan.output, plan.settings.venue]))
+    work = f"{__name__}.typeset", job.stamp_path, plan.settings.latex
+    found.steps[job.folder] = Step("LaTeX", work, key, None, needs, outputs=[pdf])
+    awaits = list(dict.fromkeys(why for item in found.items.values() for why in item.awaits))
+    found.items["paper."] = Item(outline.PAPER, "paper", chain, pdf, of_file(pdf), awaits)
+
+
+def build(send: Send, stamp: str) -> int:
+    """Sends what the user's code reads as it goes, since one that fails leaves no receipt."""
+    task = None
+    try:
+        task = Task(stamp, own_process=True)
+        with noting(lambda *noted: send(noted), usercode.active):
+            task.run()
+    except Exception as error:
+        say(complaint(error, task))
+        for path in map(full, task.watch.read if task else ()):  # another job may have run it
+            send((path, following.mark(path)))
+        return 1
+    return 0
+
+
+def typeset(send: Send, stamp: str, main: str | None) -> int:
+    if main is None:
+        return build(send, stamp)  # which says what to write
+    source = Path(main).expanduser()
+    record = Path(BUILD, "latex", f"{source.stem}.fdb_latexmk")
+
+    def sources() -> dict[str, following.Mark]:
+        names = [source.name]
+        with suppress(OSError):
+            names += _LATEX_SOURCE.findall(os.fsdecode(record.read_bytes()))
+        paths = [full(source.parent / name) for name in names if not name.startswith("/")]
+        own = [path for path in paths if not path.startswith(f"{full(BUILD)}/")]
+        return {path: following.mark(path) for path in own}
+
+    for noted in (before := sources()).items():
+        send(noted)
+    started_ns, status = time.time_ns(), build(send, stamp)
+    for path, seen in sources().items():
+        if path not in before:  # LaTeX may have read it before its last save
+            send((path, None if isinstance(seen, list) and seen[2] >= started_ns else seen))
+    return status
+
+
+def ask(_: Send) -> int:
+    """A dry run records which data the user's rules make, and which of them are due."""
+    command = [sys.executable, "-P", "-m", "snakemake", "figures", "--dry-run"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        why = (done.stderr or done.stdout)[-1500:].strip()
+        say(f"warning: it is not known whether your own rules have to run. Snakemake says:\n{why}")
+    return 0

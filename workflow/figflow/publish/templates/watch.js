@@ -1,0 +1,155 @@
+"use strict";
+const list = document.querySelector("[data-part=sections]");
+const form = document.querySelector("form");
+const sources = new WeakMap(); // each part's HTML, as the server sent it
+
+// The server renders the PDF at the screen's resolution, in steps so that pictures can be cached.
+function address(image, width = image.clientWidth) {
+  const dpi = (Math.max(devicePixelRatio, 2) * width) / image.dataset.inches;
+  return `${image.dataset.page}-${Math.min(Math.ceil(dpi / 96) || 2, 12) * 96}.png`;
+}
+
+const near = new Set();
+function load(image) {
+  if (image.clientWidth && image.getAttribute("src") !== address(image)) image.src = address(image);
+}
+const nearing = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      isIntersecting ? near.add(target) && load(target) : near.delete(target);
+    }
+  },
+  { rootMargin: "100%" },
+);
+
+// A picture in view is fetched before it replaces the old one, which would blink.
+async function fetchAhead(old, part) {
+  const shown = [...(old?.querySelectorAll(".now img") ?? [])];
+  const coming = [...part.querySelectorAll(".now img")].map((image, n) => {
+    if (!near.has(shown[n])) return null;
+    const scale = form.zoom.value === "fit" ? 1 : image.dataset.inches / shown[n].dataset.inches;
+    image.src = address(image, shown[n].clientWidth * scale);
+    return image.decode();
+  });
+  const patience = new Promise((resolve) => setTimeout(resolve, 500));
+  await Promise.race([Promise.allSettled(coming), patience]);
+}
+
+function forget(part) {
+  for (const image of part.querySelectorAll("img")) {
+    nearing.unobserve(image);
+    near.delete(image);
+  }
+}
+
+function replace(old, part) {
+  const key = (fold) => fold.closest("dd")?.previousElementSibling.textContent;
+  const open = new Set([...old.querySelectorAll("details[open]")].map(key));
+  for (const fold of part.querySelectorAll("details")) fold.open = open.has(key(fold));
+  const scrolled = old.querySelector(".plotted")?.scrollTop;
+  forget(old);
+  old.replaceWith(part);
+  part.querySelector(".plotted")?.scrollTo(0, scrolled ?? 0);
+}
+
+const sections = new Map();
+async function update(anchor, html) {
+  const holder = document.createElement("div");
+  holder.innerHTML = html;
+  const fresh = holder.firstElementChild;
+  const parts = [...fresh.children];
+  for (const part of parts) sources.set(part, part.outerHTML);
+  const section = sections.get(anchor) ?? fresh;
+  sections.set(anchor, section);
+  if (section !== fresh) {
+    const changed = parts
+      .map((part, n) => [section.children[n], part])
+      .filter(([old, part]) => sources.get(old) !== sources.get(part));
+    await Promise.all(changed.map((pair) => fetchAhead(...pair)));
+    for (const pair of changed) replace(...pair);
+    section.dataset.state = fresh.dataset.state;
+    section.toggleAttribute("data-old", fresh.hasAttribute("data-old"));
+  }
+  for (const pin of section.querySelectorAll(".sheet .pin")) pin.remove();
+  section.querySelector(".now .sheet")?.append(section.lastElementChild.content.cloneNode(true));
+  for (const image of section.querySelectorAll("img")) nearing.observe(image);
+}
+
+function isInView(section) {
+  const { top, bottom, height } = section.getBoundingClientRect();
+  const from = document.querySelector("header").offsetHeight;
+  const seen = Math.min(bottom, innerHeight) - Math.max(top, from);
+  return seen > 0.8 * Math.min(height, innerHeight - from);
+}
+
+let focused = null;
+function attend([count, anchor, others]) {
+  const section = sections.get(anchor);
+  const isNew = focused !== null && count !== focused;
+  focused = count;
+  if (!section || !isNew) return;
+  if (![anchor, ...others].some((each) => sections.has(each) && isInView(sections.get(each)))) {
+    section.scrollIntoView({ block: "start" });
+  }
+  section.animate({ borderColor: ["#0b5394", "#d9d9d6"] }, 1500);
+}
+
+async function apply(news) {
+  await Promise.all(news.sections.map(([anchor, html]) => html && update(anchor, html)));
+  const wanted = new Set(news.sections.map(([anchor]) => anchor));
+  for (const [anchor, section] of sections) {
+    if (wanted.has(anchor)) continue;
+    forget(section);
+    section.remove();
+    sections.delete(anchor);
+  }
+  let next = list.firstElementChild;
+  for (const section of [...wanted].map((anchor) => sections.get(anchor))) {
+    section === next ? (next = next.nextElementSibling) : list.insertBefore(section, next);
+  }
+  for (const id of ["summary", "nav", "top", "trials"]) {
+    if (id in news) document.querySelector(`[data-part=${id}]`).innerHTML = news[id];
+  }
+  if (news.focus) attend(news.focus);
+  document.body.classList.remove("lost");
+}
+
+let applied = Promise.resolve();
+let source, silence;
+const inTurn = (step) => (applied = applied.then(step).catch(reportError));
+const lose = () => inTurn(() => document.body.classList.add("lost"));
+function connect() {
+  source?.close();
+  source = new EventSource("news");
+  source.onmessage = ({ data }) => {
+    expect();
+    inTurn(() => apply(JSON.parse(data)));
+  };
+  source.onerror = lose;
+  expect();
+}
+// The server speaks every 15 s. A tunnel can die without closing.
+function expect() {
+  clearTimeout(silence);
+  silence = setTimeout(() => lose() && connect(), 35000);
+}
+connect();
+
+// A new size or width moves every section, so the one at the top is put back.
+let topmost, width = innerWidth;
+onscroll = () => {
+  const isBelow = (each) => each.getBoundingClientRect().top > 0;
+  if (width === innerWidth) topmost = scrollY && [...list.children].find(isBelow);
+};
+function look(event) {
+  const compare = form.compare.checked;
+  Object.assign(document.body.dataset, { zoom: form.zoom.value, ink: form.ink.value, compare });
+  if (topmost && event.target.name !== "ink") topmost.scrollIntoView();
+  width = innerWidth;
+  near.forEach(load);
+}
+form.onchange = onresize = onpageshow = look;
+onkeydown = onkeyup = onblur = ({ type, key, ctrlKey, metaKey }) => {
+  const isHeld = type === "keydown" && key.toLowerCase() === "b" && !ctrlKey && !metaKey;
+  document.body.classList.toggle("flipped", isHeld);
+};
