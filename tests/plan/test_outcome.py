@@ -1,7 +1,6 @@
 """Figures of a trial whose points are not all alike, or not all there."""
 
 import contextlib
-from types import SimpleNamespace
 
 import pytest
 
@@ -22,8 +21,8 @@ def test_a_figure_of_an_unfinished_trial_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(("where", "kept"), [({"checkpoints": 4}, [1]), ({"step": 0}, [0, 1])])
-def test_where_drops_the_points_that_lack_its_setting(monkeypatch, where, kept):
+def test_where_drops_the_points_that_lack_its_setting(where, kept):
     labels = [{"mode": "plain"}, {"mode": "checkpointed", "checkpoints": 4}]
-    monkeypatch.setattr(runs, "_recorded", lambda *_: [runs.RunFiles(each, {}) for each in labels])
-    chosen = runs.choose("t", SimpleNamespace(datasets={"t": ResolvedDataset(trial="t")}), where)
+    points = [runs.RunFiles(each, {}) for each in labels]
+    chosen = runs.choose("t", ResolvedDataset(trial="t"), points, where)
     assert [run.labels for run in chosen] == [labels[n] for n in kept]

@@ -67,6 +67,8 @@ def test_the_numbers_are_those_of_a_job_for_each_file(tmp_path, monkeypatch):
     assert {job.stage for job in papers[0].plan().jobs.values()} & {"ingest", "gather"} == {
         "gather"
     }
+    assert papers[0].plan().jobs["slice", "half"].chain()[2].stage == "gather"
+    assert sum(stage == "gather" for stage, _ in papers[0].plan().jobs) == 2  # all, and ours
     assert means(papers[0]) == [30.125, 3.125]
     assert together[3]["y"].tolist() == [40.125 / 2, 4.125 / 2]
     monkeypatch.setattr(reading, "FEW_RUNS", 100)

@@ -15,7 +15,7 @@ from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
 from figflow.plan.jobs import Job
-from figflow.plan.runs import RunFiles, choose
+from figflow.plan.runs import RunFiles, choose, listed
 from figflow.spec.resolved import (
     GatherSettings,
     QuerySettings,
@@ -65,6 +65,8 @@ class Plan:
         self.output, self.trials = self.settings.output, self.settings.trials
         self.jobs: dict[tuple[str, str], Job] = {}
         self._runs: dict[str, list[tuple[RunFolder, Job]]] = {}
+        self._listed: dict[str, list[RunFiles]] = {}
+        self._unshaped: dict[str, list[tuple[RunFolder, Job]]] = {}
         self._sheets: dict[str, str] = {}
         self._made = self._outputs()
         scripts.share(self.settings.figures.values())
@@ -155,11 +157,16 @@ class Plan:
         dataset, entry = self.settings.datasets[name], ["datasets", name]
         if dataset.sql:
             return [self._queried(entry, dataset)]
-        chosen = choose(name, self.settings, where, self._made)
-        every = choose(name, self.settings, {}, self._made) if compares(dataset.shaping) else chosen
+        if name not in self._listed:  # once, as files may be appearing
+            self._listed[name] = listed(name, self.settings, self._made)
+        chosen = choose(name, dataset, self._listed[name], where)
+        every = self._listed[name] if compares(dataset.shaping) else chosen
         # Figures that choose the same runs share their jobs, and a new run does not rename these.
-        labelled = {c: v for c, v in where.items() if every is chosen and c in chosen[0].labels}
-        runs = self._read(every, dataset, _slug(name, [entry, labelled]))
+        labels = {label for run in self._listed[name] for label in run.labels}
+        labelled = {c: v for c, v in where.items() if every is chosen and c in labels}
+        if (key := json.dumps([name, labelled])) not in self._unshaped:
+            self._unshaped[key] = self._read(every, dataset, labelled)
+        runs = self._unshaped[key]
         if not dataset.shaping:
             return runs
         job = self._query(entry, labelled, dataset, {name: runs})
@@ -193,13 +200,19 @@ class Plan:
         return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
 
     def _read(
-        self, runs: list[RunFiles], dataset: ResolvedDataset, name: str
+        self, runs: list[RunFiles], dataset: ResolvedDataset, where: dict[str, Any]
     ) -> list[tuple[RunFolder, Job]]:
         each = [reading.of_run(run, dataset, self._made) for run in runs]
         made: dict[int, tuple[str, Job]] = {}
         if small := reading.gathered(each, self.digests):
             settings = GatherSettings([each[n] for n in small])
             files = list(dict.fromkeys(path for run in settings.runs for path in run.every_file))
+            written = next((own.paths[0] for own in dataset.sources.values() if own.paths), "")
+            unshaped = msgspec.structs.replace(dataset, shaping={})
+            name = _slug(dataset.trial or written, [unshaped, where])
+            # Two datasets of one path differ if a file came between their listings.
+            while ("gather", name) in self.jobs and self.jobs["gather", name].settings != settings:
+                name += "-late"
             job = self.add("gather", name, settings, ["figflow.readers.*"], files=files)
             made = {n: (f"{job.folder}/{place}", job) for place, n in enumerate(small)}
         for n in (n for n in range(len(runs)) if n not in made):

@@ -21,27 +21,33 @@ class RunFiles:
     sources: dict[str, tuple[ResolvedSource, list[str]]]  # by name, each with its paths
 
 
-def choose(
-    name: str, settings: ResolvedPaper, where: dict[str, Any], made: Container[str] = ()
-) -> list[RunFiles]:
-    """The runs that `where` keeps, in the order in which it lists them."""
+def listed(name: str, settings: ResolvedPaper, made: Container[str] = ()) -> list[RunFiles]:
     dataset = settings.datasets[name]
     if dataset.schedule:
         return [RunFiles({}, {"": (ResolvedSource(), [name])})]
-    runs = (
+    return (
         _recorded(dataset.trial, dataset.take, settings)
         if dataset.trial
         else _on_disk(name, dataset, made)
     )
+
+
+def choose(
+    name: str, dataset: ResolvedDataset, runs: list[RunFiles], where: dict[str, Any]
+) -> list[RunFiles]:
+    """The runs that `where` keeps, in the order in which it lists them."""
     labelled = {name for run in runs for name in run.labels}
     own = Where({k: v if isinstance(v, list) else [v] for k, v in where.items()}).only(labelled)
+    if not own:
+        return runs
     for column in own:
         own[column] = [meant(v, [run.labels.get(column) for run in runs]) for v in own[column]]
     for column, value in ((key, each) for key in own for each in own[key]):
         if not any(same(run.labels.get(column), value) for run in runs):
             raise FigflowError(_no_run(name, dataset, runs, column, value))
     chosen = [run for run in runs if own.fits(dict.fromkeys(own) | run.labels)]
-    chosen.sort(key=lambda run: [ranking(own[column])(run.labels[column]) for column in own])
+    ranks = {column: ranking(wanted) for column, wanted in own.items()}
+    chosen.sort(key=lambda run: [rank(run.labels[column]) for column, rank in ranks.items()])
     if not chosen:
         raise FigflowError(f"no run of dataset '{name}' fits `where`: {where}")
     return chosen
