@@ -4,6 +4,7 @@ import ast
 import atexit
 import builtins
 import re
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from unittest.mock import patch
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.text import SList
 from matplotlib._pylab_helpers import Gcf
 from matplotlib.figure import Figure
 from traitlets.config import Config
@@ -20,9 +22,14 @@ from traitlets.config import Config
 from figflow.scripts import usercode
 from figflow.scripts.saves import Reached, Saves
 
-_INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
-_INSTALLING = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|uv|apt(-get)?)\b.*\b(un)?install\b")
-_INTERACTIVE = ("debug", "pdb", "edit", "load", "gui")
+_MAGICS_LEFT = ("pip", "conda", "mamba", "micromamba", "uv", "debug", "pdb", "edit", "load", "gui")
+# Commands that set a notebook up, and that must not be repeated at every build.
+_COMMANDS_LEFT = re.compile(
+    r"\b(pip[\d.]*|conda|(micro)?mamba|uv|apt(-get)?)\b.*\b(un)?install\b"
+    r"|(?<![\w./-])(wget|curl|scp|rsync|gdown|gsutil|aws|kaggle|wandb|tensorboard)\s"
+    r"|\bgit (lfs )?(clone|pull|push|fetch)\b"
+    r"|(\b(rm|mv|tee|unzip|tar|gunzip|sed -i)\s.*|\bcp\s+\S.*\s\S*|>\s*\S*)(?<![\w-])data(/|\s|$)"
+)
 _UNTRACKED = "runs another program. List the files that it reads in `inputs`"
 
 
@@ -68,7 +75,7 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
         def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
             if "autoreload" in (magic_name, line.strip()) or magic_name == "aimport":
                 return None  # every build imports anew
-            known = magic_name not in (*_INSTALLERS, *_INTERACTIVE)
+            known = magic_name not in _MAGICS_LEFT
             if not known or not (self.find_line_magic(magic_name) or self._is_lazy(magic_name)):
                 return passed_over(f"%{magic_name} {line}")
             try:
@@ -81,7 +88,7 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
         def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
             magic = self.find_cell_magic(magic_name)
             program = "script" in getattr(magic, "__module__", "")
-            if not (magic or self._is_lazy(magic_name)) or (program and _INSTALLING.search(cell)):
+            if not (magic or self._is_lazy(magic_name)) or (program and _COMMANDS_LEFT.search(cell)):
                 return passed_over(f"%%{magic_name}")
             if program:
                 note(f"`%%{magic_name}` {_UNTRACKED}")
@@ -91,18 +98,19 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
             return name in self.magics_manager.lazy_magics
 
         def _allows(self, command: str) -> bool:
-            if _INSTALLING.search(command):
+            if _COMMANDS_LEFT.search(command):
                 passed_over(f"!{command}")
                 return False
             note(f"`!{command.strip()}` {_UNTRACKED}")
             return True
 
         def system(self, cmd: str) -> None:
-            if self._allows(cmd):
-                self.system_raw(self.var_expand(cmd, depth=1).replace("{", "{{").replace("}", "}}"))
+            if self._allows(command := self.var_expand(cmd, depth=1)):
+                subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, check=False)
 
         def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
-            return super().getoutput(cmd, split, depth + 1) if self._allows(cmd) else []
+            allowed = self._allows(self.var_expand(cmd, depth=depth + 1))
+            return super().getoutput(cmd, split, depth + 1) if allowed else SList()
 
         def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
             saves.inline = gui in (None, "auto", "inline")
