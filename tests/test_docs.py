@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from nbformat import v4
 
 import figflow
 from figflow.spec import document
@@ -22,6 +23,7 @@ from salus_runs import every
 PAGES = [ROOT / "README.md", DATA / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = document.read(ROOT / "paper.yaml").value
 SCRIPT = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('p99.png')\n"
+SAVED = ("a.pdf", "speed.pdf", "loss.pdf")
 RESULTS = "model,system,batch_size,speed,load_ms,run_ms,peak_bytes\n" + "".join(
     f"{model},{system},{batch},{batch + n},{n + 1},{batch},{batch * 2**20}\n"
     for model in ("a", "b")
@@ -41,6 +43,9 @@ FILES = {
     "scripts/parse.py": "import pandas\ndef read(path):\n    return pandas.DataFrame({'x': [1]})\n",
     "scripts/old_plot.py": SCRIPT,
     "scripts/levels.py": SCRIPT,
+    "notebooks/plots.ipynb": json.dumps(
+        v4.new_notebook(cells=[v4.new_code_cell(SCRIPT.replace("p99.png", n)) for n in SAVED])
+    ),
 }
 TABLES = {name: f"tables/{name}.csv" for name in ("results", "log", "requests")}
 TABLES["oom"] = "data/snapshots/resnet152_128-oom.pickle.xz"

@@ -10,6 +10,7 @@ import pytest
 from nbformat import v4
 
 from figflow import FigflowError
+from figflow.publish import environment
 from figflow.stages.task import Task
 from figstyle.checks import check_pdf
 from papers import Paper
@@ -82,6 +83,7 @@ def test_each_pick_gets_its_figure_from_one_run(tmp_path):
 def test_magics_work_or_are_passed_over_with_a_note(tmp_path, capsys):
     paper = picking(tmp_path, mine="")
     paper.write("nb/shared.py", "A = 1")
+    kept = paper.write("data/run.csv", "")
     notebook(
         paper,
         """
@@ -92,6 +94,9 @@ def test_magics_work_or_are_passed_over_with_a_note(tmp_path, capsys):
         %load_ext no_such_formatter
         %pip install nothing-of-this-name --no-index
         !pip install nothing-of-this-name --no-index
+        !git clone nowhere.git
+        !rm -r ../data/
+        import matplotlib_inline.backend_inline as inline; inline.set_matplotlib_formats('svg')
         import warnings; warnings.filterwarnings('ignore')
         %pylab inline
         %run shared.py
@@ -105,9 +110,9 @@ def test_magics_work_or_are_passed_over_with_a_note(tmp_path, capsys):
     )
     assert values(paper, "mine") == [1, 2, 3, 4, 32]
     said = capsys.readouterr().err
-    for text in ("%load_ext no_such_formatter", "%pip install", "!pip install"):
+    for text in ("%load_ext no_such_formatter", "%pip install", "!pip install", "!git", "!rm"):
         assert f"nb/plots.ipynb, cell 1: passed over `{text}" in said
-    assert "cell 4: passed over `%%sql`" in said and "`inputs`" in said
+    assert "cell 4: passed over `%%sql`" in said and "`inputs`" in said and kept.exists()
     assert paper.build() == []
     paper.write("nb/shared.py", "A = 5")
     assert paper.plan().figures["mine"].reasons == ["nb/shared.py changed"]
@@ -154,6 +159,13 @@ def test_an_error_names_its_cell_and_spares_earlier_figures(tmp_path, capsys):
         ),
         (["plt.plot([1])"], "pick: cell 1", "no figure 'cell 1'.*cells with code"),
         (["plt.plot([1]); plt.show(); plt.savefig('a.pdf')"], "pick: a", "before `show`"),
+        (["%%capture\n1 / 0", "plt.plot([1])"], "", r"cell 2 failed[\s\S]*ZeroDivisionError"),
+        (["exit()", "plt.plot([1])"], "", "drew no figure"),
+        (
+            ["plt.plot([1]); plt.savefig('a.png')\nopen('a.png')", "1 / 0"],
+            "pick: 2",
+            "cell 3 failed",
+        ),
         (["def broken(:"], "", r"cell 2 failed[\s\S]*SyntaxError"),
         (["open('../data/a.csv', 'w')"], "", "cell 2: .*data/ holds measurements"),
         (["plt.plot([1])"], "cwd: nbs", "cwd: nbs: no such.*Did you mean 'nb'"),
@@ -232,3 +244,17 @@ def test_a_figure_that_waits_for_its_job_is_not_used_once_its_data_changes(tmp_p
         Task("build/stamps/draw/two.json").run()
     assert paper.plan().figures["two"].reasons == []
     assert values(paper, "two") == [0, 10]
+
+
+def test_snakemake_runs_a_notebook_once_after_the_rule_that_makes_its_input(tmp_path):
+    paper = picking(tmp_path, one="pick: 1, inputs: nb/n.txt", two="pick: 2, inputs: nb/n.txt")
+    notebook(paper, HEAD + "n = int(open('n.txt').read())", "plt.plot([n])", "plt.plot([2 * n])")
+    rule = '\nrule measure:\n    output: "nb/n.txt"\n    shell: "echo 4 > {output}"\n'
+    paper.write("Snakefile", (paper / "Snakefile").read_text() + rule)
+    assert "2 drawn" in paper.snakemake("check", "--cores", "2")
+    assert (values(paper, "one"), values(paper, "two"), runs(paper)) == ([4], [8], 1)
+
+
+def test_an_artifact_pins_what_a_notebook_imports(tmp_path):
+    book = notebook(Paper(tmp_path), "%%time\nfiles = !ls\nif files:\n    !ls\nimport pytest")
+    assert "pytest" in environment.pins([str(book)], [])

@@ -197,11 +197,11 @@ def chained(folder, path):
 
 def test_a_script_is_built_after_the_figure_whose_csv_it_reads(tmp_path):
     paper = chained(tmp_path, "'figures/base.csv'")
-    for last in (2, 1):
-        paper.write("runs.csv", f"step,loss\n1,3\n2,{last}\n")
-        assert "2 drawn" in paper.snakemake("mine")
-        assert pd.read_csv(paper / "figures/mine.csv")["y"].tolist() == [30, last * 10]
-        assert paper.plan().figures["mine"].reasons == []
+    assert "2 drawn" in paper.snakemake("mine")
+    assert pd.read_csv(paper / "figures/mine.csv")["y"].tolist() == [30, 20]
+    assert paper.plan().figures["mine"].reasons == []
+    paper.edit("runs.csv", "2,2", "2,1")
+    assert plotted(paper) == [30, 10]
 
 
 @pytest.mark.parametrize(

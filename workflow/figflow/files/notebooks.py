@@ -1,5 +1,6 @@
 """The code of a Jupyter notebook, without its outputs and its prose."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,10 @@ SUFFIX = ".ipynb"
 class Cell:
     source: str
     tags: list[str]
+
+    def without_magics(self) -> str:
+        """For reading, not for running."""
+        return re.sub(r"(?m)^([ \t]*(\w+ *= *)?)[%!]+[A-Za-z./].*", r"\1None", self.source)
 
 
 def cells(path: Path | str) -> list[Cell]:

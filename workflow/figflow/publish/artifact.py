@@ -50,7 +50,7 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
 
     scripts = {path for job in plan.makers() for path in origins.code(job)}
     read = {path for job in plan.makers() for path in origins.data(job)}
-    pins = environment.pins((path for path in scripts if path.endswith(".py")), read)
+    pins = environment.pins((path for path in scripts if path.endswith((".py", ".ipynb"))), read)
     name, content = environment.wheel()
     wheel = f"environment/{name}"
     lines = [f"./{wheel}", *(f"{package}=={version}" for package, version in pins.items())]

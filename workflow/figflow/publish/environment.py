@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 import figstyle
 from figflow.errors import FigflowError
-from figflow.files import extras
+from figflow.files import extras, notebooks
 from figflow.plan.code import imports
 from figflow.plan.paths import files_in
 
@@ -62,11 +62,17 @@ def _digest(data: bytes) -> str:
 def pins(scripts: Iterable[str], data: Collection[str] = ()) -> dict[str, str]:
     """The installed version of all that figflow, these scripts and this data need. No torch."""
     found = _closure(["figflow", *extras.packages_for(data)])
-    used = {name.partition(".")[0] for path in scripts for name in imports(Path(path).read_bytes())}
+    used = {name.partition(".")[0] for path in scripts for name in _imported(path)}
     if modules := used - {*found, *sys.stdlib_module_names, "figstyle"}:
         makers = metadata.packages_distributions()
         found |= _closure([name for module in sorted(modules) for name in makers.get(module, [])])
     return {name: version for name, version in sorted(found.items()) if name != "figflow"}
+
+
+def _imported(path: str) -> list[str]:
+    if not path.endswith(notebooks.SUFFIX):
+        return imports(Path(path).read_bytes())
+    return [name for cell in notebooks.cells(path) for name in imports(cell.without_magics())]
 
 
 def _closure(names: list[str]) -> dict[str, str]:

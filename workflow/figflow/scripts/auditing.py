@@ -63,6 +63,13 @@ def listening(listener: Listener) -> Iterator[None]:
         _listeners.remove(listener)
 
 
+@contextmanager
+def unheard() -> Iterator[None]:
+    """For figflow's own work in the midst of a script's."""
+    with replaced(sys.modules[__name__], "_listeners", []):
+        yield
+
+
 def announce(path: Any) -> None:
     """Report a read that raises no event of its own."""
     sys.audit(_READ, path)

@@ -5,7 +5,9 @@ import atexit
 import builtins
 import re
 import subprocess
+import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
@@ -19,7 +21,8 @@ from matplotlib._pylab_helpers import Gcf
 from matplotlib.figure import Figure
 from traitlets.config import Config
 
-from figflow.scripts import usercode
+from figflow.scripts import auditing, usercode
+from figflow.scripts.restyle import nothing
 from figflow.scripts.saves import Reached, Saves
 
 _MAGICS_LEFT = ("pip", "conda", "mamba", "micromamba", "uv", "debug", "pdb", "edit", "load", "gui")
@@ -36,20 +39,23 @@ _UNTRACKED = "runs another program. List the files that it reads in `inputs`"
 def run(module: ModuleType, saves: Saves, last: int, note: Callable[[str], None]) -> None:
     """Run the cells up to `last`. Call it inside `usercode.running`."""
     assert saves.cells is not None
-    with _shell(module, saves, lambda text: note(f"{saves.place}: {text}")) as shell:
+    errors: list[BaseException] = []  # `%%capture` and `%run` only print theirs
+    with _shell(module, saves, errors, lambda text: note(f"{saves.place}: {text}")) as shell:
         for number, cell in enumerate(saves.cells[:last], 1):
-            saves.cell = number
             if "skip-execution" in cell.tags:
                 continue
+            saves.cell, errors[:] = number, []
             done = shell.run_cell(cell.source, store_history=True)
-            error = done.error_before_exec or done.error_in_exec
+            error = done.error_before_exec or done.error_in_exec or next(iter(errors), None)
             if isinstance(error, Reached | KeyboardInterrupt):
                 raise error
             ended = isinstance(error, SystemExit) and error.code in (0, None)
             if error and not ended and "raises-exception" not in cell.tags:
                 if not saves.explain(error):
                     raise error
-                note(f"{saves.place}: ends early, as a build writes no file for `savefig`")
+                ended = not _is_last_step(error, cell.source, saves.place)
+                if ended:
+                    note(f"{saves.place}: the run ends here, as `savefig` writes no file to open")
             saves.show()
             if saves.inline:
                 Gcf.destroy_all()
@@ -57,8 +63,18 @@ def run(module: ModuleType, saves: Saves, last: int, note: Callable[[str], None]
                 return
 
 
+def _is_last_step(error: BaseException, source: str, place: str) -> bool:
+    """Whether the cell had nothing left to do, so that later cells find what they expect."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.lineno for frame in frames if frame.filename == place), 0)
+    lines = source.strip().splitlines()
+    return line == len(lines) and not re.match(r"\s|for |while ", lines[-1])
+
+
 @contextmanager
-def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Iterator[Any]:
+def _shell(
+    module: ModuleType, saves: Saves, errors: list[BaseException], note: Callable[[str], None]
+) -> Iterator[Any]:
     def passed_over(text: str) -> None:
         note(f"passed over `{text.strip()}`")
 
@@ -88,7 +104,9 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
         def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
             magic = self.find_cell_magic(magic_name)
             program = "script" in getattr(magic, "__module__", "")
-            if not (magic or self._is_lazy(magic_name)) or (program and _COMMANDS_LEFT.search(cell)):
+            if not (magic or self._is_lazy(magic_name)) or (
+                program and _COMMANDS_LEFT.search(cell)
+            ):
                 return passed_over(f"%%{magic_name}")
             if program:
                 note(f"`%%{magic_name}` {_UNTRACKED}")
@@ -116,11 +134,17 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
             saves.inline = gui in (None, "auto", "inline")
             return None, "agg"
 
-        def _nothing(self, *_: Any, **__: Any) -> None:
-            """Errors are reported once, by the build. The process is not IPython's to set up."""
+        def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+            errors.extend(filter(None, [exc_tuple[1] if exc_tuple else sys.exception()]))
 
-        showtraceback = showsyntaxerror = showindentationerror = enable_gui = _nothing
-        init_virtualenv = _nothing
+        def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+            self.showtraceback()
+
+        def ask_exit(self) -> None:
+            sys.exit(0)
+
+        showindentationerror = showsyntaxerror
+        enable_gui = init_virtualenv = nothing  # the process is not IPython's to set up
 
     def shown(value: Any, *_: Any, **__: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         if isinstance(value, Figure):
@@ -129,12 +153,13 @@ def _shell(module: ModuleType, saves: Saves, note: Callable[[str], None]) -> Ite
 
     config = Config({"HistoryManager": {"enabled": False}})
     with ExitStack() as stack:
-        # A notebook that calls figflow.figure() gets its own shell back.
-        stack.enter_context(patch.dict(vars(builtins)))
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="figflow-"))
-        shell = Shell(config=config, user_module=module, ipython_dir=home, compiler_class=Compiler)
+        for name in ("__IPYTHON__", "display"):  # a new shell sets these for good
+            stack.enter_context(patch.object(builtins, name, None, create=True))
+        with auditing.unheard():
+            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="figflow-"))
+            shell = Shell(home, user_module=module, config=config, compiler_class=Compiler)
         atexit.unregister(shell.atexit_operations)
         stack.enter_context(patch.object(InteractiveShell, "_instance", shell))
         vars(shell.display_formatter).update(format=shown)
-        shell.displayhook.write_output_prompt = shell._nothing
+        shell.displayhook.write_output_prompt = nothing
         yield shell

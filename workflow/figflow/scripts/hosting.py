@@ -122,6 +122,7 @@ class Host:
             else:
                 from figflow.scripts import cells
 
+                auditing.announce(path)
                 last = max(max(saves.cells_of(p) or [len(saves.cells)]) for p in self.picks)
                 cells.run(module, saves, last, made.notes.append)
         except Reached:

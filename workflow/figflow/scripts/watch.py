@@ -15,7 +15,7 @@ from typing import Any
 from figflow.files import notebooks
 from figflow.plan.digests import BUILD, of_input
 from figflow.plan.reads import CACHES, listed, probed
-from figflow.scripts import auditing
+from figflow.scripts import auditing, usercode
 from figflow.scripts.places import SYSTEM, is_installed
 
 _LIBRARIES = Path(sysconfig.get_path("purelib"))
@@ -99,8 +99,9 @@ class Watch:
         elif path not in self.read and path not in self._written:
             if os.path.isfile(full):  # noqa: PTH113 (Path's raises on a name that is too long)
                 self.read[path] = of_input(full)
-                if path.endswith(notebooks.SUFFIX):  # its digest leaves out its outputs
-                    self._probe("time", full, path)
+                is_run = full == os.path.normpath(self._here / (usercode.active() or ""))
+                if path.endswith(notebooks.SUFFIX) and not is_run:
+                    self._probe("time", full, path)  # its digest leaves out its outputs
             elif not os.path.exists(full):  # noqa: PTH110
                 # It may turn up as a file or as a folder.
                 self.read[path], self.listed[path] = None, []
@@ -111,6 +112,8 @@ class Watch:
             return
         facts = probed(full)
         plain = facts.get("kind") == stat.S_IFREG  # a folder's size and time change as we build
+        if not (plain or facts.get("link") or path != full):
+            return  # a step on the way to something else, outside the paper
         asked = dict(list(facts.items())[: _ASKED[verb if plain else "kind"]])
         self.probed[path] = asked | self.probed.get(path, {})
         if plain and verb == "size" and facts["size"] < _PACKED_BYTES:
