@@ -173,9 +173,9 @@ def test_mllog_counts_from_run_start(tmp_path):
 
 
 def test_dmon_and_pmon(tmp_path):
-    found = drawn(tmp_path, CASES / "dmon/data/dmon_dt.log", "kind: line, y: pwr")
-    own = found.query("series == 'cuda:0'")
-    assert own.x.tolist() == [0, 1, 2, 3] and own.y.tolist() == [100, 110, 120, 130]
+    own = rows(tmp_path, DMON).query("device == 'cuda:0'")
+    assert own.time.tolist() == [(1735732800 + second) * 10**9 for second in range(4)]
+    assert own.pwr_w.tolist() == [100, 110, 120, 130]
     bare = ingested(CASES / "dmon/data/dmon.log", interval="5s").tables["rows"]
     assert bare.fb_bytes[0] == 2**30 and bare.time[::2].tolist() == [0, 5e9, 10e9, 15e9]
     assert [len(rows(tmp_path, DMON[:-end])) for end in (1, 2)] == [8, 7]

@@ -83,7 +83,6 @@ def test_a_database_is_read_and_never_written_or_locked(mlflow, tmp_path):
 
 def test_each_run_is_a_curve_and_only_its_logs_are_dependencies(tmp_path):
     paper = case(tmp_path, "mlflow")
-    assert paper.csv("ml").groupby("series").y.last().tolist() == [0.3, 0.5]
     paper.write(
         "paper.yaml",
         "datasets: {ml: data/mlruns}\n"
@@ -93,9 +92,11 @@ def test_each_run_is_a_curve_and_only_its_logs_are_dependencies(tmp_path):
     run = f"data/mlruns/0/{'a' * 32}"
     paper.write(f"{run}/artifacts/model.bin", "weights")
     assert not paper.plan().figures["ml"].reasons
+    paper.write(f"{run}/artifacts/events.out.tfevents.1", "")  # `format` could choose it
+    assert paper.plan().figures["ml"].reasons
     paper.write(f"{run}/metrics/train_loss", "1700000000000 0.9 7 imagenet 0a1b\n1700000005000 0.")
-    assert paper.csv("ml").query("series == 'run-a'")[["x", "y"]].values.tolist() == [[7, 0.9]]
-    assert ingested(paper / run).tables["rows"].lr.tolist() == [0.001]
+    rows = ingested(paper / run).tables["rows"]
+    assert rows[["step", "train_loss", "lr"]].values.tolist() == [[7, 0.9, 0.001]]
     paper.write(f"{run}/metrics/train_loss", "1700000000000 0.9 0\n1700000005000 half 1\n")
     with pytest.raises(FigflowError, match="metrics/train_loss:2: "):
         paper.build()

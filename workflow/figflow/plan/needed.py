@@ -20,10 +20,12 @@ def needed(path: str, reading: dict[str, Any], made: Container[str]) -> list[str
         # SQLite may hold its latest rows beside the database.
         late = path.endswith((".db", ".sqlite", ".sqlite3")) and Path(f"{path}-wal").exists()
         return files + [f"{path}-wal"] * late
+    # TensorBoard's reader finds these wherever they are.
+    events = {file for file in files if "tfevents" in file and Path(file).is_file()}
     if runs := {file.rpartition("/")[0] for file in files if file.endswith(".wandb")}:
         beside = tuple(f"{run}/{name}/" for run in runs for name in ("files", "logs", "tmp"))
         links = re.compile(r"/debug[-\w.]*\.log$|/latest-run(/|$)|\.wandb\.synced$")
         files = [f for f in files if not (f.startswith(beside) or links.search(f, len(path)))]
-    if any("tfevents" in file for file in files):
+    if events:
         files = [file for file in files if not file.endswith(_CHECKPOINTS)]
-    return [file for file in files if not _MLFLOW.search(file[len(path) :])]
+    return sorted(events | {file for file in files if not _MLFLOW.search(file[len(path) :])})

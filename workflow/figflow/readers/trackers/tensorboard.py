@@ -23,7 +23,7 @@ from figflow.tables.values import natural
 
 FORMAT = "tensorboard"
 _NAME = re.compile(r"(?!\.).*tfevents(\.\d+(\..*)?)?(?<!~)(?<!\.csv)(?<!\.json)")
-_SMALL = 512  # bytes; a longer record is checked only if it holds a scalar
+_SMALL = 512  # bytes; a longer record is checked only if it holds something that is read
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -58,9 +58,7 @@ def _events(path: Path, out: Sink) -> Iterator[Any]:
                     event = None
                     with suppress(DecodeError):
                         event = event_of(record[:size])
-                    used = event and (
-                        size < _SMALL or any(map(_may_be_scalar, event.summary.value))
-                    )
+                    used = event and (size < _SMALL or any(map(_may_be_read, event.summary.value)))
                     stated = int.from_bytes(record[size:], "little")
                     if event is None or (used and checksum(record[:size]) != stated):
                         raise FigflowError(f"{path}: record {number:,} is damaged")
@@ -73,9 +71,10 @@ def _events(path: Path, out: Sink) -> Iterator[Any]:
             return
 
 
-def _may_be_scalar(value: Any) -> bool:
+def _may_be_read(value: Any) -> bool:
     kind = value.WhichOneof("value")
-    return kind == "simple_value" or (kind == "tensor" and not value.tensor.tensor_shape.dim)
+    scalar = kind == "simple_value" or (kind == "tensor" and not value.tensor.tensor_shape.dim)
+    return bool(scalar or value.metadata.plugin_data.plugin_name == "hparams")
 
 
 def _parameters(content: bytes, path: Path) -> dict[str, Any]:
