@@ -24,6 +24,7 @@ import pyarrow.compute as pc
 
 ROOT = Path(__file__).parent.parent
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "figures"]
+ENOUGH_S = 40  # of one file's runs, after which it is not repeated
 CSV_ROW = "{step},{loss},{lr},{grad_norm}\n"
 JSON_ROW = (
     '{"step": {step}, "epoch": {epoch}, "phase": "train", "loss": {loss}, "lr": {lr}, '
@@ -209,8 +210,8 @@ def prepare(case: Case, folder: Path, scale: float) -> None:
 
 def compare(case: Case, folder: Path, repeats: int) -> list[Cost]:
     """The build's cost and the script's. They alternate, so that both meet the same machine."""
-    pairs = []
-    for _ in range(repeats if case.most_time else 1):
+    pairs: list[tuple[Cost, Cost]] = []
+    while len(pairs) < repeats and sum(a.seconds + b.seconds for a, b in pairs) < ENOUGH_S:
         for name in ("build", "figures", ".snakemake"):
             shutil.rmtree(folder / name, ignore_errors=True)
         script = measure([sys.executable, "script.py"], folder)
