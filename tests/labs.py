@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from figflow.plan import settings
-from figflow.trials import orders, runner, store
+from figflow.trials import orders, runner, status, store
 from papers import Paper
 
 
@@ -42,6 +42,9 @@ class Lab(Paper):
 
     def recordings(self):
         return {path: path.read_bytes() for path in (self / "data").rglob("*") if path.is_file()}
+
+    def sentences(self):
+        return self.ask(status.sentences)
 
     def with_gpus(self, count):
         """An environment in which nvidia-smi lists this many GPUs."""

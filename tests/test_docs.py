@@ -92,7 +92,9 @@ def test_every_yaml_example(tmp_path):
             settings = merged(settings, own)
             paper.write("paper.yaml", json.dumps(settings))
             plan = paper.plan()
-            if page.name == "trials.md" or ("data-full" in text and not PUBLIC.is_dir()):
+            if "trials" in (page.stem, page.parent.name) or (
+                "data-full" in text and not PUBLIC.is_dir()
+            ):
                 continue  # validated; building needs a GPU, or files that are not ours
             jobs = [("draw", name) for name in own.get("figures", {})]
             jobs += [("table", name) for name in own.get("tables", {})]

@@ -68,7 +68,7 @@ def figflow(folder, capsys, *arguments):
 def verdicts(printed):
     """`figflow verify`'s lines as {(kind, name): the rest}."""
     lines = [line.split(maxsplit=2) for line in printed.splitlines()]
-    kinds = ("figure", "number", "table", "data", "trial", "claim")
+    kinds = ("figure", "number", "table", "data", "trial", "claim", "origin")
     return {(w[0], w[1]): " ".join(w[2].split()) for w in lines if len(w) == 3 and w[0] in kinds}
 
 

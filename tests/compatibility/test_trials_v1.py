@@ -12,6 +12,7 @@ from pypdf import PdfReader
 from pytest import approx
 
 import figflow
+from figflow.publish import measurements
 from figflow.trials import store
 from papers import Paper
 from recorded import texts, unpacked
@@ -102,3 +103,16 @@ def test_they_draw(paper):
     assert paper.csv("chunks").query("used")["size_bytes"].sum() == peak
     assert list(paper.csv("counted")["y"]) == [8, 12]
     assert {"rank", "start_s", "end_s", "busy_share", "bytes"} <= set(paper.csv("work"))
+
+
+def test_their_lack_of_a_record_of_files_is_no_finding(paper, monkeypatch):
+    monkeypatch.chdir(paper.folder)
+    paper.edit(
+        "paper.yaml", "datasets:\n", "datasets:\n  own: {trial: sizes, file: metrics.json}\n"
+    )
+    paper.edit("paper.yaml", "inputs: [jobs.csv]", "inputs: [jobs.csv, nets.py]")
+    assert measurements.of(paper.plan()).of_paper() == []
+    assert list(figflow.dataset("own")["rows"]["text_bytes"]) == [8, 8, 12, 12]
+    paper.write("count.sh", "true")
+    (notice,) = measurements.of(paper.plan()).of_paper()
+    assert str(notice) == "counted: 3 of 3 points were recorded with another version of count.sh"

@@ -1,6 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 from pydantic import ValidationError
 
+from figflow.errors import FigflowError
+from figflow.spec import document
 from figflow.spec.trials import Trial
 from figflow.trials import grid
 
@@ -64,3 +69,17 @@ def test_a_points_name_is_stable_and_differs_by_device():
 def test_bad_settings_are_refused_with_the_remedy(trial, message):
     with pytest.raises(ValidationError, match=message):
         Trial(**trial)
+
+
+@pytest.mark.parametrize(
+    "written", ["{ver: [2.1, 2.10]}", "[{ver: 2.10}, {ver: 2.1}]", "{ver: [3.9, 3.10]}"]
+)
+def test_versions_that_yaml_would_change_must_be_quoted(written):
+    def parsed(text):
+        return document.parse(f"trials:\n  t: {{grid: {text}}}", Path("paper.yaml")).value
+
+    with pytest.raises(FigflowError, match=r"paper.yaml:2: ver: \d\.10 is read as .* quote them"):
+        parsed(written)
+    quoted = parsed(re.sub(r"[\d.]+", r'"\g<0>"', written))["trials"]["t"]
+    assert len(points(command="true", **quoted)) == 2
+    assert parsed("[{lr: [0.9, 0.25, 0.10]}, {lr: 0.1}]")

@@ -26,3 +26,16 @@ def test_the_shells_own_braces_are_left_alone():
     command = "echo ${OWN} {{x}} {x} | awk '{print $1, $2, $3}'"
     assert placeholders.names(command) == ["x"]
     assert shell(command, x=True) == "own {x} true\n"
+
+
+def test_a_value_in_a_here_document_or_a_substitution_arrives_as_written():
+    value = "a  'b' $OWN `echo no`"
+    command = (
+        "cat <<END # isn't quoted\nit's {x} \"{x}\" {{x}}\nEND\n"
+        "cat <<-'RAW'\n\t$OWN's {{x}}\n\tRAW\n"
+        "printf '[%s]' {x} \"$(printf %s {x})\" $((1 << 2))"
+    )
+    lines = [f'it\'s {value} "{value}" {{x}}', "$OWN's {x}", f"[{value}][{value}][4]"]
+    assert shell(command, x=value).splitlines() == lines
+    with pytest.raises(ValueError, match=r"nothing after <<'END', so \{x\}.*Write <<END"):
+        placeholders.check("cat <<'END'\n{x}\nEND")

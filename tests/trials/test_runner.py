@@ -122,22 +122,22 @@ def test_status_names_what_changed_but_not_what_was_only_touched(tmp_path):
     lab = Lab(tmp_path, SCRIPT + ", grid: {n: [1]}, inputs: '*.ini'")
     lab.write("run.sh", "true")
     lab.write("a.ini", "")
-    assert lab.ask(store.status) == ["1 of 1 point not measured yet. Run `snakemake trials`."]
+    assert lab.sentences() == ["1 of 1 point not measured yet. Run `snakemake trials`."]
     lab.measure()
     lab.write("run.sh", "true")
     lab.edit("paper.yaml", "inputs:", "timeout: 2h, inputs:")
-    assert lab.ask(store.status) == []
+    assert lab.sentences() == []
     lab.write("run.sh", "true; true")
     lab.write("b.ini", "")
     lab.edit("paper.yaml", "inputs:", "repeats: 2, inputs:")
-    assert lab.ask(store.status)[:3] == [
+    assert lab.sentences()[:3] == [
         "1 of 1 point recorded with repeats: 1 (now 2).",
         "1 of 1 point recorded without b.ini.",
         "1 of 1 point recorded with another version of run.sh.",
     ]
     assert lab.measure() == []
     lab.measure(again=True)
-    assert lab.ask(store.status) == []
+    assert lab.sentences() == []
     assert [len(lab.results(take)[0]["rows"]) for take in (1, 2, None)] == [1, 2, 2]
     with pytest.raises(FigflowError, match=r"no take 3\. Its takes: 1, 2"):
         lab.results(3)
@@ -199,9 +199,8 @@ def test_a_users_workload_runs_in_an_interpreter_without_figflow(tmp_path):
 
 
 def test_a_damaged_result_is_named(tmp_path):
-    lab = Lab(tmp_path, "device: cpu, command: 'echo [1] > {out}/metrics.json'")
+    lab = Lab(tmp_path, "device: cpu, command: 'true'")
     lab.measure()
-    assert "metrics.json should hold" in lab.results()[0]["message"]
     (lab.folders()[0] / store.RESULT).write_text("<<<<<<< HEAD")
-    assert "result.json: not JSON" in lab.ask(store.status)[0]
+    assert "result.json: not JSON" in lab.sentences()[0]
     assert lab.measure() == []

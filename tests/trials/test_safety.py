@@ -45,10 +45,18 @@ def test_no_rerun_or_clean_up_touches_a_recording(tmp_path):
     assert sorted((lab / "calls").read_text().split()) == ["1", "2"]
     assert "another version of run.sh" in lab.command("figflow", "status")
 
-    lab.command("figflow", "measure", "t", "--again")
+    said = lab.command("figflow", "measure", "t", "--again", ok=False)
+    assert "every point of trial 't' that ran ended in an error" in said
+    assert (
+        "exit code 1"
+        in (lab / "build/logs/trials/t/take2" / f"{lab.folders()[0].name}.log").read_text()
+    )
     assert lab.statuses() == ["error", "error"]
-    lab.write("run.sh", scoring(20))
-    lab.command("figflow", "measure", "--retry")
+    lab.edit("paper.yaml", "device: cpu", "device: cpu, cpus: 10000")
+    lab.write("run.sh", scoring(20) + '; echo $OMP_NUM_THREADS > "$2/threads"')
+    assert "of its 10000 `cpus`" in lab.command("figflow", "measure", "--retry")
+    threads = int((lab.folders()[0] / "files/0/threads").read_text())
+    assert lab.results()[0]["settings"]["cpus"] == threads < 10000
     assert recorded.items() < lab.recordings().items()
     assert list(lab.csv("before")["y"]) == [10, 20]
     assert list(lab.csv("latest")["y"]) == [20, 40]

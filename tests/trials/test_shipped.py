@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from figflow.spec.trials import Trial
-from figflow.trials import store
+from figflow.trials import status, store
 from ingested import ingested
 from places import DATA, ROOT, TRUTH
 from recorded import PARTS, check_layers, check_memory, check_sharing, check_sweep, texts
@@ -28,7 +28,7 @@ def folders(name):
 
 def test_the_example_paper_has_nothing_left_to_measure():
     for name, entry in yaml.safe_load((ROOT / "paper.yaml").read_text())["trials"].items():
-        sentences = store.status(name, Trial(**entry).model_dump(mode="json"))
+        sentences = status.sentences(name, Trial(**entry).model_dump(mode="json"))
         assert [sentence for sentence in sentences if "out of memory" not in sentence] == []
 
 

@@ -12,7 +12,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from figflow.plan import made
     from figflow.plan.graph import Plan
-    from figflow.trials import store
+    from figflow.trials import status
 
     plan = Plan()
     awaited = made.reasons()
@@ -31,6 +31,6 @@ def run(args: argparse.Namespace) -> int:
         if job.reasons:
             print(f"{job.outputs[0]} is out of date: {job.reasons[0]}")
     for name, settings in plan.trials.items():
-        for sentence in store.status(name, settings):
+        for sentence in status.sentences(name, settings):
             print(f"trial {name}: {sentence}")
     return 0

@@ -49,15 +49,20 @@ def run(args: argparse.Namespace) -> int:
         }
         new["seconds"] = {"total": round(sum(seconds.values()), 1), "figures": each}
         expected.record(new, tables)
-        found = list(verdicts.claims(plan.settings, new))
+        found = [*verdicts.claims(plan.settings, new), *verdicts.origins(plan)]
         _print(found)
         print(f"recorded {_count(len(tables), 'figure')} in {expected.FOLDER}/; commit that folder")
         return 0 if all(verdict.passed for verdict in found) else 1
     assert old is not None
     errors = {(job.stage, job.name): error for job, error in built.errors.items()}
     found = verdicts.Comparison(plan.settings, old, new, tables, errors).verdicts()
+    found += verdicts.origins(plan)
     _print(found)
-    if any(each.word not in (verdicts.IDENTICAL, verdicts.HOLDS) for each in found):
+    if any(
+        each.word not in (verdicts.IDENTICAL, verdicts.HOLDS)
+        for each in found
+        if each.kind != "origin"
+    ):
         _explain(old["libraries"] | manifest.pinned())
     return _conclude(found)
 
@@ -88,11 +93,11 @@ def _conclude(found: list[Verdict]) -> int:
             failed.setdefault(each.kind, []).append(each.name)
     if failed:
         parts = [
-            f"{kind}{'s' * (len(names) > 1 and kind != 'data')} {listing(names)}"
+            f"{kind}{'s' * (len(names) > 1 and kind != 'data')} {listing(dict.fromkeys(names))}"
             for kind, names in failed.items()
         ]
         print(f"not verified: {'; '.join(parts)}")
         return 1
-    kinds = Counter(each.kind for each in found if each.kind != "data")
+    kinds = Counter(each.kind for each in found if each.kind not in ("data", "origin"))
     print(f"verified: {listing(_count(number, kind) for kind, number in kinds.items())}")
     return 0

@@ -36,7 +36,8 @@ def _ingest(source: ResolvedSource, own: list[str], labels: dict[str, Any]) -> I
     # A tracker's folder has a `run` of its own, which the path's must not hide.
     is_file = source.paths and (os.path.isfile(own[0]) or "run" in labels)  # noqa: PTH113
     given = [*paths.placeholders(" ".join(source.paths)), "file"] if is_file else []
-    return IngestSettings(own, source.reading, {n: labels[n] for n in given if n in labels})
+    named = {name: labels[name] for name in given if name in labels}
+    return IngestSettings(own, source.reading, source.given | named)
 
 
 def _files(settings: IngestSettings, made: Container[str]) -> list[str]:

@@ -168,7 +168,11 @@ def _dataset(entry: Any, key: Key, paper: Paper, problems: Problems) -> Resolved
             if recorded.trial not in paper.trials:
                 hint = suggest(recorded.trial, paper.trials)
                 problems.add((*key, "trial"), f"there is no trial '{recorded.trial}'. {hint}")
-            return ResolvedDataset(trial=recorded.trial, take=recorded.take)
+            file = None
+            if recorded.file:
+                keys = _share(entry, Source.model_fields) | {"path": recorded.file}
+                file = _source(Source.model_validate(keys), keys)
+            return ResolvedDataset(trial=recorded.trial, take=recorded.take, file=file)
     elif "sql" in entry:
         if "path" in entry:
             problem = "a query is a dataset of its own. Give it a name, and select from this one."

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from figflow.errors import FigflowError, listing, suggest
 from figflow.files.streams import plain_name
-from figflow.plan import paths
+from figflow.plan import paths, written
 from figflow.spec.resolved import ResolvedDataset, ResolvedPaper, ResolvedSource
 from figflow.tables.order import ranking
 from figflow.tables.values import meant, same
@@ -26,7 +28,7 @@ def listed(name: str, settings: ResolvedPaper, made: Container[str] = ()) -> lis
     if dataset.schedule:
         return [RunFiles({}, {"": (ResolvedSource(), [name])})]
     return (
-        _recorded(dataset.trial, dataset.take, settings)
+        _recorded(dataset.trial, dataset, settings)
         if dataset.trial
         else _on_disk(name, dataset, made)
     )
@@ -62,13 +64,17 @@ def _no_run(name: str, dataset: ResolvedDataset, runs: list[RunFiles], key: str,
     )
 
 
-def _recorded(trial: str, take: int | None, settings: ResolvedPaper) -> list[RunFiles]:
-    source = ResolvedSource(reading={"format": "trial"})
-    found = store.runs(trial, settings.trials[trial], take)
-    runs = [RunFiles(labels, {"": (source, files)}) for labels, files in found]
-    if not runs:
+def _recorded(trial: str, dataset: ResolvedDataset, settings: ResolvedPaper) -> list[RunFiles]:
+    own = settings.trials[trial]
+    if not (found := store.runs(trial, own, dataset.take)):
         raise FigflowError(f"trial '{trial}' has no results yet. Run `snakemake trials`.")
-    return runs
+    if not dataset.file:
+        source = ResolvedSource(reading={"format": "trial"}, given=own["previously"])
+        return [RunFiles(labels, {"": (source, files)}) for labels, files in found]
+    return [
+        RunFiles(labels, {"": (replace(dataset.file, given=given), [path])})
+        for path, labels, given in written.files(trial, own, dataset.take, dataset.file)
+    ]
 
 
 def _matches(

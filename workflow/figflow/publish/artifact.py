@@ -15,32 +15,40 @@ import yaml
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
 from figflow.files.streams import read_text
-from figflow.plan import paths
+from figflow.plan import authored, paths
 from figflow.plan.digests import BUILD, of_file
 from figflow.plan.graph import Plan
 from figflow.plan.settings import PAPER, other_venue
-from figflow.publish import DIST, environment, expected, instructions, manifest, origins
-from figflow.trials import origin, store
+from figflow.publish import (
+    DIST,
+    environment,
+    expected,
+    instructions,
+    manifest,
+    measurements,
+    origins,
+    remeasuring,
+)
+from figflow.trials import origin, reads
 
 ARCHIVE = DIST / "artifact.tar.gz"
 TIMINGS = DIST / "artifact-timings.json"
 ROOT = "artifact"
 _MTIME = 946_684_800  # 2000-01-01 UTC: tar warns of a date of 0
+_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # a script, and Linux's and macOS's binaries
 
 Members = dict[str, Path | bytes]
-
-
-def _is_inside(path: str) -> bool:
-    return (
-        not Path(path).expanduser().is_absolute() and Path(os.path.normpath(path)).parts[0] != ".."
-    )
 
 
 def members(plan: Plan) -> tuple[Members, list[str]]:
     """What the archive holds, by name; and notes for the author."""
     plan.require_current()
     inputs = _inputs(plan)
-    output = plan.output if _is_inside(plan.output) else "figures"
+    trials = [remeasuring.pack(plan, name, set(inputs)) for name in plan.trials]
+    inputs = _inside([*inputs, *(path for trial in trials for path in trial.files)])
+    rules, left_out = _rules(plan, inputs)
+    inputs += rules
+    output = plan.output if origin.is_inside(plan.output) else "figures"
     made: Members = {f"{output}/{Path(path).name}": Path(path) for path in plan.products()}
 
     results, notes = _results(plan)
@@ -48,7 +56,7 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
     for name, job in plan.figures.items():
         made[str(expected.csv_path(name))] = expected.compress(Path(job.outputs[1]).read_bytes())
 
-    scripts = {path for job in plan.makers() for path in origins.code(job)}
+    scripts = {*rules, *(path for job in plan.makers() for path in origins.code(job))}
     read = {path for job in plan.makers() for path in origins.data(job)}
     pins = environment.pins((path for path in scripts if path.endswith((".py", ".ipynb"))), read)
     name, content = environment.wheel()
@@ -56,8 +64,22 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
     lines = [f"./{wheel}", *(f"{package}=={version}" for package, version in pins.items())]
     made |= {wheel: content, instructions.REQUIREMENTS: "\n".join([*lines, ""]).encode()}
 
-    described = manifest.describe(plan, output, pins, results.get("seconds", {}))
-    made["README.md"] = instructions.readme(plan, described, results, output, wheel).encode()
+    for trial in (trial for trial in trials if trial.packages):
+        made[trial.requirements] = "".join(
+            f"{n}=={v}\n" for n, v in trial.packages.items()
+        ).encode()
+
+    notices = measurements.of(plan).of_paper()
+    notes += [
+        f"{each.doubt.where}: {each}. Its README says so." for each in notices if not each.reason
+    ]
+    left_out |= {path: why for trial in trials for path, why in trial.lacking.items()}
+    if left_out:
+        named = listing((f"{path} ({why})" for path, why in left_out.items()), 5)
+        notes.append(f"it lacks {named}. `artifact: {{include: ...}}` packs files of any size.")
+    described = manifest.describe(plan, output, pins, results.get("seconds", {}), trials)
+    readme = instructions.readme(plan, described, results, output, wheel, trials)
+    made["README.md"] = readme.encode()
     own = ["README.md", manifest.NAME, instructions.REQUIREMENTS]
     if taken := [path for path in own if path in inputs]:
         raise FigflowError(
@@ -77,16 +99,27 @@ def _inputs(plan: Plan) -> list[str]:
     found = [PAPER, *filter(os.path.isfile, ["Snakefile"])]
     found += paths.files_in("profiles/default") if Path("profiles/default").is_dir() else []
     found += [path for job in plan.makers() for path in origins.files(job)]
-    for name, trial in plan.trials.items():
-        found += origin.sources(name, trial)
-        for take in store.takes(name)[-1:]:
-            found += paths.files_in(str(store.ROOT / name / f"take{take}"))
     for pattern in plan.settings.include:
         matched = [file for path, _ in paths.matches(pattern) for file in paths.files_in(path)]
         if not matched or not all(map(os.path.isfile, matched)):
             raise FigflowError(f"{PAPER}: artifact.include: no file matches '{pattern}'")
         found += [p for p in matched if Path(p).parts[0] not in (BUILD, DIST.name)]
-    if outside := sorted({path for path in found if not _is_inside(path)}):
+    return _inside(found)
+
+
+def _rules(plan: Plan, held: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The sources of the user's rules; and those that cannot be packed, each with the reason."""
+    own = (f"{BUILD}/logs/", f"{DIST}/", f"{plan.output}/", f"{expected.FOLDER}/", "README.md")
+    found = [path for path in authored.files() if path not in held and not path.startswith(own)]
+    found = list(reads.Places().local(found))
+    reasons = {path: remeasuring.unpackable(path) for path in found}
+    return [path for path in found if not reasons[path]], {
+        p: why for p, why in reasons.items() if why
+    }
+
+
+def _inside(found: list[str]) -> list[str]:
+    if outside := sorted({path for path in found if not origin.is_inside(path)}):
         raise FigflowError(
             f"an evaluator would not find {listing(outside, 3)}: a path must be relative and stay "
             "inside the paper's folder. Link its folder in with `ln -s`, and use the link's path; "
@@ -151,7 +184,7 @@ def write(whole: Members, path: Path, root: str = f"{ROOT}/") -> None:
             entry = tarfile.TarInfo(root + name)
             entry.mtime = _MTIME
             with io.BytesIO(member) if isinstance(member, bytes) else member.open("rb") as content:
-                entry.mode = 0o755 if content.read(2) == b"#!" else 0o644
+                entry.mode = 0o755 if content.read(4).startswith(_PROGRAMS) else 0o644
                 entry.size = content.seek(0, os.SEEK_END)
                 content.seek(0)
                 archive.addfile(entry, content)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from figflow.plan.graph import Plan
-from figflow.publish import origins, statistics
+from figflow.publish import measurements, origins, statistics
 from figflow.spec.publishing import Number, Table, Value
 from figflow.tables import result
 from figflow.tables.account import Doubt
@@ -37,7 +37,7 @@ def of_figure(plan: Plan, figure: str) -> list[Doubt]:
         for key, value in _quoted(plan, figure)
         for doubt in of_value(plan, figure, key, value)
     )
-    return [*found, *quoted]
+    return [*found, *quoted, *measurements.of(plan).doubts(figure)]
 
 
 def _quoted(plan: Plan, figure: str) -> Iterator[tuple[str, Value]]:

@@ -12,7 +12,7 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
-from figflow.publish import continuity, doubts, latex, quoting
+from figflow.publish import continuity, doubts, latex, measurements, quoting
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -52,6 +52,15 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
     return checked
 
 
+def _add_accepted(plan: Plan, key: str, file: Checked) -> Checked:
+    """What `figflow accept` was told shows as a waiver does."""
+    if accepted := list(measurements.of(plan).accepted(key)):
+        file.findings += [Finding(level="warning", **asdict(doubt)) for doubt, _ in accepted]
+        reasons = "; ".join(dict.fromkeys(reason for _, reason in accepted))
+        file.waivers = file.waivers | {measurements.ACCEPTED: reasons}
+    return file
+
+
 def _warn_once(check: str, files: Iterable[Checked]) -> None:
     """One setting mends this in every figure, so one finding stands for all."""
     found = [(file, each) for file in files for each in file.at("warning") if each.check == check]
@@ -74,7 +83,8 @@ def of_figure(plan: Plan, name: str) -> Checked:
     read = partial(of_file, pdf, plan.settings.venue, drawn["size_in"], type1=True)
     found = plan.digests.derived(job.folder, key, read) + drawn["findings"]
     found += [asdict(each) | {"level": "warning"} for each in doubts.of_figure(plan, name)]
-    return Checked(pdf, convert(found, list[Finding]), plan.settings.figures[name].waive)
+    file = Checked(pdf, convert(found, list[Finding]), plan.settings.figures[name].waive)
+    return _add_accepted(plan, name, file)
 
 
 def across(plan: Plan, names: list[str]) -> dict[str, list[Finding]]:
@@ -97,7 +107,8 @@ def of_key(plan: Plan, key: str) -> Checked:
         path = plan.jobs["table", key.removeprefix("tables.")].outputs[0]
         found += latex.doubts(Path(path).read_text(encoding="utf-8"))
     own = [Finding(level="warning", **asdict(each)) for each in found]
-    return Checked(key, own, plan.settings.quoted(key).waive, is_pdf=False)
+    file = Checked(key, own, plan.settings.quoted(key).waive, is_pdf=False)
+    return _add_accepted(plan, key, file) if key in plan.quoted else file
 
 
 def report(files: list[Checked], venue: str) -> tuple[str, bool]:

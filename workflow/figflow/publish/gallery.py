@@ -8,7 +8,16 @@ from typing import Any
 from PIL.Image import Image
 
 from figflow.plan.graph import Plan
-from figflow.publish import explanation, findings, grids, origins, pictures, templates, values
+from figflow.publish import (
+    explanation,
+    findings,
+    grids,
+    measurements,
+    origins,
+    pictures,
+    templates,
+    values,
+)
 from figflow.tables.ledger import reading_notes
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens
@@ -21,6 +30,7 @@ def page(plan: Plan) -> str:
         venue=venue,
         summary=findings.report(list(checked.values()), venue.name)[0].splitlines()[-1],
         figures=[described(plan, n, file) | _pictured(file.path) for n, file in checked.items()],
+        notices=measurements.of(plan).of_paper(),
         numbers=numbers(plan),
         tables={name: table(plan, name) for name in plan.settings.tables},
     )

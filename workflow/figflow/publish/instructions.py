@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from figflow.plan.graph import Plan
-from figflow.publish import expected, templates, values
+from figflow.publish import expected, measurements, templates, values
+from figflow.publish.remeasuring import Packed
 from figflow.trials import store
 from figstyle.units import format_bytes
 
@@ -17,7 +18,12 @@ def _cell(text: str) -> str:
 
 
 def readme(
-    plan: Plan, manifest: dict[str, Any], results: dict[str, Any], output: str, wheel: str
+    plan: Plan,
+    manifest: dict[str, Any],
+    results: dict[str, Any],
+    output: str,
+    wheel: str,
+    trials: list[Packed],
 ) -> str:
     data = results["data"]
     size = sum((plan.digests.signatures.get(path) or [0])[0] for path in data)
@@ -35,7 +41,8 @@ def readme(
         minutes=math.ceil(total_s / 60),
         usetex=plan.settings.usetex,
         claims=claims,
-        trials={name: trial for name, trial in plan.trials.items() if store.takes(name)},
+        measured=[trial for trial in trials if store.takes(trial.name)],
+        notices=measurements.of(plan).of_paper(),
         requirements=REQUIREMENTS,
         expected=expected.FOLDER,
         output=output,

@@ -7,14 +7,16 @@ from typing import Any
 from figflow.files import atomic, stored
 from figflow.plan.code import version
 from figflow.plan.graph import Plan
-from figflow.publish import origins
+from figflow.publish import measurements, origins
+from figflow.publish.remeasuring import Packed
+from figflow.trials import store
 
 NAME = "manifest.json"
-FORMAT, VERSION = "figflow-artifact", 1
+FORMAT, VERSION = "figflow-artifact", 2
 
 
 def describe(
-    plan: Plan, output: str, packages: dict[str, str], seconds: dict[str, Any]
+    plan: Plan, output: str, packages: dict[str, str], seconds: dict[str, Any], trials: list[Packed]
 ) -> dict[str, Any]:
     """All but `files`. `seconds` are recorded ones, as this build's would differ on every run."""
     figures = {
@@ -36,6 +38,21 @@ def describe(
         "venue": plan.settings.venue.name,
         "rebuild_s": seconds.get("total"),
         "figures": figures,
+        "trials": {
+            trial.name: {
+                "take": max(store.takes(trial.name), default=None),
+                "sources": trial.sources,
+                "lacking": trial.lacking,
+                "outputs_left_out": sorted(trial.outputs_left),
+                "packages": trial.packages,
+            }
+            for trial in trials
+        },
+        "findings": [
+            {"check": each.doubt.check, "where": each.doubt.where, "problem": each.doubt.problem}
+            | {"affects": each.users, "reason": each.reason}
+            for each in measurements.of(plan).of_paper()
+        ],
         "packages": packages,
     }
 

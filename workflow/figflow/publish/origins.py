@@ -9,6 +9,7 @@ import figstyle
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.tables.run import Run
+from figflow.trials import store
 
 UNKNOWN = "not recorded"
 _BUNDLED = str(Path(figstyle.__file__).parent) + os.sep
@@ -66,12 +67,20 @@ def hardware(plan: Plan, name: str) -> list[str]:
     """What the data itself records comes before what paper.yaml declares."""
     declared = plan.settings.hardware
     found = [
-        _recorded(run.facts.get("provenance", {}), stated)
+        _recorded(run.facts.get("provenance") or _of_point(run.name), stated)
         for stated, run in _recorded_runs(plan, name)
     ]
     if plan.settings.figures[name].draw.script and name in declared:
         found = [*(text for text in found if text != UNKNOWN), declared[name]]
     return list(dict.fromkeys(found)) or [UNKNOWN]
+
+
+def _of_point(path: str) -> dict[str, Any]:
+    """The machine that wrote a file in a trial's folder."""
+    result = Path(*Path(path).parts[:5], store.RESULT)
+    return (
+        store.load(result)["machine"] if store.ROOT in result.parents and result.is_file() else {}
+    )
 
 
 def _recorded(provenance: dict[str, Any], declared: str | None) -> str:

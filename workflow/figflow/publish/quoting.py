@@ -1,6 +1,7 @@
 """The account of a number or a table that comes from a dataset, with no figure between."""
 
 from figflow.plan.graph import Plan
+from figflow.publish import measurements
 from figflow.tables import result
 from figflow.tables.account import Doubt
 from figflow.tables.ledger import Ledger
@@ -20,4 +21,5 @@ def panels(plan: Plan, key: str) -> list[Sliced]:
 
 
 def doubts(plan: Plan, key: str) -> list[Doubt]:
-    return list(dict.fromkeys(doubt for each in panels(plan, key) for doubt in each.result.doubts))
+    own = dict.fromkeys(doubt for each in panels(plan, key) for doubt in each.result.doubts)
+    return [*own, *measurements.of(plan).doubts(key)]

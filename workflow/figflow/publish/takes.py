@@ -17,15 +17,19 @@ class Compared(NamedTuple):
     difference: Difference | None
     """The largest, of a status or of a column's median."""
     shared: int
-    """How many of the shipped points the latest take has too."""
+    """How many of the shipped points the latest take has measured too."""
     points: int
     measures: int
 
 
 def compare(name: str, settings: dict[str, Any], shipped: int) -> Compared:
-    old, new = store.recorded(name, shipped), store.recorded(name)
+    old, new = (
+        {point.id: place for point, place in store.counted(name, settings, take) if place}
+        for take in (shipped, None)
+    )
     points = [point for point in grid.points(settings) if point.id in old]
-    both = [point for point in points if point.id in new]
+    # A take refers to the points that it did not measure.
+    both = [point for point in points if new.get(point.id, old[point.id]) != old[point.id]]
     found, measures = [], 0
     for point in both:
         before, after = store.load(old[point.id]), store.load(new[point.id])

@@ -7,13 +7,15 @@ from typing import Any
 
 from figflow.errors import listing
 from figflow.plan.digests import of_file
-from figflow.publish import differences, expected, takes, values
+from figflow.plan.graph import Plan
+from figflow.publish import differences, expected, measurements, takes, values
 from figflow.publish.differences import Difference
 from figflow.spec.resolved import ResolvedPaper
 from figflow.trials import store
 
 IDENTICAL, SAME, WITHIN, HOLDS = "identical", "same numbers", "within tolerance", "holds"
 SAME_STATUS, DIFFERENT, FAILED = "same status", "DIFFERENT", "FAILED"
+ACCEPTED, OUTDATED = "accepted", "OUTDATED"
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
-        return self.word not in (DIFFERENT, FAILED)
+        return self.word not in (DIFFERENT, FAILED, OUTDATED)
 
 
 @dataclass
@@ -144,6 +146,13 @@ class Comparison:
                 word, detail = SAME_STATUS, "only its figures can compare its recordings"
             scope = f"take {latest} against take {shipped}, {found.shared} of {found.points} points"
             yield Verdict("trial", name, word, "; ".join(filter(None, [scope, detail])))
+
+
+def origins(plan: Plan) -> Iterator[Verdict]:
+    """Points that today's code would not measure again prove nothing about it."""
+    for notice in measurements.of(plan).of_paper():
+        name = notice.doubt.where.removeprefix("trial ")
+        yield Verdict("origin", name, ACCEPTED if notice.reason else OUTDATED, str(notice))
 
 
 def claims(settings: ResolvedPaper, results: dict[str, Any]) -> Iterator[Verdict]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from figflow import readers
 from figflow.errors import FigflowError
@@ -26,6 +27,9 @@ _COLUMNS |= dict.fromkeys(["budget_bytes", "recomputed_blocks", "rep"], "int64")
 _COLUMNS |= {"status": "string"}
 _COLUMNS |= {f"{part}_ms": "double" for part in ("time", "forward", "recompute", "backward")}
 _COLUMNS |= {"optimizer_ms": "double", "peak_bytes": "int64"}
+_REPORTED = "reported_"
+# For each table that is being made: its results so far, and the names that have two values.
+_READ = WeakKeyDictionary[Sink, tuple[list[Path], set[str]]]()
 
 
 def detect(path: Path, head: str) -> int:
@@ -39,7 +43,7 @@ def read(path: Path, options: Reading, out: Sink) -> None:
     earlier = out.facts.get("provenance", {})
     try:
         if result["kind"] in store.TABULAR:
-            out.add("trials", _rows(result), path)
+            _table(result, path, out)
         else:
             _recordings(result, folder, options, out)
         machine = {key: result["machine"].get(key) for key in ("kind", "device", "torch", "driver")}
@@ -64,12 +68,46 @@ def _outcome(result: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _rows(result: dict[str, Any]) -> pa.Table:
-    """A failed point is one row with no measures, whatever it finished before it failed."""
-    measured = result["rows"] if result["status"] == "ok" else [{"input": 0, "rep": 0}]
-    shared = result["values"] | _outcome(result)
+def _shared(result: dict[str, Any], out: Sink) -> dict[str, Any]:
+    """What figflow knows of a point. `out.labels` has the values of `previously`."""
+    shared = result["values"] | {k: v for k, v in out.labels.items() if k not in result["values"]}
+    shared |= _outcome(result)
     if result["budget_bytes"] is not None:
         shared["budget_bytes"] = result["budget_bytes"]
+    return shared
+
+
+def _table(result: dict[str, Any], path: Path, out: Sink) -> None:
+    """Once a command reports another value under a name of figflow's, all points keep both."""
+    earlier, apart = _READ.setdefault(out, ([], set()))
+    shared, measured = _shared(result, out), result["rows"] * (result["status"] == "ok")
+    differing = {n for row in measured for n in shared if not _agrees(row.get(n), shared[n])}
+    for name in sorted(differing):
+        out.doubt(
+            "shadowed-column",
+            f"the command reported a `{name}` that is not figflow's. It is `{_REPORTED}{name}`",
+            f"Use `{_REPORTED}{name}` where you mean the command's; then waive this.",
+            name if name in ("device", "message") else None,
+        )
+    for doubt in result.get("doubts", []):
+        out.doubt(doubt["check"], doubt["problem"], doubt["remedy"])
+    again = [(store.load(each), each) for each in earlier if not differing <= apart]
+    apart |= differing
+    for own, source in (*again, (result, path)):
+        out.discard("trials", source)
+        out.add("trials", _rows(own, _shared(own, out), apart), source)
+    earlier.append(path)
+
+
+def _agrees(reported: Any, own: Any) -> bool:
+    return reported in (None, own) or str(reported).lower() == str(own).lower()
+
+
+def _rows(result: dict[str, Any], shared: dict[str, Any], apart: set[str]) -> pa.Table:
+    """A failed point is one row with no measures, whatever it finished before it failed."""
+    measured = result["rows"] if result["status"] == "ok" else [{"input": 0, "rep": 0}]
+    if apart:
+        measured = [{_REPORTED * (n in apart) + n: v for n, v in row.items()} for row in measured]
     if workload := result["settings"]["workload"]:
         shared.setdefault("model", workload.rpartition(":")[2])
     rows = [row | shared for row in measured]

@@ -143,6 +143,10 @@ def build() -> Schema:
     figure = _figure(defs)
     for keys in (defs[Files]["properties"], defs[Source]["properties"]):
         keys["format"]["examples"] = sorted(readers.registry())
+    reading = {key: defs.ref(Files, key) for key in Source.model_fields if key != "path"}
+    for key in reading:
+        del defs[Recorded]["properties"][key]
+    recorded = _mapping(defs.keys(Recorded) | reading)
     window = defs[Window]["properties"]["seconds"]
     short_forms: dict[Model, Schema] = {Window: window, Source: _PATHS}
     short_forms |= {TableColumn: _TEXT, Measure: _TEXT}
@@ -151,9 +155,9 @@ def build() -> Schema:
         defs[model].clear()
         defs[model].update(_or_short(short, long))
     defs[Trial]["required"].remove("kind")  # a `command` implies it
-    forms: dict[str, Model] = {"trial": Recorded, "sql": Queried}
-    forms |= {"schedule": Modelled, "sources": Joined}
-    dataset = _by_key({key: defs.ref(model) for key, model in forms.items()}, defs.ref(Files))
+    forms: dict[str, Model] = {"sql": Queried, "schedule": Modelled, "sources": Joined}
+    cases = {"trial": recorded} | {key: defs.ref(model) for key, model in forms.items()}
+    dataset = _by_key(cases, defs.ref(Files))
     entries = {
         "series": _or_short({"type": ["string", "number", "null"]}, defs.ref(Series)),
         "datasets": _or_short(_PATHS, dataset),

@@ -13,6 +13,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import WILDCARD_REGEX, is_callable, local
 from snakemake.settings.enums import RerunTrigger
 
+from figflow.plan.authored import Authored
 from figflow.plan.digests import PAPER
 from figflow.plan.feeds import Output
 
@@ -107,6 +108,28 @@ class Invocation:
     def snakefiles(self) -> list[str]:
         found = [each.get_path_or_uri(secret_free=True) for each in self._workflow.included]
         return [path for path in found if Path(path).parent != Path(__file__).parent]
+
+    def default_resource(self, name: str, applies: Callable[[Any], Any]) -> Callable[..., Any]:
+        """A rule's resource that is the profile's default where `applies(wildcards)`, or unset."""
+        default = self._workflow.resource_settings._parsed_default_resources.get(name)
+
+        def value(wildcards: Any, input: Any, attempt: int, threads: int, rulename: str) -> Any:
+            if not applies(wildcards):
+                return None
+            given = {"input": input, "attempt": attempt, "threads": threads, "rulename": rulename}
+            return default.evaluate(wildcards, **given, async_run=self._workflow.async_run).value
+
+        return value
+
+    def authored(self) -> Authored:
+        found = Authored([*self.snakefiles(), *map(str, self._workflow.configfiles)], [], [], [])
+        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
+            named = (each for each in (rule.script, rule.notebook, rule.conda_env) if each)
+            found.files += [str(Path(str(rule.basedir), str(each))) for each in named]
+            found.commands += [each for each in (rule.shellcmd, *rule.params) if type(each) is str]
+            found.inputs += [str(each) for each in rule.input if not is_callable(each)]
+            found.outputs += [str(each) for each in rule.products() if not is_callable(each)]
+        return found
 
     def restore_triggers(self) -> None:
         self._workflow.dag_settings.rerun_triggers = RerunTrigger.all()

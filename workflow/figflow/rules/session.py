@@ -13,7 +13,7 @@ from pathlib import Path
 
 from figflow.errors import FigflowError, listing
 from figflow.files.progress import Progress
-from figflow.plan import jobs, lock, made, outcome, settings
+from figflow.plan import authored, jobs, lock, made, outcome, settings
 from figflow.plan.digests import BUILD, PAPER, signature
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
@@ -132,6 +132,8 @@ class _Session:
         found = self._record(scheduled)
         for note in self.wiring.advice():
             _say(f"note: {note}")
+        if any(job.stage == "artifact" for job in due):
+            authored.record(self._snakemake.authored(), self._folder)
         if not self._builds:
             with self._inside():
                 awaited = made.reasons(found)

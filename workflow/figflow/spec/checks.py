@@ -28,6 +28,12 @@ DOUBTS = (
     "parts-exceed-total",
     "negative-memory",
     "ratio-of-means",
+    # Of trials.
+    "other-code",
+    "accepted-change",
+    "uncounted-attempt",
+    "absent-points",
+    "shared-gpu",
     # Of drawing.
     "hidden-data",
     "changing-look",

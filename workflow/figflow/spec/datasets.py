@@ -101,13 +101,31 @@ class Joined(Shaping):
         return self
 
 
-class Recorded(Shaping):
-    """A dataset of a trial's results."""
+class Recorded(Shaping, Reading):
+    """A dataset of a trial's results. With `file`, it takes the keys that read a source."""
 
     trial: str
     """The name of a trial. A figure's `data` can also name the trial itself."""
     take: int | None = Field(None, ge=1)
     """Which measurement to use, from 1. The default is the latest."""
+    file: Pattern | None = None
+    """A file or folder that each point wrote to `{out}`; or `output.txt`, which is what it printed;
+    or `gpu.csv`. It may hold `*`, `**` and `{placeholder}`."""
+    timezone: Zone | dict[Literal["client", "server"], Zone] | None = None
+    """As for a source."""
+    offset: Seconds | None = None
+    """As for a source."""
+
+    @model_validator(mode="after")
+    def _reads_a_file(self) -> Self:
+        if self.file is None:
+            for key in sorted(self.model_fields_set & Source.model_fields.keys()):
+                raise ValueError(
+                    f"`{key}` says how to read a `file`; name one that the points wrote"
+                )
+        elif self.file.startswith(("/", "~")) or ".." in self.file.split("/"):
+            raise ValueError(f"file: '{self.file}' should be a path inside a point's {{out}}")
+        return self
 
 
 class Queried(Shaping):

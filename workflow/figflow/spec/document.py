@@ -91,6 +91,7 @@ class _Builder:
 
     def __init__(self, document: Document, text: list[str]) -> None:
         self.document, self.text, self.count = document, text, 0
+        self.spellings: dict[Key, dict[float, str]] = {}
 
     def error(self, node: Any, problem: str) -> FigflowError:
         return FigflowError(f"{place(self.document.path, node.start_mark.line + 1)}: {problem}")
@@ -134,7 +135,28 @@ class _Builder:
         naming = _NAMING_RESULTS if key[:1] in (("numbers",), ("tables",)) else _NAMING
         if naming & set(key[2:]) and _SPELLED.fullmatch(node.value):
             return node.value
+        if key[:1] == ("trials",) and {"grid", "defaults"} & set(key[2:3]):
+            self._check_spelling(node, key)
         return float(node.value) if _FLOAT.fullmatch(node.value) else node.value
+
+    def _check_spelling(self, node: yaml.ScalarNode, key: Key) -> None:
+        """As numbers, versions 2.1 and 2.10 would be one point, and 3.1 would follow 3.9."""
+        if not (own := re.fullmatch(r"(\d+)\.(\d+)", node.value)):
+            return
+        name = next(part for part in reversed(key) if isinstance(part, str))
+        # In two entries, 0.5 and 0.50 are surely one number.
+        scope = key[: len(key) - isinstance(key[-1], int)] if own[1] == "0" else key[:2]
+        seen = self.spellings.setdefault((*scope, name), {})
+        other = seen.setdefault(float(own[0]), own[0])
+        if own[2] == "10" and own[1] != "0" and seen.get(float(f"{own[1]}.9")) == f"{own[1]}.9":
+            other = f"{own[1]}.9"
+        if other != own[0]:
+            longer = max(other, own[0], key=len)
+            raise self.error(
+                node,
+                f"{name}: {longer} is read as the number {float(longer)}. If these are versions, "
+                f'quote them: ["{other}", "{own[0]}"]',
+            )
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -94,6 +94,8 @@ class ResolvedSource(Struct):
     offset: float | None = None
     text: list[str] = field(default_factory=list)
     """The placeholders that are never numbers."""
+    given: dict[str, Any] = field(default_factory=dict)
+    """Columns that come from a trial's grid, and not from a path."""
 
 
 class ResolvedDataset(Struct):
@@ -104,6 +106,7 @@ class ResolvedDataset(Struct):
     simulate: Written | None = None
     trial: str | None = None
     take: int | None = None
+    file: ResolvedSource | None = None  # that each point of the trial wrote
     schedule: Written | None = None
     sql: str | None = None
     inputs: list[str] = field(default_factory=list)  # the datasets that `sql` reads

@@ -6,7 +6,7 @@ import math
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from figflow.errors import suggest
 from figflow.spec.base import Bytes, Scalar, Scalars, Seconds, Settings, Texts, as_list
@@ -78,6 +78,8 @@ class Trial(Settings):
     """Environment variables for the points."""
     gpus: int = Field(default=1, ge=1, le=MAX_PROCESSES)
     """How many GPUs each point has to itself."""
+    watch_gpu: StrictBool | Annotated[Seconds, Field(ge=0.01)] = False
+    """For a `command`: sample its GPUs' memory, utilisation and power, every 100 ms or as given."""
     cpus: int = Field(default=1, ge=1)
     """How many cores each point asks for."""
     host_memory: Bytes = Field(default=16 * 10**9, gt=0)
@@ -129,6 +131,9 @@ class Trial(Settings):
         for key in ("workload", "mechanism", "capacity"):
             if self.command and getattr(self, key):
                 raise ValueError(f"`{key}` has no effect on a `command`; remove one of them")
+        if self.watch_gpu and not (self.command and self.device == "gpu"):
+            raise ValueError("`watch_gpu` is for a `command` on a GPU")
+        placeholders.check(self.command or "")
         for key in self.env:
             if not re.fullmatch(r"[^=\0]+", key) or key == "CUDA_VISIBLE_DEVICES":
                 raise ValueError(f"`env` cannot set {key!r}")

@@ -1,8 +1,6 @@
 """One try at a point: start its workload or its command, and say how that ended."""
 
-import csv
 import json
-import math
 import os
 import re
 import shutil
@@ -10,20 +8,29 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.trials import devices, job_trace, placeholders, store, supervisor
+from figflow.files import atomic
+from figflow.trials import devices, job_trace, metrics, placeholders, store, supervisor
 from figflow.trials.worker import launch
 
 _OOM = re.compile(
     r"(?i:out of memory|can(no|')t allocate memory)"
-    r"|MemoryError|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc"
+    r"|MemoryError(?![\w'\"])|RESOURCE_EXHAUSTED|_ALLOC_FAILED|bad_alloc"
 )
+_QUOTED_SOURCE = re.compile(r'(?m)^.*File ".*", line \d+.*\n(\[rank\d+\]:)?    .*\n')
+_SHARED = {
+    "check": "shared-gpu",
+    "problem": "another process used the GPU, and counts in its time, memory and energy",
+    "remedy": "Measure those points again on an idle GPU; `gpu_other_processes` tells which.",
+}
+_RECORDER = "FIGFLOW_RECORDER"
 _VERSIONS = """
 import json, platform
 from importlib import metadata
@@ -48,6 +55,8 @@ class Attempt:
     gpus: list[devices.Gpu]
     locks: Sequence[int]
     budget_bytes: int | None = None
+    recorder: Path | None = None
+    """The folder of the `sitecustomize` that notes what Python reads."""
 
     def run(self) -> dict[str, Any]:
         """The part of result.json that depends on what happened."""
@@ -56,10 +65,15 @@ class Attempt:
     def _start(
         self, command: list[str], files: Path, timeout_s: float, variables: dict[str, str]
     ) -> supervisor.Ending:
-        files.mkdir(parents=True)
+        files.mkdir(parents=True, exist_ok=True)
         env = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONUNBUFFERED": "1"}  # nvidia-smi's order
         env |= dict(os.environ) | self.settings["env"] | variables
-        env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.id for gpu in self.gpus)
+        # In another order, an index would name another GPU than the one that is sampled.
+        by_uuid = self.settings["watch_gpu"] and env["CUDA_DEVICE_ORDER"] != "PCI_BUS_ID"
+        env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid if by_uuid else gpu.id for gpu in self.gpus)
+        if self.recorder:
+            env[_RECORDER] = str(self.recorder)
+            env["PYTHONPATH"] = ":".join(filter(None, [env[_RECORDER], env.get("PYTHONPATH")]))
         env["FIGFLOW_OUT"] = str(files.absolute())
         ending = supervisor.run(command, env, self.out / store.LOG, timeout_s, self.locks)
         with suppress(OSError):
@@ -71,8 +85,10 @@ class Attempt:
             return {"status": "timeout", "message": f"ended after {self.settings['timeout']:g} s"}
         with (self.out / store.LOG).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
-            lines = log.read().decode(errors="replace").strip().splitlines()[-20:]
-        if oom := [line for line in lines if _OOM.search(line)]:
+            text = log.read().decode(errors="replace")
+        lines = text.strip().splitlines()[-20:]
+        said = _QUOTED_SOURCE.sub("", text).strip().splitlines()
+        if oom := [line for line in said if line in lines and _OOM.search(line)]:
             return {"status": "oom", "message": oom[-1][:500]}
         how = f"exit code {ending.code}" if ending.code > 0 else f"killed by signal {-ending.code}"
         return {"status": "error", "message": ": ".join([how, *lines[-1:]])[:500]}
@@ -105,31 +121,59 @@ class Attempt:
         if settings["kind"] == "budget":  # a baseline has no budget, which the command sees as 0
             fixed |= {"ratio": 0, "budget_bytes": self.budget_bytes or 0}
         deadline = time.monotonic() + settings["timeout"]
+        # `PYTHONPATH=src python ...` must not push the recorder out.
+        command = re.sub(
+            r"(?<![\w${\"'])PYTHONPATH=", f'\\g<0>"${_RECORDER}":', settings["command"]
+        )
         for batch in range(settings["batches"]):
             for rep in range(-settings["warmup"], settings["repeats"]):
-                number = batch * settings["repeats"] + rep
-                files = self.out / store.FILES / str(number)
+                number = str(batch * settings["repeats"] + rep)
+                files, own = (self.out / kept / number for kept in (store.FILES, store.RUNS))
                 if rep < 0:
-                    files = self.scratch / f"warmup{batch}{rep}"
+                    files, own = self.scratch / f"warmup{batch}{rep}", self.scratch
                 values = fixed | self.values | {"rep": rep, "input": batch, "out": files.absolute()}
-                script, variables = placeholders.fill(settings["command"], values)
+                script, variables = placeholders.fill(command, values)
                 left_s = max(0.0, deadline - time.monotonic())
-                ending = self._start(["/bin/sh", "-c", script], files, left_s, variables)
+                with self._printing(own if rep >= 0 else None), self._sampling(own) as sampled:
+                    ending = self._start(["/bin/sh", "-c", script], files, left_s, variables)
                 if ending.code != 0:
                     return found | self._failure(ending)
                 if rep < 0:
                     continue
-                try:
-                    reported = _metrics(files)
-                except (ValueError, csv.Error) as error:
-                    return found | {"status": "error", "message": str(error)}
+                reported, doubts = metrics.read(files, self.name)
+                doubts += [_SHARED] * bool(sampled.get("gpu_other_processes"))
+                for doubt in (each for each in doubts if each not in found.get("doubts", [])):
+                    found.setdefault("doubts", []).append(doubt)
                 # With several rows, the time of the whole process is the time of none of them.
-                own = {"time_ms": round(ending.duration_s * 1e3, 3)} if len(reported) == 1 else {}
+                whole = {"time_ms": round(ending.duration_s * 1e3, 3)} if len(reported) == 1 else {}
                 for at, row in enumerate(reported):
-                    found["rows"].append(
-                        own | {"input": batch, "rep": rep * len(reported) + at} | row
-                    )
+                    counters = {"input": batch, "rep": rep * len(reported) + at}
+                    found["rows"].append(whole | counters | sampled | row)
         return found
+
+    @contextmanager
+    def _printing(self, folder: Path | None) -> Iterator[None]:
+        """Where a point has several runs, keep apart what each printed."""
+        (log := self.out / store.LOG).touch()
+        start, settings = log.stat().st_size, self.settings
+        yield
+        if folder and settings["batches"] * (settings["warmup"] + settings["repeats"]) > 1:
+            with (
+                suppress(OSError),
+                log.open("rb") as whole,
+                atomic.replacing(folder / log.name) as own,
+            ):
+                whole.seek(start)
+                with own.open("wb") as part:
+                    shutil.copyfileobj(whole, part)
+
+    def _sampling(self, folder: Path) -> AbstractContextManager[dict[str, Any]]:
+        if not (interval_s := self.settings["watch_gpu"]):
+            return nullcontext({})
+        from figflow.trials import sampler
+
+        interval_s = sampler.DEFAULT_S if interval_s is True else interval_s
+        return sampler.Sampler(self.gpus, interval_s).watching(folder / sampler.FILE)
 
 
 def interpreter(name: str, settings: dict[str, Any]) -> str:
@@ -141,41 +185,12 @@ def interpreter(name: str, settings: dict[str, Any]) -> str:
     return str(Path(found).absolute())
 
 
+@cache
 def _versions(python: str) -> dict[str, str]:
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         asked = subprocess.run([python, "-c", _VERSIONS], capture_output=True, timeout=60)
         return dict(json.loads(asked.stdout))
     return {}
-
-
-def _metrics(folder: Path) -> list[dict[str, Any]]:
-    """The rows that a command wrote to metrics.json or metrics.csv."""
-    rows: Any = {}
-    if (path := folder / "metrics.json").exists():
-        try:
-            rows = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise ValueError(f"metrics.json is not JSON: {error}") from None
-    elif (path := folder / "metrics.csv").exists():
-        table = csv.DictReader(path.read_text("utf-8-sig").splitlines(), skipinitialspace=True)
-        rows = [{key: _cell(text) for key, text in row.items()} for row in table]
-    rows = rows if isinstance(rows, list) else [rows]
-    if not rows or not all(
-        isinstance(row, dict) and not any(isinstance(cell, list | dict) for cell in row.values())
-        for row in rows
-    ):
-        raise ValueError(f"{path.name} should hold one or more rows of named numbers or text")
-    return [
-        {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
-        for row in rows
-    ]
-
-
-def _cell(text: Any) -> Any:
-    for kind in (int, float):
-        with suppress(TypeError, ValueError):
-            return kind(text)
-    return text or None
 
 
 def _anonymous(text: str) -> str:

@@ -149,6 +149,7 @@ class Queue:
             return {
                 "threads": settings["cpus"],
                 "gpu": settings["gpus"] * on_gpu,
+                "nodes": 1,  # or Slurm may spread a point's GPUs over several
                 "cpu_trial": int(not on_gpu),
                 "mem_mb": math.ceil(settings["host_memory"] / 10**6),
                 # Minutes. The margin lets figflow's timeout, which is a result, come first.

@@ -1,9 +1,9 @@
-"""What a result came from, and whether that has changed since."""
+"""What a result came from: settings, files, and figflow's own way of measuring."""
 
 import glob
 import hashlib
+import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -51,27 +51,13 @@ def sources(name: str, settings: dict[str, Any], strict: bool = False) -> list[s
     return sorted({*found, *(str(script) for script in scripts if script.is_file())})
 
 
-def changes(
-    result: dict[str, Any],
-    settings: dict[str, Any],
-    named: list[str],
-    current: Callable[[str], str | None] = digest,
-) -> list[str]:
-    """How a result's origin differs from today's, as phrases that follow "recorded"."""
-    then, files = result["settings"], result["sources"]
-    keys = [*BEARING, "timeout"] if result["status"] == "timeout" else BEARING
-    found = [
-        f"with {key}: {_shown(then.get(key))} (now {_shown(settings[key])})"
-        for key in keys
-        if then.get(key) != settings[key]
-    ]
-    for path in sorted({*files, *named}):
-        if files.get(path) != current(path):
-            found.append(f"with another version of {path}" if path in files else f"without {path}")
-    if result["revision"] != REVISIONS[settings["kind"]]:
-        found.append("by a version of figflow that measured differently")
-    return found
+def revision(settings: dict[str, Any]) -> int:
+    # The first left out of a step what a mechanism had put on other streams.
+    return REVISIONS[settings["kind"]] + bool(settings["mechanism"] and settings["device"] == "gpu")
 
 
-def _shown(value: object) -> str:
-    return "unset" if value is None or value == {} else str(value)
+def is_inside(path: str) -> bool:
+    """Of the paper's folder."""
+    return (
+        not Path(path).expanduser().is_absolute() and os.path.normpath(path).split("/")[0] != ".."
+    )

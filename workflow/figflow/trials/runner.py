@@ -1,4 +1,4 @@
-"""`python -m figflow.trials.runner ORDER RECEIPT [THREADS]`: measure one point and keep it.
+"""`python -m figflow.trials.runner ORDER RECEIPT [THREADS LOG]`: measure one point and keep it.
 
 Snakemake knows only the receipt, so it has no recording to delete.
 """
@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib import metadata
 from pathlib import Path
@@ -24,12 +25,14 @@ from figflow.trials import (
     progress,
     simulator,
     store,
+    summary,
     vocabulary,
 )
 from figflow.trials.attempt import Attempt
+from figflow.trials.reads import Reads
 
 
-def run(path: Path, threads: int | None = None) -> str:
+def run(path: Path, say: Callable[[str], None], threads: int | None = None) -> str:
     """Carry out an order, and return the point's status. It is empty if nothing was measured."""
     order = json.loads(path.read_bytes())
     name, settings = order["trial"], order["settings"]
@@ -45,7 +48,7 @@ def run(path: Path, threads: int | None = None) -> str:
         if settings["device"] == "gpu":
             held = stack.enter_context(devices.reserved(_gpus(name, settings), settings["gpus"]))
         if atomic.read_cached(stopped) == order["session"]:
-            print(f"{title}: skipped, since an earlier point failed", file=sys.stderr)
+            say(f"{title}: skipped, since an earlier point failed")
             return ""
         keeping.check(target)
         staging = keeping.stage(path)
@@ -68,8 +71,7 @@ def run(path: Path, threads: int | None = None) -> str:
     notes = [note["problem"] for note in result.get("doubts", [])]
     if granted != settings:
         notes.append(f"it had {threads} of its {settings['cpus']} `cpus`; Snakemake has no more")
-    lines = [f"{title}: {said} [{after}]", *(f"note: {title}: {note}" for note in notes)]
-    sys.stderr.write("\n".join([*lines, ""]))
+    say("\n".join([f"{title}: {said} [{after}]", *(f"note: {title}: {note}" for note in notes)]))
     return str(result["status"])
 
 
@@ -97,7 +99,10 @@ def _gpus(name: str, settings: dict[str, Any]) -> list[devices.Gpu]:
 
 def _measure(order: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
     name, settings, gpus = order["trial"], attempt.settings, attempt.gpus
-    sources = {path: origin.digest(path) for path in origin.sources(name, settings)}
+    values = {"seed": settings["seed"]} | order["values"]
+    used = Reads(name, settings, values, attempt.scratch, _expected(name))
+    if settings["command"] or settings["workload"] or settings["mechanism"]:
+        attempt.recorder = used.folder
     began, started, commit = time.monotonic(), time.gmtime(), _commit()
     attempt.budget_bytes = order["values"].get("budget_bytes")
     found: dict[str, Any] = {}
@@ -113,7 +118,7 @@ def _measure(order: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
             (attempt.out / store.LOG).write_text(f"Not run: {message}.\n")
             found = {"status": "error", "message": message}
     found = found or attempt.run()
-    sources |= {p: origin.digest(p) for p in found.pop("imported", []) if p not in sources}
+    duration_s = round(time.monotonic() - began, 3)
     machine = {"kind": settings["device"], "gpus": len(gpus)}
     machine["device"] = found.pop("device", gpus[0].name if gpus else devices.cpu_name())
     machine["driver"] = gpus[0].driver if gpus else None
@@ -129,14 +134,24 @@ def _measure(order: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
         "message": found.pop("message", ""),
         "budget_bytes": attempt.budget_bytes or settings["capacity"],
         "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", started),
-        "duration_s": round(time.monotonic() - began, 3),
+        "duration_s": duration_s,
         "machine": machine,
         "commit": commit,
-        "revision": origin.REVISIONS[settings["kind"]],
-        "sources": sources,
-        "settings": {k: v for k, v in settings.items() if k not in ("grid", "defaults")},
+        "revision": origin.revision(settings),
+        **used.close(),
+        "settings": {
+            k: v for k, v in settings.items() if k not in ("grid", "defaults", "previously")
+        },
         "rows": [],
     } | found
+
+
+def _expected(name: str) -> list[str]:
+    """The files of another point, which this one is likely to read too."""
+    for place in list(store.recorded(name).values())[-1:]:
+        with suppress(FigflowError):
+            return list(store.load(place)["sources"])
+    return []
 
 
 def _commit() -> str | None:
@@ -146,18 +161,19 @@ def _commit() -> str | None:
     return None
 
 
-def main(path: str, receipt: str, threads: str | None = None) -> int:
+def main(path: str, receipt: str, threads: str | None = None, log: str | None = None) -> int:
+    say = summary.speaker(log)
     try:
         order = json.loads(Path(path).read_bytes())
-        status = run(Path(path), int(threads) if threads else None)
+        status = run(Path(path), say, int(threads) if threads else None)
         if status not in ("", "ok") and order["settings"]["stop_on_failure"]:
             return 1
         atomic.write_json(Path(receipt), {"session": order["session"], "status": status})
     except (FigflowError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
         return 1
     except KeyboardInterrupt:
-        print("Interrupted. `snakemake trials` will measure this point again.", file=sys.stderr)
+        say("Interrupted. `snakemake trials` will measure this point again.")
         return 130
     return 0
 

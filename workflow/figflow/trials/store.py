@@ -6,18 +6,17 @@ which refers to earlier takes for the others. A failed point that is tried again
 """
 
 import re
-from collections import Counter, defaultdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.files import stored
-from figflow.trials import grid, origin
+from figflow.trials import grid
 
 ROOT = Path("data/trials")
 RESULT, LOG, FILES = "result.json", "output.txt", "files"
-FORMAT, VERSION = "figflow-trial", 1
+RUNS = "runs"  # for each run of a command: what it printed, if there were several, and its samples
+FORMAT, VERSION = "figflow-trial", 2
 TAKE, TAKE_FORMAT, TAKE_VERSION = "take.json", "figflow-take", 1
 # These kinds' points are rows of one table. Each point of another kind is a run of its own.
 TABULAR = ("budget", "command")
@@ -25,6 +24,8 @@ ATTEMPT = re.compile(r"([^./][^/]*-[0-9a-f]{10})(?:\.retry([1-9]\d*))?")
 
 _FIELDS: dict[str, type] = {"kind": str, "status": str, "revision": int, "rows": list}
 _FIELDS |= dict.fromkeys(["values", "settings", "sources", "machine"], dict)
+_OPTIONAL: dict[str, type] = {"rewritten": dict, "packages": dict}  # from version 2 on
+_OPTIONAL |= dict.fromkeys(["written", "datasets", "python_path", "doubts"], list)
 
 
 def takes(name: str) -> list[int]:
@@ -86,7 +87,8 @@ def load(place: Path) -> dict[str, Any]:
     path = place / RESULT if place.is_dir() else place
     remedy = "Restore it from version control, or move its folder away to measure the point again."
     result = stored.read(path, FORMAT, VERSION, remedy)
-    if wrong := [key for key, kind in _FIELDS.items() if not isinstance(result.get(key), kind)]:
+    fields = _FIELDS | {key: kind for key, kind in _OPTIONAL.items() if key in result}
+    if wrong := [key for key, kind in fields.items() if not isinstance(result.get(key), kind)]:
         raise FigflowError(f"{path}: lacks {listing(wrong)}. {remedy}")
     return result
 
@@ -104,40 +106,6 @@ def runs(
 def missing(name: str, settings: dict[str, Any], take: int | None = None) -> int:
     """How many points a take lacks, or the latest."""
     return sum(place is None for _, place in counted(name, settings, take))
-
-
-def status(name: str, settings: dict[str, Any]) -> list[str]:
-    """Sentences about the latest take: points that are missing, failed or out of date."""
-    folders, points = recorded(name), grid.points(settings)
-    named, current = origin.sources(name, settings), cache(origin.digest)
-    failed: dict[str, list[Path]] = defaultdict(list)
-    changed: Counter[str] = Counter()
-    sentences = []
-    for place in (folders[point.id] for point in points if point.id in folders):
-        try:
-            result = load(place)
-        except FigflowError as error:
-            sentences.append(str(error))
-            continue
-        if result["status"] != "ok":
-            failed[result["status"]].append(place)
-        changed.update(origin.changes(result, settings, named, current))
-
-    def share(count: int) -> str:
-        return f"{count} of {len(points)} point{'s' * (len(points) != 1)}"
-
-    if absent := sum(point.id not in folders for point in points):
-        sentences.append(f"{share(absent)} not measured yet. Run `snakemake trials`.")
-    endings = {"oom": "ran out of memory", "timeout": "timed out"}
-    for ending, places in failed.items():
-        advice = "" if ending == "oom" else f" `figflow measure {name} --retry` tries again."
-        sentences.append(
-            f"{share(len(places))} {endings.get(ending, 'failed')}; see {places[0] / LOG}.{advice}"
-        )
-    sentences += [f"{share(count)} recorded {how}." for how, count in changed.items()]
-    if changed:
-        sentences.append(f"`figflow measure {name} --again` measures anew and keeps the old data.")
-    return sentences
 
 
 def _entries(place: Path) -> list[str]:

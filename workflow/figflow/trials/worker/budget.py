@@ -100,7 +100,7 @@ def _steps(point: Point, blocks: list[ModelBlock], plan: Segments) -> list[dict[
 
 def _timed(training: Training, spans: list[tuple[Any, Any]]) -> dict[str, Any]:
     meter = training.point.meter
-    meter.wait()
+    meter.drain()
     meter.reset_peak()
     began, start = time.perf_counter(), meter.mark()
     loss = training.forward()
@@ -109,7 +109,7 @@ def _timed(training: Training, spans: list[tuple[Any, Any]]) -> dict[str, Any]:
     backward = meter.mark()
     training.update()
     end = meter.mark()
-    meter.wait()
+    meter.drain()
     times = {"time_ms": (time.perf_counter() - began) * 1e3}
     times["forward_ms"] = meter.elapsed_ms(start, forward)
     times["recompute_ms"] = sum(meter.elapsed_ms(*span) for span in spans)

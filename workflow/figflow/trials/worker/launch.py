@@ -18,12 +18,19 @@ def main() -> None:
     own = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != own]
     order = json.loads(Path(sys.argv[1]).read_bytes())
+    if sys.hexversion < 0x030A0000:
+        print(f"It needs Python 3.10 or later, and {sys.executable} is older.")
+        sys.exit(UNFIT)
     gc.disable()  # importing torch makes no garbage, and searching for it takes a second
     try:
         import torch
     except ImportError as error:
         print(f"{sys.executable} cannot import torch ({error}). Install torch there, or name")
         print("an interpreter that has torch in the trial's `python`.")
+        sys.exit(UNFIT)
+    if not hasattr(torch, "OutOfMemoryError"):
+        print(f"torch {torch.__version__} in {sys.executable} is too old: it has no")
+        print("torch.OutOfMemoryError. Upgrade it, or measure with a `command`.")
         sys.exit(UNFIT)
     gc.freeze()
     gc.enable()

@@ -86,6 +86,10 @@ class GpuMeter:
     def wait(self) -> None:
         torch.cuda.current_stream(self.device).synchronize()
 
+    def drain(self) -> None:
+        """Wait for all the device's streams. A lane must `wait`, for its own alone."""
+        torch.cuda.synchronize(self.device)
+
     def mark(self) -> Any:
         event = torch.cuda.Event(enable_timing=True)
         event.record()
@@ -198,6 +202,8 @@ class CpuMeter:
 
     def wait(self) -> None:
         """Operations on the CPU are finished when they return."""
+
+    drain = wait
 
     def mark(self) -> Any:
         return time.perf_counter()

@@ -57,7 +57,6 @@ def run(order: dict[str, Any]) -> None:
         report.setdefault("message", f"{type(error).__name__}: {error}".splitlines()[0][:500])
     report.setdefault("status", "ok")
     report["versions"] = _versions()
-    report["imported"] = sorted({*report.get("imported", []), *_users_modules()})
     if meter.device.type == "cuda":
         report["device"] = torch.cuda.get_device_name(meter.device)
     (scratch / f"report{rank or ''}.json").write_text(json.dumps(report))
@@ -71,16 +70,3 @@ def _versions() -> dict[str, str]:
     if torch.version.cuda:
         versions |= {"cuda": torch.version.cuda, "cudnn": str(torch.backends.cudnn.version())}
     return versions
-
-
-def _users_modules() -> list[str]:
-    """The files in the paper's folder that the workload imported."""
-    root, own = Path.cwd(), Path(__file__).resolve().parents[2]
-    libraries = [own, *(Path(p) for p in (sys.prefix, sys.base_prefix) if Path(p) != root)]
-    libraries = [library for library in libraries if library.is_relative_to(root)]
-    files = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    return [
-        str(path.relative_to(root))
-        for path in (Path(file) for file in files if isinstance(file, str))
-        if path.is_relative_to(root) and not any(map(path.is_relative_to, libraries))
-    ]

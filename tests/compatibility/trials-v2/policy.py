@@ -1,0 +1,1 @@
+COST = {"base": 10, "ours": 5}

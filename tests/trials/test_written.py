@@ -1,0 +1,78 @@
+"""`{trial, file}`: datasets of what the points wrote."""
+
+import shutil
+
+import pytest
+
+import figflow
+from doubted import doubts
+from figflow.errors import FigflowError
+from labs import Lab
+from places import ROOT
+
+DATASETS = r"""
+datasets:
+  losses: {trial: t, file: history.csv}
+  printed: {trial: t, file: output.txt, pattern: 'took (?P<took>\d+ms)'}
+  parts: {trial: t, file: "rank{rank}/*.txt", columns: [size], units: {size: KiB}}
+  custom: {trial: t, file: history.csv, reader: "mine.py:read"}
+  globbed: data/trials/t/*/*/files/0/history.csv
+  absent: {trial: t, file: histroy.csv}
+figures:
+  it: {kind: line, data: losses, x: step, y: loss, by: n}
+  globbed: {kind: bar, data: globbed, x: step, y: loss, by: step}
+"""
+
+
+def test_only_the_attempt_that_counts_is_plotted_and_a_glob_is_doubted(tmp_path):
+    lab = Lab(tmp_path, "device: cpu, command: 'sh run.sh {out} {n}', grid: {n: [1, 2]}", DATASETS)
+    lab.write(
+        "run.sh",
+        "loss=2; [ $2 = 2 ] && [ ! -e mended ] && loss=1000\n"
+        'printf "step,loss\\n0,$loss\\n" > "$1/history.csv"; [ $loss = 2 ]',
+    )
+    lab.measure()
+    assert list(lab.csv("it")["y"]) == [2]
+    assert doubts(lab)["absent-points"].problem.endswith("its 2 points: 1 failed")
+    lab.write("mended", "")
+    lab.measure(retry=True)
+    lab.edit("paper.yaml", "t/*/*/", "t/*/2*/")
+    assert (list(lab.csv("it")["y"]), doubts(lab)) == ([2, 2], {})
+    assert list(lab.csv("globbed")["y"]) == [501]
+    assert "take1/2-" in doubts(lab, "globbed")["uncounted-attempt"].problem
+
+
+def test_any_reader_gets_each_run_with_the_grids_columns(tmp_path):
+    lab = Lab(
+        tmp_path,
+        "device: cpu, command: 'sh run.sh {out} {n} {rep}', grid: {n: [1, 2]}, "
+        "warmup: 1, repeats: 2",
+        DATASETS,
+    )
+    lab.edit("paper.yaml", "  absent:", "  board: {trial: t, file: tb}\n  absent:")
+    events = next((ROOT / "tests").rglob("events.out.tfevents*"))
+    (lab / "tb").mkdir()
+    shutil.copy(events, lab / "tb")
+    lab.write("mine.py", "import pandas\ndef read(path):\n    return pandas.read_csv(path) * 10")
+    lab.write(
+        "run.sh",
+        'cp -r tb "$1"; cd "$1"; echo took $(($2 * 100 + $3))ms; mkdir rank0 rank1\n'
+        'echo $2 > rank0/a.txt; echo 7 > rank1/a.txt; printf "step,loss\\n0,$2\\n" > history.csv',
+    )
+    lab.measure()
+
+    def rows(name, *columns):
+        table = figflow.dataset(name, folder=lab.folder)["rows"]
+        return table[list(columns)].to_numpy().tolist() if columns else table
+
+    took = [[1, 0, 0.1], [1, 1, 0.101], [2, 0, 0.2], [2, 1, 0.201]]  # and no warm-up's 99 ms
+    assert rows("printed", "n", "rep", "took_s") == [pytest.approx(row) for row in took]
+    assert rows("parts", "n", "rank", "size_bytes")[-2:] == [[2, 0, 2048], [2, 1, 7168]]
+    assert rows("custom", "loss") == [[10], [10], [20], [20]]
+    alone = figflow.read(lab / "tb")["rows"]
+    assert rows("board").groupby(["n", "rep"]).size().tolist() == [len(alone)] * 4
+    with pytest.raises(FigflowError, match=r"wrote histroy\.csv\. .* has: history\.csv, rank0"):
+        rows("absent")
+    lab.edit("paper.yaml", "file: output.txt, ", "")
+    with pytest.raises(FigflowError, match=r"printed: `pattern` says how to read a `file`"):
+        lab.plan()

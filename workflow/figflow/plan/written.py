@@ -1,0 +1,71 @@
+"""`{trial, file}`: what each point wrote, in the attempt that counts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from figflow.errors import FigflowError, listing
+from figflow.plan import paths
+from figflow.spec.resolved import ResolvedSource
+from figflow.trials import store
+
+
+def files(
+    trial: str, settings: dict[str, Any], take: int | None, source: ResolvedSource
+) -> list[tuple[str, dict[str, Any], dict[str, Any]]]:
+    """Each path, with its labels, and those of them that are not from `file`'s placeholders."""
+    pattern, found, known, good = source.paths[0], [], [], []
+    for point, place in store.counted(trial, settings, take):
+        if not place or (result := store.load(place))["status"] != "ok":
+            continue
+        good.append(place)
+        for counters, folder, matches in of_point(place, result, paths.fill(pattern, point.values)):
+            alike = len({str(spelled) for _, spelled in matches}) < len(matches)
+            for path, spelled in matches:
+                file = {"file": str(Path(path).relative_to(folder))} if alike else {}
+                found.append((path, spelled))
+                known.append(point.values | counters | file)
+    if not good:
+        raise FigflowError(f"every point of trial '{trial}' failed. `figflow status` says why.")
+    if not found:
+        first = next(_runs(good[0], store.load(good[0])))[1][0]
+        held = [str(Path(path).relative_to(first)) for path in paths.files_in(str(first))]
+        names = listing([*held * first.is_dir(), store.LOG], 12)
+        raise FigflowError(f"no point of trial '{trial}' wrote {pattern}. {good[0]} has: {names}.")
+    numbered = paths.with_numbers(found, source.text)
+    return [
+        (path, own | spelled, own) for (path, spelled), own in zip(numbered, known, strict=True)
+    ]
+
+
+def of_point(
+    place: Path, result: dict[str, Any], pattern: str
+) -> Iterator[tuple[dict[str, int], Path, list[paths.Match]]]:
+    """For each run of the command: its `rep` and `input`, and where `pattern` matches what."""
+    runs = list(_runs(place, result))
+    if pattern == store.LOG and result["version"] == 1 and result["settings"].get("command"):
+        if result["settings"].get("warmup"):
+            raise FigflowError(
+                f"{place / store.LOG} holds the warm-up's lines among the others. Measure again, "
+                "and each run's are kept apart."
+            )
+        runs = [({}, [place])]
+    for counters, folders in runs:
+        # A wildcard must not fall through to figflow's own files.
+        for folder in folders[: 1 if paths.is_pattern(pattern) or pattern == "." else None]:
+            if matches := [m for m in paths.spelled(f"{folder}/{pattern}") if Path(m[0]).exists()]:
+                yield counters, folder, matches
+                break
+        else:
+            yield counters, place, []
+
+
+def _runs(place: Path, result: dict[str, Any]) -> Iterator[tuple[dict[str, int], list[Path]]]:
+    then = result["settings"]
+    if not then.get("command"):
+        yield {}, [place / store.FILES, place]
+        return
+    for number in range(then["batches"] * then["repeats"]):
+        counters = {"input": number // then["repeats"]} if then["batches"] > 1 else {}
+        counters |= {"rep": number % then["repeats"]} if then["repeats"] > 1 else {}
+        yield counters, [place / store.FILES / str(number), place / store.RUNS / str(number), place]
