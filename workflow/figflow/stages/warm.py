@@ -102,6 +102,13 @@ def _work(connection: socket.socket, build: int) -> bool:
     (watcher := threading.Thread(target=end_with_client, daemon=True)).start()
     status = (runner := Runner(*arguments)).run()
     is_over.set()
+    # A caller that captures the job's output reads until no process holds its pipes.
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123 (pathlib is slow to import)
+        for own in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                own.flush()
+        for number in (1, 2):
+            os.dup2(nowhere.fileno(), number)
     connection.sendall(bytes([status]))
     watcher.join()
     is_worn = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _WORN_KB
