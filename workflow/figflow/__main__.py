@@ -5,12 +5,35 @@ import importlib
 import os
 import pkgutil
 import sys
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+from types import ModuleType
 
 from figflow import commands
 from figflow.errors import FigflowError
 
 _SNAKEMAKES = {name: name for name in ("figures", "trials", "paper", "artifact", "gallery")}
 _SNAKEMAKES |= dict.fromkeys(("build", "make", "run"), "figures")
+
+
+def _run(command: ModuleType, parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
+    from figflow.plan import settings
+
+    if getattr(command, "STAYS", False) or not (paper := settings.folder()).parts:
+        return int(command.run(args))
+    for action in parser._actions:
+        if (given := getattr(args, action.dest, None)) and _is_path(action.metavar, str(given)):
+            setattr(args, action.dest, type(given)(Path(given).absolute()))
+    print(f"note: the paper is in {paper}/, and paths below are from there", file=sys.stderr)
+    with chdir(paper):
+        return int(command.run(args))
+
+
+def _is_path(shown_as: object, word: str) -> bool:
+    """A profile may also be a name, and a remote a name or a URL."""
+    spelled = shown_as == "DIR" or (shown_as == "REMOTE" and ("/" in word or word[0] == "."))
+    return shown_as == "FILE" or (spelled and Path(word).exists())
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -24,7 +47,7 @@ def main(argv: list[str] | None = None) -> int:
             module = importlib.import_module(f"{commands.__name__}.{found.name}")
             own = choices.add_parser(found.name, help=module.HELP, description=module.HELP)
             module.arguments(own)
-            own.set_defaults(run=module.run)
+            own.set_defaults(run=partial(_run, module, own))
     words = sys.argv[1:] if argv is None else argv
     if words and words[0] in _SNAKEMAKES:
         parser.error(f"that is Snakemake's work. Run `snakemake {_SNAKEMAKES[words[0]]}`")

@@ -1,12 +1,13 @@
 """`figflow check PDF... --venue V`."""
 
 import argparse
-from pathlib import Path
+from contextlib import chdir
 
 from figflow.errors import FigflowError
 from figstyle.venues import VENUES, Venue, get_venue
 
 HELP = "Check figures from any tool, or a whole paper, against a venue's rules for figures."
+STAYS = True
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +35,9 @@ def _venue(name: str | None) -> Venue:
             return get_venue(name)
         except ValueError as error:
             raise FigflowError(f"--venue: {error}") from None
-    if not Path(settings.PAPER).exists():
+    if not (settings.folder() / settings.PAPER).exists():
         raise FigflowError(
             f"there is no {settings.PAPER} here, so give --venue: one of {', '.join(VENUES)}"
         )
-    return settings.load().venue
+    with chdir(settings.folder()):
+        return settings.load().venue

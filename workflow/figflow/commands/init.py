@@ -4,11 +4,14 @@ import argparse
 import os
 import shlex
 from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
 
 from figflow.errors import FigflowError
+from figflow.plan import settings
 
 HELP = "Set up a paper's folder, with figures of the data that is already there."
+STAYS = True
 TEMPLATE = Path(__file__).parent.parent / "starter" / "template"
 IGNORED = "/.snakemake/\n/build/\n__pycache__/\n"
 
@@ -47,6 +50,9 @@ def run(args: argparse.Namespace) -> int:
         path = folder / name
         if path.is_file() and sign not in path.read_text(errors="replace"):
             print(f"note: {advice} to {path}")
+    with chdir(folder.resolve().parent):
+        if (above := (settings.folder() / settings.PAPER).resolve()).exists():
+            print(f"note: this is a paper of its own, inside that of {above}")
     move = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     print(f"Next: {move}snakemake figures")
     return 0

@@ -6,15 +6,18 @@ import argparse
 import json
 import re
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError
+from figflow.plan import settings
 
 if TYPE_CHECKING:
     from figflow.tables.run import Run
 
 HELP = "Say what a file, a run folder or a dataset of paper.yaml holds."
+STAYS = True
 MOST_JOBS, FIRST_ROWS = 200, 5
 _TYPES = {"string": "text", "int64": "integer", "double": "number", "bool": "boolean"}
 
@@ -27,7 +30,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.api.opening import opened
-    from figflow.plan import settings
 
     name = str(args.path)
     if not (args.dataset or (_is_named(name) and not args.path.exists())):
@@ -40,16 +42,20 @@ def run(args: argparse.Namespace) -> int:
                     _print(found, facts)
             return 0
         except FigflowError:  # such as the folder runs/, of the files of the dataset `runs`
-            if not (args.path.is_dir() and _is_named(name) and name in settings.load().datasets):
+            if not (args.path.is_dir() and _is_named(name)):
                 raise
-    described = dataset(name, "dataset" if args.dataset else "file, folder or dataset")
+            with chdir(settings.folder()):
+                if name not in settings.load().datasets:
+                    raise
+    with chdir(settings.folder()):
+        described = dataset(name, "dataset" if args.dataset else "file, folder or dataset")
     print(json.dumps(described, indent=2) if args.json else "\n".join(_lines(described)))
     return 0
 
 
 def _is_named(name: str) -> bool:
     """Whether it could be a dataset's name."""
-    return bool(re.fullmatch(r"\w[\w.-]*", name)) and Path("paper.yaml").exists()
+    return bool(re.fullmatch(r"\w[\w.-]*", name)) and (settings.folder() / "paper.yaml").exists()
 
 
 def dataset(name: str, what: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from figflow.errors import FigflowError
 
 HELP = "List the memory of each module in a layer trace, and suggest checkpoints."
+STAYS = True
 
 _HEADINGS = {
     "module": ("", "module"),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 HELP = "Step through the memory maps of a snapshot, a run folder or a file of map strings."
+STAYS = True
 MOST_FRAMES = 500
 _VIDEO = (".mp4", ".webm")
 

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 HELP = "Print the JSON Schema of paper.yaml, for editors."
+STAYS = True
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

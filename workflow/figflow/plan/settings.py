@@ -38,6 +38,12 @@ def other_venue() -> str | None:
     return name or None
 
 
+def folder() -> Path:
+    """The nearest one with a paper, as a path from here; or else the current one."""
+    above = (Path(*[".."] * steps) for steps in range(len(Path.cwd().parts)))
+    return next((each for each in above if os.path.exists(each / PAPER)), Path())  # noqa: PTH110
+
+
 def _validate(venue: str | None) -> ResolvedPaper:
     from figflow.plan import resolve
     from figflow.spec import document
