@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +98,89 @@ def test_a_large_file_is_listed_but_not_read(tmp_path):
     paper, settings = initialised(tmp_path)
     assert list(settings["figures"]) == ["example"]
     assert "quick\n  # huge: huge.csv" in (paper / "paper.yaml").read_text()
+
+
+def table(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+
+
+def notebook(*cells):
+    code = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    own = [code | {"source": each} for each in cells]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": own})
+
+
+def test_a_repository_gets_the_figures_that_its_author_would_want_first(tmp_path):
+    shutil.copytree(ROOT / "tests/cases/tfevents/data", tmp_path / "results/tb/run-a")
+    speeds = [
+        (system, model, batch, seed, batch * gain * size + seed, 0.1)
+        for system, gain in (("base", 1), ("ours", 2))
+        for model, size in (("bert", 10), ("gpt", 1000))
+        for batch in (1, 2, 4)
+        for seed in (0, 2)
+    ]
+    steps = "".join(f"step {n}/9 | loss: {9 - n}e-1 | lr 3\nstep {n} val loss 7\n" for n in (1, 2))
+    files = {
+        "results/speed.csv": table("system,model,batch_size,seed,throughput,std", speeds),
+        "results/wide.csv": "policy,1,2,4,8\nfifo,1,2,3,4\nsrtf,2,3,4,5\n",
+        "results/tb/config.json": '{"lr": 0.1, "loss_scale": 2}',
+        "results/model.json": '{"layers": 12, "heads": 8}',
+        "results/weights.npy": "\0" * 9,
+        "results/server.log": "started\nlistening\n",
+        "logs/a.out": f"Starting\n{steps}step 3/9 | loss: 0.5 | lr 3\n",
+        "third_party/lib/bench.csv": "system,latency\na,1\nb,2\n",
+        "figures/all.ipynb": notebook("import pylab", "savefig('a.pdf')", "savefig('out/b.pdf')"),
+        "figures/helpers.py": "import matplotlib\ndef save(figure): figure.savefig('x.pdf')",
+        "notes.ipynb": notebook("print(1)"),
+    }
+    paper, settings = initialised(tmp_path, files)
+    assert set(settings["figures"]) == {"run-a", "a", "speed", "wide"}
+    paper.build()
+    assert paper.csv("run-a")["y"].tolist() == [2, 1, 0.5]
+    assert paper.csv("a")[["x", "y"]].values.tolist() == [[1, 0.8], [2, 0.7], [3, 0.5]]
+    assert paper.csv("wide")["y"].tolist() == [1, 2, 3, 4, 2, 3, 4, 5]
+    speed = paper.csv("speed").groupby("series")["y"].agg(list).to_dict()
+    assert speed == {"base": [11, 21, 41], "ours": [21, 41, 81]}
+    text = (paper / "paper.yaml").read_text()
+    for said in (
+        "ipynb, pick: a.pdf}",
+        "pick: b.pdf}",
+        "log\n  # server: results/server.log",
+        ".npy",
+    ):
+        assert said in text
+    assert [
+        n for n in ("config", "model.json", "third_party", "helpers", "notes") if n in text
+    ] == []
+
+
+def test_a_damaged_run_is_named_and_the_others_are_drawn(tmp_path):
+    files = {f"runs/{name}.csv": "step,loss\n1,3\n2,2\n" for name in "abc"}
+    files["runs/b.csv"] += "3,1,1,1\n4,1\n"
+    paper, _ = initialised(tmp_path, files)
+    assert set(paper.csv("runs")["series"]) == {"a", "c"}
+    assert "# runs/b.csv:4" in (paper / "paper.yaml").read_text()
+
+
+def test_commands_work_from_a_subfolder(tmp_path, monkeypatch, capsys):
+    paper, _ = initialised(tmp_path, {"results/speed.csv": "system,speed\nours,3\nbase,2\n"})
+    paper.build()
+    monkeypatch.chdir(tmp_path / "results")
+    for words, said in [
+        ("status", "All 1 figures are up to date"),
+        ("explain speed", "results/speed.csv"),
+        ("inspect speed", "dataset speed"),
+        ("inspect speed.csv", "speed"),
+        ("check ../figures/speed.pdf", "checked 1 PDF for mlsys"),
+    ]:
+        capsys.readouterr()
+        assert main(words.split()) == 0, words
+        assert said in capsys.readouterr().out
+    assert main(["inspect", "results/speed.csv"]) == 1
+    for words in ("init -q", "add -A", "-c user.name=a -c user.email=a@b commit -qm a"):
+        subprocess.run(["git", *words.split()], cwd=tmp_path, check=True)
+    assert main(["diff", "--html", "changes.html"]) == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["changes.html", "speed.csv"]
 
 
 @needs_public

@@ -4,8 +4,11 @@ import io
 import json
 import re
 import tempfile
+import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, redirect_stderr
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +16,18 @@ import pandas as pd
 
 from figflow.api import notebook
 from figflow.errors import FigflowError
-from figflow.files.streams import COMPRESSED
+from figflow.files.streams import COMPRESSED, head_of
 from figflow.plan import paths
 from figflow.plan.graph import Plan
 from figflow.reference.schema import FILE
 from figflow.spec.targets import TARGETS
-from figflow.starter.survey import Found, name_for, survey
+from figflow.starter import guessing
+from figflow.starter.guessing import Entry
+from figflow.starter.plots import Script
+from figflow.starter.survey import TRACKED, TRACKERS, Found, name_for, survey
 
 MAX_TRIED, MAX_LISTED, MAX_RUNS = 8, 30, 6
+MAX_REPEATS = 48  # runs that are seeds of a few systems, and so make few series
 MAX_BYTES = 64 * 10**6  # of all that is tried, taking a compressed file to grow tenfold
 _USUAL_KIND = {
     "snapshot": "memory",
@@ -34,9 +41,6 @@ _USUAL_KIND = {
     "dtr": "sweep",
     "memory-map": "memmap",
 }
-_STEP = re.compile(r"t|(time|elapsed)(_s)?|(global_)?step|epoch|iter(ation)?")
-_COUNTER = re.compile(r"(^|_)(id|idx|index|seed|rep|repeat|run|trial)$|^(column|unnamed)_\d+$")
-_MEMORY = re.compile(r"(mem|alloc|reserved|rss).*_(bytes|[kmg]i?b)$")
 # What people write in place of a result.
 _NO_VALUE = re.compile(r"'(OOM|oom|DNF|[Tt]imeout|TIMEOUT|[Ff]ail(?:ed)?|FAIL(?:ED)?)' in column")
 _SAMPLE_DATASET = """\
@@ -53,100 +57,144 @@ _SAMPLE_FIGURE = """\
   example: {kind: ranks, data: example, width: full, height: 2.4in}
   # latency: {kind: cdf, data: results, x: latency, by: system}
   # mine: {script: plot.py}              # a matplotlib script, unchanged"""
-
-Entry = dict[str, Any]
+_SETTINGS = "one record that names no measure"
+_NO_FIGURE = "no obvious figure; `figflow inspect` shows the columns"
+_NUMBERED = "[0-9]+"
 
 
 def paper_yaml(folder: Path) -> str:
     with chdir(folder):
         found, here = survey(), Path.cwd()
     taken, datasets, figures = [*TARGETS, "example"], [], []
+    left: dict[str, list[str]] = defaultdict(list)  # comments, by why there is no figure
     room, tried, built = MAX_BYTES, 0, 0
-    # A tool's own format is more surely a result than a table, which may hold settings.
-    ranked = sorted(found.datasets, key=lambda each: each.format == "table")
-    queue = ranked[:MAX_LISTED]
+    queue = found.datasets[:MAX_LISTED]
     while queue:
         each = queue.pop(0)
-        name = name_for(each.path, taken)
         with chdir(here):
-            where, size = _first_runs(each.path)
+            where, size = _first_runs(each)
         entry: Entry | None = None
-        if size > room or built >= MAX_TRIED or tried >= 2 * MAX_TRIED:
+        name, source = name_for(each.path, [*taken]), _source(each)
+        if built and each.rank > max(found.datasets[0].rank + 2, 1):
+            why = "not tried, since by their names these hold inputs or a test's data"
+        elif size > room or built >= MAX_TRIED or tried >= 2 * MAX_TRIED:
             why = "not tried, to keep `figflow init` quick"
         else:
             room, tried = room - size, tried + 1
             print(f"reading {each.path}", flush=True)
             entry, why, source = _try(here, name, each, where)
-            if not entry and 1 < len(members := _matches_in(here, each.path)) <= MAX_RUNS:
-                queue += [Found(path, each.format) for path in members]  # they may work alone
+            members = _matches_in(here, each.path)
+            # One damaged run does not cost the others their figure.
+            while not entry and (rest := _without(members, where, why)):
+                left[why], where = [], rest
+                entry, why, source = _try(here, name, each, where)
+            alike = each.format == "table" and why in (_SETTINGS, _NO_FIGURE)
+            if not entry and not alike and 1 < len(members) <= MAX_RUNS:
+                queue += [replace(each, path=path) for path in members]  # they may work alone
                 continue
         if entry:
             built += 1
             datasets.append(f"  {_flow(name)}: {_flow(source)}  # {each.format}")
-            figures += [f"  # The first {MAX_RUNS} runs; remove `where` for all."] * bool(where)
+            figures += ["  # Part of the data; `where` says which."] * ("where" in entry)
             figures.append(f"  {_flow(name)}: {_flow(entry)}")
-            continue
-        datasets += [f"  # {why}", f"  # {_flow(name)}: {_flow(each.path)}"]
-        if each.format in _USUAL_KIND:
-            entry = {"kind": _USUAL_KIND[each.format], "data": name}
-            figures.append(f"  # {_flow(name)}: {_flow(entry)}")
-    for log in found.logs[:MAX_RUNS]:
-        datasets.append(f"  # A log that needs a `pattern` with named groups: {_flow(log)}")
-    if found.partial or len(ranked) > MAX_LISTED or len(found.scripts) > MAX_LISTED:
-        datasets.append("  # This folder holds more than is listed here.")
+        elif why != _SETTINGS:
+            left[why.removeprefix(f"{each.path}: ")].append(f"{_flow(name)}: {_flow(source)}")
+            if each.format in _USUAL_KIND:
+                usual = {"kind": _USUAL_KIND[each.format], "data": name}
+                figures.append(f"  # {_flow(name)}: {_flow(usual)}")
+        taken.append(name)
+    for why, unread in found.unread.items():
+        left[why] += [
+            f"{_flow(name_for(path, taken))}: {_flow(path)}" for path in unread[:MAX_RUNS]
+        ]
+        left[why] += [f"and {len(unread) - MAX_RUNS:,} more"] * (len(unread) > MAX_RUNS)
+    for why, lines in list(left.items())[:MAX_LISTED]:
+        datasets += ["", *(f"  # {line}" for line in (*textwrap.wrap(why, 96), *lines))]
+    if found.partial or max(len(found.datasets), len(found.scripts), len(left)) > MAX_LISTED:
+        datasets += ["", "  # This folder holds more than is listed here."]
     if not built:
         datasets, figures = [_SAMPLE_DATASET, *datasets], [_SAMPLE_FIGURE, *figures]
     if found.scripts:
-        figures.append("  # Your scripts, which have not been run. Remove the # to build one.")
-    for script in found.scripts[:MAX_LISTED]:
-        figures.append(f"  # {_flow(name_for(script, taken))}: {_flow({'script': script})}")
-    if ranked or found.scripts:
-        print(f"figures of your data: {built}. Comments in paper.yaml list what else was found.")
+        figures += ["", "  # Your scripts, which have not been run. Remove the # to build one."]
+    figures += [line for each in found.scripts[:MAX_LISTED] for line in _script(each, taken)]
+    if found.datasets or found.scripts or left:
+        count = sum(map(len, found.unread.values()))
+        print(
+            f"figures of your data: {built}; scripts and notebooks: {len(found.scripts)}; files in "
+            f"no known format: {count}. Comments in paper.yaml list what has no figure, and why."
+        )
     head = [f"# yaml-language-server: $schema={FILE}", "venue: mlsys"]
     return "\n".join([*head, "", "datasets:", *datasets, "", "figures:", *figures, ""])
+
+
+def _script(script: Script, taken: list[str]) -> Iterator[str]:
+    notes = ["needs `args`"] * script.needs_arguments + ["may run experiments"] * script.trains
+    note = f"  # {', '.join(notes)}" if notes else ""
+    for pick in script.picks[:MAX_LISTED] or [""]:
+        entry = {"script": script.path} | ({"pick": pick} if pick else {})
+        yield f"  # {_flow(name_for(f'{script.path}/{pick}', taken))}: {_flow(entry)}{note}"
+
+
+def _source(found: Found, **more: Any) -> Any:
+    own: Entry = {"pattern": found.words} if found.format == "pattern" else {}
+    own |= {"format": found.format} if found.format in TRACKERS else {}  # a folder may hold two
+    return {"path": found.path} | own | more if own or more else found.path
 
 
 def _flow(value: Any) -> str:
     """YAML on one line, quoted only where it has to be."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(each)}" for key, each in value.items()) + "}"
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
     plain = isinstance(value, str) and re.fullmatch(r"[^\W\d][\w./-]*", value)
     if plain and value.lower() not in ("null", "true", "false"):
         return value
+    if isinstance(value, str) and value.isprintable() and set(value) & set('\\"'):
+        return "'" + value.replace("'", "''") + "'"
     return json.dumps(value, ensure_ascii=False)
 
 
-def _first_runs(pattern: str) -> tuple[Entry, int]:
+def _first_runs(found: Found) -> tuple[Entry, int]:
     """A `where` that keeps few enough runs to tell apart, and about how many bytes they hold."""
-    runs, where = paths.matches(pattern), {}
-    if len(runs) > MAX_RUNS:
-        *outer, last = runs[0][1]
+    runs, where = paths.matches(found.path), {}
+    *outer, last = runs[0][1] or [""]
+    seeds = outer and guessing.are_repeats(labels[last] for _, labels in runs)
+    if len(runs) > (MAX_REPEATS if seeds else MAX_RUNS):
         where = {key: runs[0][1][key] for key in outer}
         runs = [run for run in runs if where.items() <= run[1].items()][:MAX_RUNS]
         where[last] = [labels[last] for _, labels in runs]
     files = [Path(file) for path, _ in runs for file in paths.files_in(path)]
+    if found.format in TRACKERS and files[1:]:  # and not the checkpoints beside its logs
+        files = [file for file in files if TRACKED.search(f"/{file}")]
     sizes = [f.stat().st_size * (10 if f.suffix in COMPRESSED else 1) for f in files if f.exists()]
     return where, sum(sizes)
 
 
 def _try(here: Path, name: str, found: Found, where: Entry) -> tuple[Entry | None, str, Any]:
     """A figure, or why there is none; and the dataset, with a word among numbers as `missing`."""
-    said = io.StringIO()
-    entry, why = _build(here, name, found, found.path, where, said)
+    said, more = io.StringIO(), {}
+    if found.format == "table" and _is_wide(here / next(iter(_matches_in(here, found.path)))):
+        more = {"header": 1, "melt": {"columns": _NUMBERED, "into": ["x", "value"]}}
+    entry, why = _build(here, name, found, _source(found, **more), where, said)
     if words := list(dict.fromkeys(_NO_VALUE.findall(said.getvalue() + why))):
-        source = {"path": found.path, "missing": words}
+        source = _source(found, **more, missing=words)
         if better := _build(here, name, found, source, where, said)[0]:
             return better, "", source
-    return entry, why, found.path
+    return entry, why, _source(found, **more)
+
+
+def _is_wide(path: Path) -> bool:
+    """Whether its header has a column for each value of a setting, as in `system,1,2,4,8`."""
+    header = head_of(path, 4096).partition("\n")[0]
+    return bool(re.match(rf"[^\W\d][\w ,]*?(,{_NUMBERED}){{4,}}\s*$", header))
 
 
 def _build(
     here: Path, name: str, found: Found, source: Any, where: Entry, said: io.StringIO
 ) -> tuple[Entry | None, str]:
     """The first figure of a dataset that builds, in a scratch folder; or else why none does."""
-    why = f"{found.format}, with no obvious figure; `figflow inspect` shows its columns"
+    why = _NO_FIGURE
     with (
         tempfile.TemporaryDirectory(prefix="figflow-") as scratch,
         chdir(scratch),
@@ -157,12 +205,16 @@ def _build(
         paper: Entry = {"datasets": {name: source}}
         Path("paper.yaml").write_text(json.dumps(paper, ensure_ascii=False), encoding="utf-8")
         try:
-            options = list(_figures(notebook.dataset(name, where=where), found))
+            options = list(_figures(tables := notebook.dataset(name, where=where), found))
+            runs = len(_matches_in(here, found.path))
+            records = ".json" in found.path and len(tables.get("rows", ())) == runs
+            if records and not guessing.names_a_measure(" ".join(tables["rows"])):
+                return None, _SETTINGS
         except FigflowError as error:
             return None, " ".join(str(error).split())
         for option in options:
             entry = {"kind": option["kind"], "data": name} | option
-            entry |= {"where": where} if where else {}
+            entry |= {"where": where | option.get("where", {})} if where else {}
             text = json.dumps(paper | {"figures": {name: entry}}, ensure_ascii=False)
             Path("paper.yaml").write_text(text, encoding="utf-8")
             try:
@@ -174,9 +226,19 @@ def _build(
     return None, why
 
 
-def _matches_in(folder: Path, pattern: str) -> list[str]:
+def _matches_in(folder: Path, pattern: str) -> dict[str, Entry]:
     with chdir(folder):
-        return [path for path, _ in paths.matches(pattern)]
+        return dict(paths.matches(pattern))
+
+
+def _without(runs: dict[str, Entry], where: Entry, error: str) -> Entry | None:
+    """A `where` that also leaves out the run that an error names, if two others remain."""
+    if len(labels := next(iter(runs.values()))) != 1:
+        return None
+    (key,) = labels
+    chosen = {p: own[key] for p, own in runs.items() if own[key] in where.get(key, [own[key]])}
+    good = [value for path, value in chosen.items() if not error.startswith(f"{path}:")]
+    return {key: good} if 1 < len(good) < len(chosen) else None
 
 
 def _figures(tables: Mapping[str, pd.DataFrame], found: Found) -> Iterator[Entry]:
@@ -193,31 +255,5 @@ def _figures(tables: Mapping[str, pd.DataFrame], found: Found) -> Iterator[Entry
             yield {"kind": kind} | ({"width": "full"} if kind == "ranks" else {})
     if "chunks" in tables:
         yield {"kind": "memmap"}
-    if "rows" in tables:
-        yield from _of_rows(tables["rows"], labels)
-
-
-def _of_rows(rows: pd.DataFrame, labels: list[str]) -> Iterator[Entry]:
-    own = rows.drop(columns=[*labels, "line"], errors="ignore")
-    varying = [name for name in own if own[name].nunique() > 1 or len(own) == 1]
-    numbers = list(own[varying].select_dtypes("number"))
-    words = [name for name in varying if name not in numbers and own[name].nunique() <= 24]
-    by = {"by": [*labels, words[0]] if labels else words[0]} if words else {}
-    steps = [name for name in numbers if _STEP.fullmatch(name)]
-    values = [name for name in numbers if name not in steps and not _COUNTER.search(name)]
-    if not values:
-        return
-    if steps and (len(own) > 20 or not words):
-        if sizes := [name for name in values if _MEMORY.search(name)]:
-            yield {"kind": "memory", "y": sizes[0]} | by
-        yield {"kind": "line", "x": steps[0], "y": values[-1]} | by
-    if len(words) == 1 and 1 < len(values) <= 6 and not labels and own[words[0]].is_unique:
-        middles = own[values].median()
-        if 0 < middles.max() < 5 * middles.min():  # a column for each system, in one unit
-            yield {"kind": "bar", "x": words[0], "y": values}
-    if words and len(own) <= 100 and own.groupby([*words[:2]]).size().max() <= 20:
-        second = {"by": [*labels, words[1]] if labels else words[1]} if words[1:] else {}
-        yield {"kind": "bar", "x": words[0], "y": values[-1]} | second
-    if len(values) > 1 and len(own) <= 100 and not words:
-        yield {"kind": "line", "x": values[0], "y": values[-1]}
-    yield {"kind": "cdf", "x": values[-1]} | by
+    for table in (table for table in ("curves", "rows") if table in tables):
+        yield from guessing.figures(tables[table], labels)
