@@ -125,6 +125,16 @@ def test_only_inline_figures_close_at_the_end_of_a_cell(tmp_path, start):
     assert values(paper, "mine") == [1, 2]
 
 
+def test_one_figure_needs_one_run_and_a_file_that_a_command_makes_is_no_change(tmp_path):
+    paper = picking(tmp_path, mine="")
+    made = "import os\nif not os.path.exists('n.txt'):\n    !echo 3 > n.txt"
+    notebook(
+        paper, HEAD + made, "plt.plot([int(open('n.txt').read())]); plt.savefig('a'); plt.cla()"
+    )
+    assert (values(paper, "mine"), runs(paper), paper.build()) == ([3], 1, [])
+    assert paper.figure("mine").axes[0].lines[0].get_ydata() == [3]  # with no fork
+
+
 def test_an_error_names_its_cell_and_spares_earlier_figures(tmp_path, capsys):
     paper = picking(tmp_path, early="pick: 1", late="pick: cell 3", replaced="pick: a.pdf")
     notebook(

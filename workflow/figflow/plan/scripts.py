@@ -28,7 +28,8 @@ def share(figures: Iterable[ResolvedFigure]) -> None:
             run = [os.path.normpath(own.script), own.cwd, own.args, own.sheets, data]
             groups.setdefault(of_value(run)[:16], []).append(figure)
     for name, group in groups.items():
-        for figure in group if group[1:] else ():
+        # A notebook is slow, and often changes a figure after saving it: that would cost two runs.
+        for figure in group if group[1:] or group[0].draw.script.endswith(notebooks.SUFFIX) else ():
             figure.draw.shared = name
 
 

@@ -75,10 +75,9 @@ class Signs:
             return None
         if self._both:
             return f"reads {self._both[0]} from {here}, and {other} has one too"
-        return f"lists {here}, not {other}, and reads nothing there" if self._idle() else None
-
-    def _idle(self) -> bool:
-        return self._blind and not self._found
+        if self._blind and not self._found:
+            return f"lists {here}, not {other}, and reads nothing there"
+        return None
 
     def _is_data(self, full: str, path: str) -> bool:
         hidden = re.search(rf"(^|/)(\.\w|{BUILD}/(ingest|align|query|slice)/)", path)

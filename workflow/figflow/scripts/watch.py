@@ -96,7 +96,7 @@ class Watch:
             self.listed.setdefault(path, listed(full))
         elif verb in _ASKED:
             self._probe(verb, full, path)
-        elif path not in self.read and path not in self._written:
+        elif self.read.get(path) is None and path not in self._written:
             if os.path.isfile(full):  # noqa: PTH113 (Path's raises on a name that is too long)
                 self.read[path] = of_input(full)
                 is_run = full == os.path.normpath(self._here / (usercode.active() or ""))

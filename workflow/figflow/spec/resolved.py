@@ -84,7 +84,7 @@ class DrawSettings(Struct):
     looks: str = "paper"
     cwd: str | None = None
     shared: str | None = None
-    """Names the run of the script, if other figures pick from it too."""
+    """Names the run of the script, if other figures pick from it too, or of a notebook."""
 
 
 class ResolvedSource(Struct):
