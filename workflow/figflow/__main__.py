@@ -14,6 +14,7 @@ from figflow import commands
 from figflow.errors import FigflowError
 
 _SNAKEMAKES = {name: name for name in ("figures", "trials", "paper", "artifact", "gallery")}
+_SNAKEMAKES |= {"slides": "slides", "arxiv": "arxiv"}
 _SNAKEMAKES |= dict.fromkeys(("build", "make", "run"), "figures")
 
 

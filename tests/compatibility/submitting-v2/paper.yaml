@@ -1,5 +1,6 @@
 venue: osdi
 fonts: [DejaVu Sans Mono]
+formats: [pdf, svg, png]
 datasets:
   runs: runs.csv
 figures:

@@ -10,7 +10,7 @@ import msgspec
 
 from figflow.errors import FigflowError, absence
 from figflow.files.extras import EXTRAS
-from figflow.plan import paths, reading, scripts
+from figflow.plan import paths, pictures, reading, scripts
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
 from figflow.plan.digests import Digests, of_value
@@ -40,7 +40,7 @@ _BASE_SHEETS = ("paper", "color")
 _FOR_SCRIPTS = ("figflow.api.notebook", "figflow.readers.*")
 # These run whenever they are asked for: a check must repeat its findings, and the others read
 # files that no plan lists. So they need a stamp, but nothing in it.
-_ON_REQUEST = ("check", "gallery", "paper", "artifact")
+_ON_REQUEST = ("check", "gallery", "paper", "arxiv", "artifact")
 
 
 def _slug(text: str, identity: Any) -> str:
@@ -68,6 +68,7 @@ class Plan:
         self._listed: dict[str, list[RunFiles]] = {}
         self._unshaped: dict[str, list[tuple[RunFolder, Job]]] = {}
         self._sheets: dict[str, str] = {}
+        self._endings = ["pdf", "csv", *self.settings.pictures]
         self._made = self._outputs()
         scripts.share(self.settings.figures.values())
         self._sources = scripts.sources(self.settings, self.digests)
@@ -79,6 +80,8 @@ class Plan:
             }
             self.settings = msgspec.structs.replace(self.settings, numbers={}, tables={})
         self.figures = {name: self._draw(name, f) for name, f in figures.items()}
+        code = self._code.digest("figflow.stages.slide")
+        self.jobs |= {("slide", n): pictures.slide(job, code) for n, job in self.figures.items()}
         self.quoted: dict[str, Job] = {}
         """For each `numbers.NAME` and `tables.NAME` with no figure: the job that computes it."""
         if self.settings.numbers:
@@ -109,7 +112,7 @@ class Plan:
 
     def _outputs(self) -> set[str]:
         """What the build writes, which must not come back as data, by relative and full path."""
-        names = [f"{name}.{end}" for name in self.settings.figures for end in ("pdf", "csv")]
+        names = [f"{name}.{end}" for name in self.settings.figures for end in self._endings]
         names += [f"{name}.tex" for name in ("numbers", *self.settings.tables)]
         folders = os.path.relpath(self.output), os.path.abspath(self.output)  # noqa: PTH100
         return {f"{folder}/{name}".removeprefix("./") for folder in folders for name in names}
@@ -280,7 +283,7 @@ class Plan:
             [*kinds, "figstyle.*", *(_FOR_SCRIPTS if own.script else ())],
             files=files,
             needs=needs,
-            outputs=[f"{self.output}/{name}.pdf", f"{self.output}/{name}.csv"],
+            outputs=[f"{self.output}/{name}.{end}" for end in self._endings],
             lookups=self.settings.spellings() if own.script else self.settings.series,
             problem=problem,
         )

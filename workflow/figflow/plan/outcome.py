@@ -10,6 +10,7 @@ from pathlib import Path
 
 from figflow.errors import listing
 from figflow.files import atomic
+from figflow.plan import pictures
 from figflow.plan.digests import BUILD, signature
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import RECEIPT, UNFINISHED, Job
@@ -40,6 +41,16 @@ def retire_removed(plan: Plan) -> None:
                     _say(f"moved {path} to {STALE}/: paper.yaml no longer makes it")
             if job is None:
                 shutil.rmtree(folder, ignore_errors=True)
+    if moved := _old_pictures(plan, [job for job in plan.makers("slide") if not job.reasons]):
+        for path in moved:
+            set_aside(path)
+        _say(f"moved to {STALE}/, as they are out of date: {listing(moved, 4)}")
+
+
+def _old_pictures(plan: Plan, slides: list[Job]) -> list[str]:
+    """`slides` are those that are up to date."""
+    wanted = {*plan.products("draw"), *(path for job in slides for path in job.outputs)}
+    return list(pictures.left_over(plan.output, plan.figures, wanted))
 
 
 def keep_old(jobs: Iterable[Job]) -> list[str]:
@@ -84,7 +95,10 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     stopped = {job for job in plan.jobs.values() if touched(f"{job.folder}/{UNFINISHED}")}
     stopped = set() if ending.is_interrupted else stopped | ending.blocked
     failed = [j for j in plan.jobs.values() if stopped and j.outputs and stopped & set(j.chain())]
-    lost = [*(path for job in failed for path in job.outputs), *ending.unwritten]
+    lost = [path for job in failed if job.stage != "slide" for path in job.outputs]
+    slides = [j for j in plan.makers("slide") if j not in failed and (ran(j) or not j.reasons)]
+    slides = [job for job in slides if job.folder not in ending.outdated]
+    lost += [*_old_pictures(plan, slides), *ending.unwritten]
     moved = [path for path in lost if Path(path).exists() or path in ending.kept]
     for path in ending.kept:
         if Path(path).exists():
@@ -109,7 +123,7 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     elif broken or drawn or (waiting and (ending.outdated or any(map(ran, behind)))):
         _say(f"figures: {', '.join(counts)}")
     for job in behind if drawn else ():
-        left = job.stage != "draw" and job.outputs and job not in failed
+        left = job.stage not in ("draw", "slide") and job.outputs and job not in failed
         if left and not ran(job) and Path(job.outputs[0]).exists():
             _say(f"{job.outputs[0]} is out of date; `snakemake figures` writes it")
     if moved:

@@ -10,7 +10,7 @@ from figflow.plan.digests import BUILD, Digests
 CACHES = (
     *("ingest", "model", "align", "query", "slice", "draw", "numbers", "table", "shared"),
     *("gather", "ready", "check", "gallery", "paper", "artifact", "latex", "trials", "output"),
-    *("stamps", "stale", "logs", "digests.json", "made.json"),
+    *("stamps", "stale", "logs", "slide", "arxiv", "digests.json", "made.json"),
 )
 
 

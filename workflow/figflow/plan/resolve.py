@@ -85,6 +85,7 @@ def resolve(document: Document) -> ResolvedPaper:
         venue=venue,
         usetex=paper.usetex,
         output=output.as_posix(),
+        pictures=sorted(set(paper.formats) - {"pdf"}),
         series=series,
         trials=trials,
         datasets=datasets,

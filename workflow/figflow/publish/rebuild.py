@@ -44,15 +44,13 @@ def rebuilt(prepare: Callable[[], object], cache: Path | None = None) -> Iterato
     ):
         kept = _keep(cache) if cache else set()
         plan = Plan()
-        jobs = [job for last in plan.makers() for job in last.chain() if job.folder not in kept]
-        if jobs:
+        stale = [job for job in plan.makers() if job.folder not in kept]
+        if stale:
             prepare()
-        for job in (job for job in plan.makers() if job.folder not in kept):
+        for job in () if cache and _detach(Path(plan.output)) else stale:
             # The output folder is a link to the real one, which must stay as it is.
             job.outputs = [f"{BUILD}/output/{Path(path).name}" for path in job.outputs]
-        for job in dict.fromkeys(jobs):
-            job.write_stamp()
-        plan.digests.save()
+        plan.write_stamps()
         result = _build(plan, kept)
         for job in result.seconds:
             _read_from(home, job)
@@ -76,6 +74,20 @@ def _keep(cache: Path) -> set[str]:
     for job in (job for job in plan.jobs.values() if job.folder not in kept):
         Path(job.folder).unlink()
     return kept
+
+
+def _detach(output: Path) -> bool:
+    """Make it a folder of links, which jobs replace, so that a script reads this build's CSVs."""
+    if output.is_absolute() or ".." in output.parts:
+        return False
+    for folder in [*reversed(output.parents[:-1]), output]:
+        if folder.is_symlink():
+            real = folder.resolve()
+            folder.unlink()
+            folder.mkdir()
+            for entry in real.iterdir() if real.is_dir() else ():
+                (folder / entry.name).symlink_to(entry)
+    return True
 
 
 def _read_from(home: Path, job: Job) -> None:

@@ -38,4 +38,4 @@ def _width(inches: float, venue: Venue) -> str:
         part = round(inches / whole, 2)
         if part <= 1 and abs(part * whole - inches) < 0.001:
             return word if part == 1 else f"{part:g} {word}"
-    return f"{math.floor(inches * 100 + 0.01) / 100:g}in"
+    return f"{math.floor(inches * 100 + 0.1) / 100:g}in"

@@ -10,4 +10,5 @@ JOB = _session.JOB
 
 include: "figures.smk"
 include: "publish.smk"
+include: "submit.smk"
 include: "trials.smk"

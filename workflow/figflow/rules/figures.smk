@@ -38,6 +38,7 @@ rule draw_figure:
             labels={"figure": "{name}"},
         ),
         _PAPER.at(f"{PLAN.output}/{{name}}.csv"),
+        *[_PAPER.at(f"{PLAN.output}/{{name}}.{end}") for end in PLAN.settings.pictures],
         _PAPER.receipt("draw"),
     log:
         _PAPER.log("draw"),

@@ -94,6 +94,28 @@ class Invocation:
         is_prefixed = prefixed != Path(PAPER) and prefixed.exists()
         return prefixed.parent if is_prefixed or not (beside / PAPER).exists() else beside
 
+    def unless_taken(self, name: str) -> str:
+        """The name for a rule that is newer than some papers, whose own rule may have it.
+
+        Theirs keeps it, even if it is defined later, and ours is then `figflow_NAME`.
+        """
+        workflow, spare = self._workflow, f"figflow_{name}"
+        add_rule, full = workflow.add_rule, workflow.modifier.avail_rulename(name)
+        if full and workflow.is_rule(full) and not workflow.modifier.allow_rule_overwrite:
+            return spare
+        made: list[Any] = []
+
+        def added(rule: Any, *rest: Any, **named: Any) -> Any:
+            if rule.name == full:
+                if made and made[0].name == full:
+                    made[0].name = full.removesuffix(name) + spare
+                    workflow._rules[made[0].name] = workflow._rules.pop(full)
+                made.append(rule)
+            return add_rule(rule, *rest, **named)
+
+        workflow.add_rule = added
+        return name
+
     def on_cluster(self) -> bool:
         """Known only once the Snakefile has been read, as are the answers below."""
         return bool(self._workflow.non_local_exec)

@@ -1,11 +1,13 @@
 """The top level of paper.yaml."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from figflow.spec.base import Name, Settings, Texts
+from figflow.spec.base import Name, Settings, Texts, as_list
 from figflow.spec.texts import PlainText
+
+Format = Literal["pdf", "svg", "png"]
 
 
 def _folder(text: str) -> str:
@@ -47,6 +49,10 @@ class Paper(Settings):
     """Fonts for the characters that the sheets' fonts lack, such as Chinese, by name or path."""
     output: Annotated[str, AfterValidator(_folder)] = "figures"
     """The folder for PDFs and CSVs."""
+    formats: Annotated[
+        list[Format], BeforeValidator(as_list, json_schema_input_type=Format | list[Format])
+    ] = Field(default=["pdf"])
+    """Each figure's formats, beside each other in the output folder. There is always a PDF."""
     series: dict[str, Any] = Field(default={})
     """Labels and looks, by a series' value (`fifo`) or by column and value (`job=5`)."""
     datasets: dict[Name, Any] = Field(default={})
@@ -66,6 +72,6 @@ class Paper(Settings):
     hardware: dict[str, PlainText] = Field(default={})
     """What measured each dataset, or a script figure's inputs. Trials record their own."""
     latex: str | None = None
-    """The main .tex file, for `snakemake paper`."""
+    """The main .tex file, for `snakemake paper` and `snakemake arxiv`."""
     artifact: Artifact = Field(default_factory=Artifact)
     """What `snakemake artifact` packs, besides all that the figures read."""

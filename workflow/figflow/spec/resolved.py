@@ -9,6 +9,9 @@ from figstyle.venues import Venue
 Written = dict[str, Any]
 """An entry that the planner does not look into. The job that uses it validates it again."""
 
+MAKER = "Drawn by figflow"
+"""Near the start of each SVG and PNG."""
+
 
 class IngestSettings(Struct):
     paths: list[str]
@@ -146,6 +149,7 @@ class ResolvedPaper(Struct):
     venue: Venue
     usetex: bool
     output: str
+    pictures: list[str]  # the formats besides PDF
     series: dict[str, Written]
     trials: dict[str, Written]
     datasets: dict[str, ResolvedDataset]

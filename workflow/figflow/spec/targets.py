@@ -7,7 +7,7 @@ from figflow.errors import suggest
 
 # A figure's name is also a Snakemake target and a file name in the output folder.
 TARGETS = ("all", "figures", "check", "trials", "paper", "artifact", "gallery", "numbers", "tables")
-_COMMANDS = ("init", "inspect", "status", "verify", "measure")
+_COMMANDS = ("init", "inspect", "status", "verify", "measure", "diff", "push")
 
 
 def unknown_target(word: str, figures: Collection[str], trials: Collection[str]) -> str:
@@ -19,5 +19,5 @@ def unknown_target(word: str, figures: Collection[str], trials: Collection[str])
     elif word in _COMMANDS:
         advice = f"Run `figflow {word}`."
     else:
-        advice = suggest(name, [*figures, *TARGETS[1:-2]])
+        advice = suggest(name, [*figures, *TARGETS[1:-2], "slides", "arxiv"])
     return f"error: there is no target '{word}'. {advice}"

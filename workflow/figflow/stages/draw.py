@@ -13,7 +13,7 @@ import figstyle
 from figflow import kinds
 from figflow.errors import FigflowError, setting
 from figflow.files import atomic
-from figflow.page import composing, legend
+from figflow.page import composing, legend, pictures
 from figflow.plan import scripts
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
@@ -119,12 +119,12 @@ def run(task: Task) -> None:
         else:
             _draw(task)
     finally:
-        _require_order(task)
+        require_order(task, str(task.outputs[1].parent))
 
 
-def _require_order(task: Task) -> None:
+def require_order(task: Task, output: str) -> None:
     """A script may read another figure's CSV by a name that the plan could not foresee."""
-    output, needed = str(task.outputs[1].parent), {folder.name for folder in task.needs}
+    needed = {folder.name for folder in task.needs}
     stems = {Path(path).stem for path in task.watch.read} - needed - {task.name}
     if read := scripts.figures_in(task.watch.read, output, stems):
         from figflow.plan.graph import Plan
@@ -139,12 +139,14 @@ def _require_order(task: Task) -> None:
 
 
 def _draw(task: Task) -> None:
-    settings, (pdf, csv) = task.settings(DrawSettings), task.outputs
+    settings, (pdf, csv, *others) = task.settings(DrawSettings), task.outputs
     with styled(settings), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         figure, table = make(settings, task.sliced, task.lookup, task.watch)
         size = save(figure, settings, pdf)
         findings = [asdict(found) for found in check_figure(figure)]
+        for path in others:
+            pictures.write(figure, pdf, path)
     doubts = dict.fromkeys(w.message.args[0] for w in caught if isinstance(w.message, DoubtWarning))
     findings += [asdict(each) | {"level": "warning"} for each in doubts]
     drawn = {"size_in": size, "findings": findings, "looks": legend.looks_of(figure)}

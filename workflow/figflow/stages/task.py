@@ -110,7 +110,7 @@ class Task:
 def complaint(error: Exception, task: Task | None = None) -> str:
     """What to tell the user. Call it while the error is being handled."""
     # Errors about files name the file. Those of later stages must also name the figure.
-    subject = f"figures.{task.name}: " if task and task.stage in ("slice", "draw") else ""
+    subject = f"figures.{task.name}: " if task and task.stage in ("slice", "draw", "slide") else ""
     if isinstance(error, FigflowError):
         return f"error: {'' if str(error).startswith(f'{PAPER}:') else subject}{error}"
     if isinstance(error, OSError):

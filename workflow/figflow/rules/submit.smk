@@ -1,0 +1,42 @@
+"""Slides, and the archive for arXiv. A paper's own figure or rule may have one of these names."""
+
+import re
+
+
+rule:
+    """Draw every figure for a 16:9 slide, in dist/slides/."""
+    name:
+        _SNAKEMAKE.unless_taken("slides")
+    input:
+        [_PAPER.at(job.receipt_path) for job in PLAN.makers("slide")],
+
+
+# The pictures are not outputs here, so that they cannot clash with a rule of the user's.
+rule:
+    name:
+        _SNAKEMAKE.unless_taken("draw_slide")
+    localrule: True
+    input:
+        unpack(_PAPER.inputs("slide")),
+    output:
+        _PAPER.receipt("slide"),
+    log:
+        _PAPER.log("slide"),
+    wildcard_constraints:
+        name="|".join(map(re.escape, PLAN.figures)) or "(?!)",
+    shell:
+        JOB
+
+
+rule:
+    """Pack dist/arxiv.tar.gz, and compile it in an empty folder."""
+    name:
+        _SNAKEMAKE.unless_taken("arxiv")
+    localrule: True
+    input:
+        unpack(_PAPER.inputs("arxiv", "all", writes=["dist/arxiv.tar.gz"])),
+        rules.figures.input,
+    log:
+        _PAPER.log("arxiv", "all"),
+    shell:
+        JOB

@@ -1,0 +1,28 @@
+"""Pack the paper's sources for arXiv."""
+
+from figflow.files import atomic
+from figflow.plan.graph import Plan
+from figflow.publish import artifact, arxiv, texlog, typesetting
+from figflow.stages.task import Task, say
+from figstyle.units import format_bytes
+
+
+def run(task: Task) -> None:
+    plan = Plan()
+    with typesetting.renewing(arxiv.ARCHIVE), atomic.replacing(arxiv.ARCHIVE) as partial:
+        plan.require_current()
+        main = typesetting.source(plan.settings.latex)
+        paper = typesetting.typeset(main, plan.output, task.folder / "paper")
+        members = arxiv.members(paper)
+        artifact.write(members, partial, root="")
+        pages = arxiv.prove(partial, main, paper, task.folder / "archive")
+    undefined = [
+        w for w in texlog.warnings(paper.log, paper.folder, list(paper.read)) if "undefined" in w
+    ]
+    for warning in (*undefined, *typesetting.stand_ins(paper, plan.products())):
+        say(f"warning: {warning}")
+    size = format_bytes(arxiv.ARCHIVE.stat().st_size, "decimal")
+    say(
+        f"wrote {arxiv.ARCHIVE} ({len(members)} files, {size}), which compiles by itself to the "
+        f"paper's {pages} page{'s' * (pages != 1)}"
+    )
