@@ -126,6 +126,7 @@ def _be_worker(line: socket.socket) -> None:
             if not _work(connection, build):
                 return
         line.sendall(b"+")
+        gc.collect()  # a figure is one large cycle
 
 
 def _load(modules: tuple[str, ...]) -> None:
