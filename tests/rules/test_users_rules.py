@@ -1,6 +1,7 @@
 """A user's own rules, and a larger workflow, around the paper's. Each run of Snakemake is real."""
 
 import json
+import re
 import tarfile
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import yaml
 
 from papers import Paper
+from places import ROOT
 
 SETTINGS = """
 datasets:
@@ -51,6 +53,9 @@ rule every_part:
             "parts/{p}.csv",
             p=glob_wildcards(checkpoints.unpack_runs.get().output[0] + "/{p}/log.csv").p,
         )
+
+rule measured:
+    input: rules.trials.input
 
 rule height:
     output: "height.txt"
@@ -98,7 +103,7 @@ def test_rules_run_before_the_figures_that_read_their_files(tmp_path):
     paper.write("plot.py", SCRIPT)
     said = paper.snakemake("-n")
     assert "scaled is out of date: rule scale has to make data/scaled.csv\n" in said
-    assert not (paper / "data").exists()
+    assert not (paper / "data").exists() and "Nothing to measure" not in said
 
     said = paper.snakemake()
     assert "mine started" in said and "mine succeeded" in said and "figures: 6 drawn" in said
@@ -186,10 +191,11 @@ def test_a_paper_as_a_module_and_another_venue(tmp_path):
     parent = Paper(tmp_path)
     parent.write("Snakefile", PARENT)
     paper = with_rules(tmp_path / "my paper", IN_MODULE, RULES[: RULES.index("rule simulate")])
-    said = parent.snakemake("paper_check", "--config", "venue=neurips")
+    said = parent.snakemake("paper_check", "paper_trials", "--config", "venue=neurips")
     assert "checked 2 PDFs for neurips" in said
     assert (largest(paper, "outer"), largest(paper, "inner")) == ({"all": 7}, {"all": 4})
     assert pypdf.PdfReader(paper / "figures/outer.pdf").pages[0].mediabox.width == 5.5 * 72
+    assert [path.read_text() for path in paper.folder.glob("data/trials/t/**/1.txt")] == ["2"]
     assert "for neurips" in (paper / "build/logs/check.log").read_text()
     ours = {"my paper", "results", "Snakefile", "profiles", ".snakemake"}
     assert {path.name for path in tmp_path.iterdir()} == ours
@@ -210,3 +216,9 @@ def test_an_artifact_has_the_venue_of_its_figures(tmp_path, monkeypatch, venue):
     with tarfile.open(paper / "dist/artifact.tar.gz") as archive:
         (name,) = (name for name in archive.getnames() if name.endswith("/paper.yaml"))
         assert yaml.safe_load(archive.extractfile(name)) == settings | {"venue": "neurips"}
+
+
+def test_lint_says_only_what_the_manual_explains(tmp_path):
+    said = Paper(tmp_path, "figures: {}").snakemake("--lint", ok=False)
+    (point,) = set(re.findall(r"(?m)^    \* (.*)\.?:$", said))
+    assert point.rstrip(".") in (ROOT / "docs/rules.md").read_text(encoding="utf-8")

@@ -177,14 +177,18 @@ class Invocation:
         named, awaited = list(self._workflow.dag_settings.targets), []
         for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
             inputs = [each for each in rule.input if not is_callable(each)]
-            # Asking for figflow's trials would queue them.
-            ours = any(str(each.__module__).startswith("figflow") for each in rule.input)
-            if len(inputs) < len(rule.input) and not ours and not rule.has_wildcards():
+            if len(inputs) < len(rule.input) and not rule.has_wildcards():
+                self.kept["peeking"] = True
                 with suppress(Exception):  # Snakemake reports it, if the rule is needed
                     inputs = rule.expand_input({})[0]
+                del self.kept["peeking"]
             named += [str(each) for each in inputs if not each.contains_wildcard()]
             awaited += [each for each in inputs if each.flags.get("checkpoint_target")]
         return named, awaited
+
+    def is_peeking(self) -> bool:
+        """Whether an input function is called for `asked_for` alone, and so must queue nothing."""
+        return "peeking" in self.kept
 
     def checkpoints_passed(self) -> int:
         return len(self._workflow.checkpoints.created_output)

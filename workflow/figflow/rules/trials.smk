@@ -5,7 +5,11 @@ import sys
 from figflow.trials import orders as _orders
 
 _QUEUE = _orders.Queue(
-    PLAN.trials, _SNAKEMAKE.on_cluster, _SNAKEMAKE.offer_resource, _SNAKEMAKE.is_dry
+    PLAN.trials,
+    _SNAKEMAKE.on_cluster,
+    _SNAKEMAKE.offer_resource,
+    _SNAKEMAKE.is_dry,
+    _SNAKEMAKE.folder,
 )
 
 
@@ -13,22 +17,22 @@ rule trials:
     """Run the measurements that are missing."""
     localrule: True
     input:
-        _QUEUE.receipts,
+        lambda _: [] if _SNAKEMAKE.is_peeking() else list(map(_PAPER.at, _QUEUE.receipts())),
     params:
         python=sys.executable,
         session=_QUEUE.session,
     log:
         _PAPER.log("trials", "all"),
     shell:
-        "{params.python:q} -P -m figflow.trials.summary {params.session} {log:q}"
+        _PAPER.inside("{params.python:q} -P -m figflow.trials.summary {params.session} {log:q}")
 
 
 rule measure_point:
     input:
-        _QUEUE.order,
-        _QUEUE.after,
+        order=lambda wildcards: _PAPER.at(_QUEUE.order(wildcards)),
+        after=lambda wildcards: list(map(_PAPER.at, _QUEUE.after(wildcards))),
     output:
-        _orders.RECEIPT,
+        _PAPER.at(_orders.RECEIPT),
     threads: _QUEUE.need("threads")
     resources:
         gpu=_QUEUE.need("gpu"),
@@ -42,4 +46,7 @@ rule measure_point:
     log:
         _PAPER.log("trials", "{trial}/take{take}/{point}"),
     shell:
-        "{params.python:q} -P -m figflow.trials.runner {input[0]:q} {output:q} {threads} {log:q}"
+        _PAPER.inside(
+            "{params.python:q} -P -m figflow.trials.runner "
+            "{input.order:q} {output:q} {threads} {log:q}"
+        )

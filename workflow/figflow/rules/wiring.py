@@ -1,6 +1,8 @@
 """A plan's jobs as Snakemake is to see them: their inputs, outputs and logs."""
 
 import os
+import re
+import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +40,14 @@ class Wiring:
         """A path in the paper's folder, for a rule's input or output."""
         folder = self._snakemake.folder
         return as_it_is(path if folder == Path() else os.path.normpath(folder / path))
+
+    def inside(self, command: str) -> str:
+        """A shell command that is to run in the paper's folder, with its files still found."""
+        if (folder := self._snakemake.folder) == Path():
+            return command
+        back = "" if folder.is_absolute() else '"$OLDPWD"/'
+        command = re.sub(r"\{(input|output|log)\b", rf"{back}\g<0>", command)
+        return f"cd {shlex.quote(os.path.join('.', folder))} && {command}"  # noqa: PTH118 (CDPATH)
 
     def products(self, *stages: str) -> list[str]:
         return list(map(self.at, self.plan.products(*stages)))

@@ -6,7 +6,7 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -113,16 +113,18 @@ class Queue:
     on_cluster: Callable[[], bool]
     offer_resource: Callable[[str, int], None]
     is_dry: bool
+    folder: Path = Path()  # the paper's, from which the paths below start
     session: str = field(default_factory=lambda: uuid.uuid4().hex)
     _receipts: list[str] | None = None
 
-    def receipts(self, _: Any = None) -> list[str]:
+    def receipts(self) -> list[str]:
         if self._receipts is None:
             gpus = None if self.on_cluster() else len(devices.gpus())
             request = json.loads(os.environ.pop("FIGFLOW_MEASURE", "{}"))  # from `figflow measure`
             try:
                 request["dry"] = self.is_dry
-                self._receipts = write(self.trials, request, gpus, self.session)
+                with chdir(self.folder):
+                    self._receipts = write(self.trials, request, gpus, self.session)
             except (FigflowError, OSError) as error:
                 sys.exit(f"error: {error}")
             if not self._receipts:
@@ -159,6 +161,6 @@ class Queue:
         return amount
 
     def _read(self, wildcards: Any) -> Any:
-        if (order := atomic.read_cached(self.order(wildcards))) is None:
+        if (order := atomic.read_cached(self.folder / self.order(wildcards))) is None:
             raise FigflowError("a point cannot be asked for by name. Run `snakemake trials`.")
         return order
