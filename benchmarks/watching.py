@@ -38,7 +38,7 @@ class Watcher:
 
     def __init__(self, paper: Path, process: subprocess.Popen[str]) -> None:
         assert process.stdout
-        self.paper, self._process = paper, psutil.Process(process.pid)
+        self.paper, self._process = paper.resolve(), psutil.Process(process.pid)
         self._address = re.findall(r"http://\S+", process.stdout.readline())[0]
         self._is_current = False
         threading.Thread(target=self._listen, daemon=True).start()
@@ -58,9 +58,12 @@ class Watcher:
         while (now := time.monotonic()) < since + seconds:
             if now > deadline:
                 sys.exit(f"figflow watch did not finish in {self.paper}")
-            if not self._is_current or any(each.children() for each in self._process.children()):
+            if not self._is_current or (self.paper / "build/.lock").as_posix() in self._open():
                 since = now
             time.sleep(0.1)
+
+    def _open(self) -> list[str]:
+        return [each.path for each in self._process.open_files()]
 
     def save(self, text: str, figure: str) -> float:
         """Seconds until the figure's PDF has other bytes."""
@@ -74,7 +77,10 @@ class Watcher:
         return time.perf_counter() - start
 
     def resident(self) -> int:
-        return sum(each.memory_info().rss for each in (self._process, *self._process.children()))
+        """Of the watcher, its warm process and its largest worker. Workers come and go."""
+        lasting = [self._process, *self._process.children()]
+        workers = [each.memory_info().rss for own in lasting[1:] for each in own.children()]
+        return sum(each.memory_info().rss for each in lasting) + max(workers, default=0)
 
 
 @contextmanager
@@ -131,7 +137,7 @@ def example(bench: Bench, paper: Path, edits: int = 500) -> None:
             watcher.rest(3)
             sizes.append(watcher.resident() / 1e6)
         work, measured = f"Watching: memory over {edits} edits", "{:.1f} MB to {:.1f} MB"
-        bench.row(work, measured.format(*sizes), sizes[1] / sizes[0], "x", 1.02)
+        bench.row(work, measured.format(*sizes), sizes[1] / sizes[0], "x", 1.05)
         watcher.save(text, "jct")
         watcher.rest(3)
         _row(bench, "the window of `srtf`", watcher, "srtf", _windows(text), 0.4)

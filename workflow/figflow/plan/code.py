@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import ClassVar
 
-from figflow.plan.digests import Digests, of_value
+from figflow.plan.digests import Digests, of_value, signature
 
 
 @cache
@@ -48,6 +49,19 @@ def own_imports(path: str) -> list[str]:
 
 
 class Code:
+    _pinned: "ClassVar[Code | None]" = None
+
+    @classmethod
+    def pin(cls) -> None:
+        """For a process that plans again and again: the code counts as it is now."""
+        cls._pinned = cls(Digests())
+        cls._pinned.digest("figflow.*", "figstyle.*")
+
+    @classmethod
+    def is_as_pinned(cls) -> bool:
+        seen = cls._pinned._digests.signatures if cls._pinned else {}
+        return all(signature(path) == was for path, was in seen.items())
+
     def __init__(self, digests: Digests) -> None:
         self._digests = digests
         self._closures: dict[tuple[str, ...], str] = {}
@@ -70,6 +84,8 @@ class Code:
 
     def digest(self, *modules: str) -> str:
         """Of these modules and all of ours that they import. `name.*` is a whole package."""
+        if self._pinned and self._pinned is not self:
+            return self._pinned.digest(*modules)
         if modules not in self._closures:
             todo = [name for name in modules if not name.endswith(".*")]
             for package in (name[:-1] for name in modules if name.endswith(".*")):

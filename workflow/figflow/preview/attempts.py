@@ -70,9 +70,8 @@ class Attempt:
 
     def end(self) -> None:
         self.child.end()
-        for folder in (
-            {Path(path).parent for path in self.step.outputs} if self.child.status != 0 else ()
-        ):
+        folders = {Path(path).parent for path in self.step.outputs}
+        for folder in folders if self.child.status != 0 else ():
             for partial in folder.glob(f".*.{self.child.pid}.partial*"):
                 partial.unlink(missing_ok=True)
 

@@ -33,6 +33,7 @@ class Builder:
         self._steps, self._followed, self._lock = Progression(), Followed(), ExitStack()
         self._planner: Child | None = None
         self._describer: Child | None = None
+        self._sent: list[Outline] = []  # by a planner that has yet to end
         self._problem: str | None = None
         self._said: list[str] = []
         self._undescribed: set[str] = set()
@@ -123,9 +124,10 @@ class Builder:
     def _hear_planner(self, planner: Child) -> None:
         sent, printed = planner.receive()
         say(printed.decode(errors="replace").rstrip())
-        if sent or planner.status is not None:
+        self._sent += sent
+        if planner.status is not None:
             planner.end()
-            self._planner, paper = None, full(PAPER)
+            sent, self._sent, self._planner, paper = self._sent, [], None, full(PAPER)
             crashed = f"error: planning was ended (status {planner.status}). Did memory run out?"
             self._adopt(sent[0] if sent else Outline({paper: mark(paper)}, crashed))
 

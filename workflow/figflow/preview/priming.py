@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 from figflow.plan.code import Code, version
-from figflow.plan.digests import Digests
 
 _LIBRARIES = (
     *("pandas", "pyarrow.parquet", "pyarrow.compute", "pyarrow.csv", "pyarrow.dataset", "duckdb"),
@@ -26,15 +25,11 @@ figures: {sample: {kind: cdf, data: runs, x: time_s}}
 """
 
 
-def _code() -> dict[str, list[int] | None]:
-    Code(digests := Digests()).digest("figflow.*", "figstyle.*")
-    return digests.signatures
-
-
 def _prime() -> None:
     import figstyle
     from figflow import kinds
     from figflow.plan import resolve
+    from figflow.publish import templates
     from figflow.spec import document
     from figstyle.checks import check_figure, check_pdf
 
@@ -47,6 +42,7 @@ def _prime() -> None:
         importlib.import_module(f"figflow.readers.{found.name}")
     for library in ("numpy", "pandas", "pyarrow", "matplotlib", "seaborn", "fonttools", "tzdata"):
         version(library)
+    templates.macros("sections.html")
     resolve.resolve(document.parse(_PAPER, Path()))
     with figstyle.context(), tempfile.TemporaryDirectory(prefix="figflow-") as folder:
         figure = importlib.import_module("matplotlib.figure").Figure()
@@ -60,8 +56,7 @@ def _prime() -> None:
 
 
 gc.disable()
-CODE = _code()
-"""The signatures of figflow's own files, from before they were loaded."""
+Code.pin()  # before it is loaded
 _prime()
 gc.collect()
 gc.freeze()

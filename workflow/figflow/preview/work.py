@@ -1,4 +1,4 @@
-"""What the watcher's children do. Each function is given `send`, and returns an exit status."""
+"""What the watcher's children do. `Child` says what these functions take and return."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from msgspec import to_builtins
 
 from figflow.errors import FigflowError
 from figflow.plan import made, outcome
+from figflow.plan.code import Code
 from figflow.plan.digests import BUILD, PAPER, SETTLE_NS, of_file, of_value
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
@@ -34,12 +35,13 @@ _LATEX_SOURCE = re.compile(r'(?m)^  "([^"]+)" .* ""\s*$')  # a file that no rule
 
 def survey(send: Send, typesets: bool, is_idle: bool) -> None:
     """Plan, write the stamps, and send the outline."""
-    found = Outline({full(made.RECORD): following.mark(str(made.RECORD))})
+    found = Outline({path: following.mark(path) for path in (full(PAPER), full(made.RECORD))})
     try:
+        if not Code.is_as_pinned():
+            raise FigflowError("figflow itself has changed. End this watch, and start another.")
         with noting(found.marks.__setitem__), auditing.including_stat():
             plan = Plan()
             _outline(plan, found, typesets)
-        _require_same_code(plan)
         now = time.time_ns()
         files = ((path, seen) for path, seen in found.marks.items() if isinstance(seen, list))
         young = {path for path, seen in files if abs(now - seen[2]) <= SETTLE_NS}
@@ -50,14 +52,6 @@ def survey(send: Send, typesets: bool, is_idle: bool) -> None:
     except Exception as error:
         found.problem = complaint(error)
     send(found)
-
-
-def _require_same_code(plan: Plan) -> None:
-    """A receipt names the code on the disk, which must be the code that ran."""
-    from figflow.preview.priming import CODE
-
-    if any(plan.digests.signatures.get(path, seen) != seen for path, seen in CODE.items()):
-        raise FigflowError("figflow itself has changed. End `figflow watch`, and start it again.")
 
 
 def anchor(job: Job) -> str:
@@ -113,7 +107,7 @@ def _add_paper(plan: Plan, found: Outline) -> None:
     found.items["paper."] = Item(outline.PAPER, "paper", chain, pdf, of_file(pdf), awaits)
 
 
-def build(send: Send, stamp: str) -> int:
+def build(send: Send, stamp: str) -> int | None:
     """Sends what the user's code reads as it goes, since one that fails leaves no receipt."""
     task = None
     try:
@@ -125,10 +119,10 @@ def build(send: Send, stamp: str) -> int:
         for path in map(full, task.watch.read if task else ()):  # another job may have run it
             send((path, following.mark(path)))
         return 1
-    return 0
+    return 0 if task.watch.read or task.written.get("fonts") else None  # these leave traces
 
 
-def typeset(send: Send, stamp: str, main: str | None) -> int:
+def typeset(send: Send, stamp: str, main: str | None) -> int | None:
     if main is None:
         return build(send, stamp)  # which says what to write
     source = Path(main).expanduser()
@@ -151,11 +145,10 @@ def typeset(send: Send, stamp: str, main: str | None) -> int:
     return status
 
 
-def ask(_: Send) -> int:
+def ask(_: Send) -> None:
     """A dry run records which data the user's rules make, and which of them are due."""
     command = [sys.executable, "-P", "-m", "snakemake", "figures", "--dry-run"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         why = (done.stderr or done.stdout)[-1500:].strip()
         say(f"warning: it is not known whether your own rules have to run. Snakemake says:\n{why}")
-    return 0

@@ -81,9 +81,12 @@ def constants(rows: pd.DataFrame, among: Any = None) -> dict[str, Any]:
     """
     head, found = rows.iloc[:64] if among is None else rows.iloc[among[:64]], dict[str, Any]()
     for name in (name for name in rows if name[0] != "_"):
-        if head[name].nunique(dropna=False) == 1:
+        if (values := head[name]).nunique(dropna=False) != 1:
+            continue
+        if len(head) == 64:  # there may be more
             values = rows[name] if among is None else rows[name].iloc[among]
-            found |= {name: scalar(values.iloc[0])} if values.nunique(dropna=False) == 1 else {}
+        if len(head) < 64 or values.nunique(dropna=False) == 1:
+            found[name] = scalar(values.iloc[0])
     return found
 
 
