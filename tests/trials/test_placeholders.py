@@ -39,3 +39,10 @@ def test_a_value_in_a_here_document_or_a_substitution_arrives_as_written():
     assert shell(command, x=value).splitlines() == lines
     with pytest.raises(ValueError, match=r"nothing after <<'END', so \{x\}.*Write <<END"):
         placeholders.check("cat <<'END'\n{x}\nEND")
+
+
+def test_the_recorder_stays_on_a_search_path_that_the_command_sets():
+    command = "PYTHONPATH=src printenv PYTHONPATH; echo 'a PYTHONPATH=b'"
+    script, variables = placeholders.fill(command, {}, "/the recorder")
+    said = subprocess.check_output(["sh", "-c", script], env=os.environ | variables, text=True)
+    assert said == "/the recorder:src\na PYTHONPATH=b\n"

@@ -120,22 +120,19 @@ class Measurements:
                 self._select(use(dataset.trial, dataset.take), dataset.trial, dataset, own)
         declared = {each.folder for own in uses.values() for each in own.every}
         strays: dict[str, list[Path]] = {}
-        read = {Path(m[0]): m[1] for m in map(_INSIDE.match, origins.files(job)) if m}
+        files = origins.files(job)
+        read = {Path(m[0]): m[1] for m in map(_INSIDE.match, files) if m}
         counted = cache(lambda name: {each.folder: each for each in self.take(name, None)})
         for folder, name in read.items():
             if folder in declared or name not in plan.trials:
                 continue
             each = counted(name).get(folder)
             # A result says itself that it failed. A file beside it does not.
-            if each and (each.result["status"] == "ok" or self._reads_result(key, folder)):
+            if each and (each.result["status"] == "ok" or str(folder / store.RESULT) in files):
                 use(name, None).used[folder] = each
             else:
                 strays.setdefault(name, []).append(folder)
         return uses, strays
-
-    def _reads_result(self, key: str, folder: Path) -> bool:
-        job = self._plan.figures.get(key) or self._plan.quoted[key]
-        return str(folder / store.RESULT) in origins.files(job)
 
     def _select(
         self, use: _Use, name: str, dataset: ResolvedDataset, panels: list[ResolvedPanel]

@@ -30,7 +30,6 @@ _SHARED = {
     "problem": "another process used the GPU, and counts in its time, memory and energy",
     "remedy": "Measure those points again on an idle GPU; `gpu_other_processes` tells which.",
 }
-_RECORDER = "FIGFLOW_RECORDER"
 _VERSIONS = """
 import json, platform
 from importlib import metadata
@@ -72,8 +71,7 @@ class Attempt:
         by_uuid = self.settings["watch_gpu"] and env["CUDA_DEVICE_ORDER"] != "PCI_BUS_ID"
         env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid if by_uuid else gpu.id for gpu in self.gpus)
         if self.recorder:
-            env[_RECORDER] = str(self.recorder)
-            env["PYTHONPATH"] = ":".join(filter(None, [env[_RECORDER], env.get("PYTHONPATH")]))
+            env["PYTHONPATH"] = ":".join(filter(None, [str(self.recorder), env.get("PYTHONPATH")]))
         env["FIGFLOW_OUT"] = str(files.absolute())
         ending = supervisor.run(command, env, self.out / store.LOG, timeout_s, self.locks)
         with suppress(OSError):
@@ -121,10 +119,6 @@ class Attempt:
         if settings["kind"] == "budget":  # a baseline has no budget, which the command sees as 0
             fixed |= {"ratio": 0, "budget_bytes": self.budget_bytes or 0}
         deadline = time.monotonic() + settings["timeout"]
-        # `PYTHONPATH=src python ...` must not push the recorder out.
-        command = re.sub(
-            r"(?<![\w${\"'])PYTHONPATH=", f'\\g<0>"${_RECORDER}":', settings["command"]
-        )
         for batch in range(settings["batches"]):
             for rep in range(-settings["warmup"], settings["repeats"]):
                 number = str(batch * settings["repeats"] + rep)
@@ -132,7 +126,7 @@ class Attempt:
                 if rep < 0:
                     files, own = self.scratch / f"warmup{batch}{rep}", self.scratch
                 values = fixed | self.values | {"rep": rep, "input": batch, "out": files.absolute()}
-                script, variables = placeholders.fill(command, values)
+                script, variables = placeholders.fill(settings["command"], values, self.recorder)
                 left_s = max(0.0, deadline - time.monotonic())
                 with self._printing(own if rep >= 0 else None), self._sampling(own) as sampled:
                     ending = self._start(["/bin/sh", "-c", script], files, left_s, variables)

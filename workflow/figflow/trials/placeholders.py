@@ -15,7 +15,7 @@ BUILT_IN = ("out", "python", "device", "seed", "rep", "input")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _BRACES = re.compile(rf"\$\{{{_NAME}\}}|\{{(\{{{_NAME}\}})\}}|\{{({_NAME})\}}")
 _TOKEN = re.compile(
-    rf"{_BRACES.pattern}|\\[\\\"'$]|[\"'\n()]|\$\(|(?<![^\s;])#"
+    rf"{_BRACES.pattern}|\\[\\\"'$]|[\"'\n()]|\$\(|(?<![^\s;])(?:#|PYTHONPATH=(?=\S))"
     r"|(?<!<)<<-?[ \t]*(?P<quoted>[\"'\\]?)(?P<end>[A-Za-z_][\w.-]*)(?P=quoted)?"
 )
 
@@ -38,8 +38,13 @@ def _word(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def fill(command: str, values: Mapping[str, object]) -> tuple[str, dict[str, str]]:
-    """The script for `sh -c`, and the environment variables that it refers to."""
+def fill(
+    command: str, values: Mapping[str, object], recorder: object = None
+) -> tuple[str, dict[str, str]]:
+    """The script for `sh -c`, and the environment variables that it refers to.
+
+    The folder `recorder` stays first on a PYTHONPATH that the command sets.
+    """
     variables: dict[str, str] = {}
 
     def reference(found: re.Match[str]) -> str:
@@ -66,6 +71,9 @@ def fill(command: str, values: Mapping[str, object]) -> tuple[str, dict[str, str
             continue
         elif token == ")":
             quotes = quotes[:-1] or [""]
+        elif token == "PYTHONPATH=" and recorder:
+            variables["FIGFLOW_RECORDER"] = str(recorder)
+            script.append('"$FIGFLOW_RECORDER":')
         elif token == "#":
             script.append(command[at:].partition("\n")[0])
             at += len(script[-1])
