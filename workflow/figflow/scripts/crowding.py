@@ -104,7 +104,7 @@ def _tightest(axis: Any, texts: list[Text], turn: float, renderer: Any) -> float
     along, across = (abs(f(math.radians(turn))) + 1e-9 for f in (math.cos, math.sin))
     along, across = (across, along) if axis.axis_name == "y" else (along, across)
     gaps = np.abs(np.diff([_place(axis, text) for text in texts]))
-    needs = np.minimum((lengths + _GAP_PT) / along, heights / across)
+    needs = np.minimum((lengths + 2 * _GAP_PT) / along, heights / across)
     return float((needs[gaps > 0] / gaps[gaps > 0]).max(initial=0))
 
 

@@ -136,7 +136,7 @@ def _owners(figure: Figure, keys: list[_Key]) -> dict[Any, dict[str, str | None]
             varied = {c for a in key.artists if isinstance(a, Patch) for c in _colors(a)}
             if colors == [key.color] and not plain and len(varied) < 2:
                 owners[artist] = {colors[0]: key.label}
-        elif 0 < len(colors) <= len(keys):
+        elif 0 < len(colors) <= (len(keys) if isinstance(artist, PathCollection) else 1):
             near = [key for key in keys if key.axes is axes.get(artist)]
             own = {color: _label(artist, color, near, keys, artist in data) for color in colors}
             owners[artist] = {c: k for c, k in own.items() if k or not _is_grey(c)}
