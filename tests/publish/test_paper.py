@@ -127,6 +127,8 @@ def test_a_warning_names_the_file_where_its_paragraph_began(tiny, capsys):
     tiny.add("numbers: {n: {figure: sizes, stat: count}}\n")
     body = [r"\input{sec/one}", r'\input{"two words"}', r"\begin{table}", r"\input{table}"]
     body += [r"\end{table}", r"\input{figures/numbers}", "", f"Last {wide}"]
+    body += ["", r"\include{sec/end}"]
+    tiny.write("my text/sec/end.tex", "End.")
     write(tiny, "\n".join(body))
     tiny.target("paper")
     printed = capsys.readouterr().err

@@ -19,6 +19,8 @@ _INSTALL = (
     "The figures need no LaTeX."
 )
 _ERROR = re.compile(r"^(?:! |\S.*:\d+: ).*(?:\n(?!!).*){0,8}?\nl\.\d+ .*|^! .*", re.MULTILINE)
+# \include{sections/a} writes sections/a.aux, and TeX makes no folder for that.
+_NO_FOLDER = re.compile(r"I can't write on file `\"?((?:\./)?\w(?:[^.\n]|\.(?!\.))*)/[^/\n]*\.aux")
 # TeX keeps this at the end of a searched folder, so a file's path tells the name it was asked by.
 _SEARCHED = "/./."
 
@@ -94,6 +96,9 @@ def latexmk(main: Path, work: Path, options: list[str], environment: dict[str, s
     if done.returncode or not made.exists():
         # A half-written .aux file would also stop the next run, after the fault is mended.
         (work / f"{main.stem}.aux").unlink(missing_ok=True)
+        if (wanted := _NO_FOLDER.search(text)) and not (work / wanted[1]).exists():
+            (work / wanted[1]).mkdir(parents=True)
+            return latexmk(main, work, options, environment)
         found = _ERROR.search(text)
         why = found[0] if found else done.stdout.decode(errors="replace")[-1500:].strip()
         raise FigflowError(f"LaTeX failed on {main}:\n{why}\nThe whole log is {log}.")
