@@ -2,7 +2,7 @@
 
 from figflow.files import atomic
 from figflow.plan.graph import Plan
-from figflow.publish import artifact, arxiv, texlog, typesetting
+from figflow.publish import artifact, arxiv, leftovers, texlog, typesetting
 from figflow.stages.task import Task, say
 from figstyle.units import format_bytes
 
@@ -19,7 +19,8 @@ def run(task: Task) -> None:
     undefined = [
         w for w in texlog.warnings(paper.log, paper.folder, list(paper.read)) if "undefined" in w
     ]
-    for warning in (*undefined, *typesetting.stand_ins(paper, plan.products())):
+    old = leftovers.among(plan, [paper.folder / path for path in paper.read])
+    for warning in (*undefined, *old, *typesetting.stand_ins(paper, plan.products())):
         say(f"warning: {warning}")
     size = format_bytes(arxiv.ARCHIVE.stat().st_size, "decimal")
     say(
