@@ -34,7 +34,8 @@ def describe(send: work.Send, known: dict[str, str | None]) -> None:
     except (FigflowError, OSError):  # a newer save, which the watcher is about to plan
         return
     paper = plan.settings
-    common = of_value(to_builtins([paper.numbers, paper.tables, paper.claims, paper.hardware]))
+    quoted = paper.numbers, paper.tables, paper.claims
+    common = of_value(to_builtins([quoted, paper.hardware, [*paper.figures][:1]]))
     for anchor in (anchor for anchor in known if anchor in jobs):
         job, shared = jobs[anchor], across.get(anchor, [])
         waived = paper.figures[anchor].waive if anchor in names else None
@@ -54,7 +55,9 @@ def _facts(plan: Plan, job: Job, shared: list[Finding], identity: str) -> Facts:
     macros = templates.macros("sections.html")
     if job is plan.figures.get(job.name):
         checked = findings.of_figure(plan, job.name)
-        checked.findings += shared
+        again = [] if job.name == next(iter(plan.figures)) else checked.at("warning")
+        kept = (f for f in checked.findings if f.check != findings.ONCE or f not in again)
+        checked.findings = [*kept, *shared]
         places = {n: at for n, each in enumerate(checked.findings) if (at := place_in(each.where))}
         pins = {n: count for count, n in enumerate(places, 1)}
         figure = gallery.described(plan, job.name, checked)

@@ -17,6 +17,9 @@ from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
 
+ONCE = "truetype-font"
+"""The check that warns once for a whole paper."""
+
 
 @dataclass
 class Checked:
@@ -47,7 +50,7 @@ def of_paper(plan: Plan) -> dict[str, Checked]:
     checked = {name: of_figure(plan, name) for name in plan.figures}
     for name, found in across(plan, list(plan.figures)).items():
         checked[name].findings += found
-    _warn_once("truetype-font", checked.values())
+    _warn_once(ONCE, checked.values())
     plan.digests.save()
     return checked
 
