@@ -110,7 +110,7 @@ def test_a_killed_builds_jobs_end_and_never_bring_back_an_old_number(paper, star
     paper.write("go", "")
     build.communicate(timeout=60)
     # And one that starts only now.
-    late = ["figflow.stages", "build/stamps/draw/f.json", "late.log"]
+    late = ["figflow.running", "build/stamps/draw/f.json", "late.log"]
     assert paper.command(*late, env={"FIGFLOW_SCRATCH": scratch}, ok=False) == ""
     assert "all,7,1" in (paper / "figures/f.csv").read_text()
     assert not paper.plan().figures["f"].reasons

@@ -253,7 +253,7 @@ def test_a_log_is_ingested_alike_by_an_interpreter_that_has_no_pandas_loaded(pap
     before = {
         p: pd.read_parquet(p) for p in paper.folder.glob("build/ingest/data-fair-*/*.parquet")
     }
-    paper.command("figflow.stages", stamp, python=sys.executable)
+    paper.command("figflow.running", stamp, python=sys.executable)
     assert before
     for path, table in before.items():
         pd.testing.assert_frame_equal(pd.read_parquet(path), table)

@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 @contextmanager
 def _built(cache: Path) -> Iterator[Rebuilt]:
     from figflow.publish import rebuild
-    from figflow.stages import warm
+    from figflow.running import warm
 
     with ExitStack() as stack, rebuild.rebuilt(lambda: warm.start(stack.callback), cache) as built:
         yield built

@@ -26,7 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from figflow.plan import settings as paper
     from figflow.publish import expected, manifest, rebuild, verdicts
-    from figflow.stages import warm
+    from figflow.running import warm
 
     paper.load()
     old = expected.previous() if args.record else expected.load()

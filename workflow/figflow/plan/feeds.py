@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from figflow.plan import paths
-from figflow.plan.graph import Plan, compares
+from figflow.plan.datasets import compares
+from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.spec.resolved import DrawSettings, ResolvedPanel
 from figflow.tables.where import Where

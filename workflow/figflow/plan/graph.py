@@ -1,8 +1,6 @@
-"""The jobs of a paper: ingest, align, query, slice and draw, and those that follow the figures."""
+"""The jobs of a paper: those of its figures, numbers and tables, over those of its datasets."""
 
-import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +8,16 @@ import msgspec
 
 from figflow.errors import FigflowError, absence
 from figflow.files.extras import EXTRAS
-from figflow.plan import paths, pictures, reading, scripts
+from figflow.plan import paths, pictures, scripts
 from figflow.plan import settings as paper
 from figflow.plan.code import Code, version
-from figflow.plan.digests import Digests, of_value
+from figflow.plan.datasets import Datasets
+from figflow.plan.digests import Digests
 from figflow.plan.jobs import Job
-from figflow.plan.runs import RunFiles, choose, listed
 from figflow.spec.resolved import (
-    GatherSettings,
-    QuerySettings,
     Quoted,
-    ResolvedDataset,
     ResolvedFigure,
     ResolvedPanel,
-    RunFolder,
-    RunReading,
     SliceSettings,
 )
 from figstyle.sheets import find_sheet
@@ -43,17 +36,6 @@ _FOR_SCRIPTS = ("figflow.api.notebook", "figflow.readers.*")
 _ON_REQUEST = ("check", "gallery", "paper", "arxiv", "artifact")
 
 
-def _slug(text: str, identity: Any) -> str:
-    digest = of_value(msgspec.to_builtins(identity))
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', text)[-40:].strip('-')}-{digest[:10]}"
-
-
-def compares(options: dict[str, Any]) -> bool:
-    """Whether a window function may make one run's rows depend on another's."""
-    written = str([options.get("derive"), options.get("filter")])
-    return bool(re.search(r"(?i)(\b|\\[nt])over\b", written))
-
-
 class Plan:
     """The plan for the paper in the current folder. Making one writes nothing."""
 
@@ -64,12 +46,11 @@ class Plan:
         self.settings = paper.load(self.digests, self._code)
         self.output, self.trials = self.settings.output, self.settings.trials
         self.jobs: dict[tuple[str, str], Job] = {}
-        self._runs: dict[str, list[tuple[RunFolder, Job]]] = {}
-        self._listed: dict[str, list[RunFiles]] = {}
-        self._unshaped: dict[str, list[tuple[RunFolder, Job]]] = {}
         self._sheets: dict[str, str] = {}
         self._endings = ["pdf", "csv", *self.settings.pictures]
         self._made = self._outputs()
+        self._datasets = Datasets(self.settings, self.digests, self._made, self.jobs, self.add)
+        self.runs = self._datasets.runs
         scripts.share(self.settings.figures.values())
         self._sources = scripts.sources(self.settings, self.digests)
         figures = self.settings.figures
@@ -149,98 +130,10 @@ class Plan:
         scripts.announce(self.figures.values(), is_idle)
         self.digests.save()
 
-    def runs(self, dataset: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
-        """Each run that `where` keeps, and the job that makes it."""
-        key = json.dumps([dataset, where])
-        if key not in self._runs:
-            self._runs[key] = self._made_runs(dataset, where)
-        return self._runs[key]
-
-    def _made_runs(self, name: str, where: dict[str, Any]) -> list[tuple[RunFolder, Job]]:
-        dataset, entry = self.settings.datasets[name], ["datasets", name]
-        if dataset.sql:
-            return [self._queried(entry, dataset)]
-        if name not in self._listed:  # once, as files may be appearing
-            self._listed[name] = listed(name, self.settings, self._made)
-        chosen = choose(name, dataset, self._listed[name], where)
-        every = self._listed[name] if compares(dataset.shaping) else chosen
-        # Figures that choose the same runs share their jobs, and a new run does not rename these.
-        labels = {label for run in self._listed[name] for label in run.labels}
-        labelled = {c: v for c, v in where.items() if every is chosen and c in labels}
-        if (key := json.dumps([name, labelled])) not in self._unshaped:
-            self._unshaped[key] = self._read(every, dataset, labelled)
-        runs = self._unshaped[key]
-        if not dataset.shaping:
-            return runs
-        job = self._query(entry, labelled, dataset, {name: runs})
-        places = {json.dumps(run.labels): place for place, run in enumerate(every)}
-        folders = [f"{job.folder}/{places[json.dumps(run.labels)]}" for run in chosen]
-        return [(RunFolder(r.labels, own), job) for r, own in zip(chosen, folders, strict=True)]
-
-    def _queried(self, entry: list[str], dataset: ResolvedDataset) -> tuple[RunFolder, Job]:
-        job = self._query(
-            entry, {}, dataset, {name: self.runs(name, {}) for name in dataset.inputs}
-        )
-        return RunFolder({}, f"{job.folder}/0"), job
-
-    def _query(
-        self,
-        entry: list[str],
-        where: dict[str, Any],
-        dataset: ResolvedDataset,
-        read: dict[str, list[tuple[RunFolder, Job]]],
-    ) -> Job:
-        folders = {name: [run for run, _ in runs] for name, runs in read.items()}
-        settings = QuerySettings(entry, dataset.sql, dataset.shaping, folders)
-        needs = list(dict.fromkeys(job for runs in read.values() for _, job in runs))
-        return self.add("query", _slug(entry[1], [entry, where]), settings, needs=needs, sql=True)
-
-    def _selected(self, panel: ResolvedPanel) -> list[tuple[RunFolder, Job]]:
-        """The runs that a selection must open: more than it shows, if it compares rows."""
-        chosen = self.runs(panel.data, panel.where)
-        others = self.runs(panel.data, {}) if compares(panel.options) else []
-        shown = {json.dumps(run.labels) for run, _ in chosen}
-        return chosen + [each for each in others if json.dumps(each[0].labels) not in shown]
-
-    def _read(
-        self, runs: list[RunFiles], dataset: ResolvedDataset, where: dict[str, Any]
-    ) -> list[tuple[RunFolder, Job]]:
-        each = [reading.of_run(run, dataset, self._made) for run in runs]
-        made: dict[int, tuple[str, Job]] = {}
-        if small := reading.gathered(each, self.digests):
-            settings = GatherSettings([each[n] for n in small])
-            files = list(dict.fromkeys(path for run in settings.runs for path in run.every_file))
-            written = next((own.paths[0] for own in dataset.sources.values() if own.paths), "")
-            unshaped = msgspec.structs.replace(dataset, shaping={})
-            name = _slug(dataset.trial or written, [unshaped, where])
-            # Two datasets of one path differ if a file came between their listings.
-            while ("gather", name) in self.jobs and self.jobs["gather", name].settings != settings:
-                name += "-late"
-            job = self.add("gather", name, settings, ["figflow.readers.*"], files=files)
-            made = {n: (f"{job.folder}/{place}", job) for place, n in enumerate(small)}
-        for n in (n for n in range(len(runs)) if n not in made):
-            job = self._align(each[n], dataset)
-            made[n] = job.folder, job
-        return [(RunFolder(run.labels, made[n][0]), made[n][1]) for n, run in enumerate(runs)]
-
-    def _align(self, run: RunReading, dataset: ResolvedDataset) -> Job:
-        needs = []
-        for source, own, files in zip(
-            run.align.sources.values(), run.sources, run.files, strict=True
-        ):
-            if dataset.schedule:
-                needs.append(self.add("model", own.paths[0], dataset.schedule))
-            else:
-                name = _slug(own.paths[0], own)
-                needs.append(self.add("ingest", name, own, ["figflow.readers.*"], files=files))
-            source.folder = needs[-1].folder
-        name = _slug(run.align.name, run.align)
-        return self.add("align", name, run.align, needs=list(dict.fromkeys(needs)))
-
     def _slice(self, name: str, panels: list[ResolvedPanel], kinds: list[str]) -> Job:
         chosen, problem = [], None
         try:
-            chosen = [self._selected(panel) for panel in panels]
+            chosen = [self._datasets.selected(panel) for panel in panels]
         except FigflowError as error:
             problem = str(error)
         listed = [[run for run, _ in each] for each in chosen]
@@ -296,7 +189,7 @@ class Plan:
                 needs.append(self.computing(str(number.figure)))
                 continue
             try:
-                run, self.quoted[key] = self._queried(["numbers", name], number.query)
+                run, self.quoted[key] = self._datasets.queried(["numbers", name], number.query)
             except FigflowError as error:
                 problem = f"{key}: {error}"
             else:
@@ -313,7 +206,7 @@ class Plan:
             return
         runs = []
         try:
-            runs = self._selected(table.selection)
+            runs = self._datasets.selected(table.selection)
         except FigflowError as error:
             own["problem"] = f"tables.{name}: {error}"
         settings = table.options | {"runs": [run for run, _ in runs]}

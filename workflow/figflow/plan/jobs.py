@@ -22,7 +22,7 @@ from figflow.plan import reads
 from figflow.plan.digests import BUILD, Digests, of_value, signature
 
 # -P keeps a user's own numbers.py or random.py from standing in for Python's.
-COMMAND = (sys.executable, "-P", "-m", "figflow.stages")
+COMMAND = (sys.executable, "-P", "-m", "figflow.running")
 RECEIPT = "receipt.json"
 UNFINISHED = ".unfinished"  # in a job's folder while it runs, and after it has failed
 

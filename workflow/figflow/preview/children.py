@@ -17,7 +17,7 @@ from typing import Any
 
 import psutil
 
-from figflow.stages import warm
+from figflow.running import warm
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _MOST_IDLE, _MOST_JOBS = 2, 200

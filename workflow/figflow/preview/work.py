@@ -119,7 +119,7 @@ def build(send: Send, stamp: str) -> int | None:
         for path in map(full, task.watch.read if task else ()):  # another job may have run it
             send((path, following.mark(path)))
         return 1
-    return 0 if task.watch.read or task.written.get("fonts") else None  # these leave traces
+    return 0 if task.left_traces else None
 
 
 def typeset(send: Send, stamp: str, main: str | None) -> int | None:

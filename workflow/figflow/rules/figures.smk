@@ -1,4 +1,4 @@
-"""data/ -> figures/. A job also runs the stale stages before it: see stages/errands.py."""
+"""data/ -> figures/. A job also runs the stale stages before it: see running/errands.py."""
 
 import re
 

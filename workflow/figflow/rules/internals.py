@@ -25,7 +25,7 @@ CHATTER = (
     "|Complete log|Elapsed time|Touching output file|Updating checkpoint dependencies"
 )
 INTERRUPTED = "Terminating processes on user request"
-_EXPLAINED = r"(?s)(-P -m figflow\.|/stages/client\.py).*exit status (1|130)\."
+_EXPLAINED = r"(?s)(-P -m figflow\.|/running/client\.py).*exit status (1|130)\."
 _DEFAULT_RATE = 100, 1  # jobs, and seconds
 _WORDS = re.compile(r"\(?(?:\?:)?((?:[\w-]|\\?\.(?![*+?{]))+(?:\|(?:[\w-]|\\?\.(?![*+?{]))+)*)\)?")
 

@@ -19,8 +19,8 @@ from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.rules.internals import Invocation, Scheduled
 from figflow.rules.wiring import READY, Wiring
+from figflow.running import client, errands, warm
 from figflow.spec.targets import unknown_target
-from figflow.stages import client, errands, warm
 
 # The client needs no package, and so no virtual environment.
 _CLIENT = vars(sys)["_base_executable"], "-I", "-S", client.__file__, sys.executable

@@ -13,7 +13,7 @@ from figflow.plan.feeds import Feeds
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.rules.internals import Invocation, as_it_is
-from figflow.stages.errands import Errand, Step, stale_needs
+from figflow.running.errands import Errand, Step, stale_needs
 
 READY = f"{BUILD}/ready"
 # Work on this much data is worth a job of its own, which can run beside others.

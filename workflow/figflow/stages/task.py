@@ -43,6 +43,11 @@ class Task:
         """Run users' code inside `with task.watch:`, and what it reads becomes a dependency."""
         self.asked: dict[str, Any] = {}
 
+    @property
+    def left_traces(self) -> bool:
+        """Whether a later job in this process could come out differently for it."""
+        return bool(self.watch.read or self.written.get("fonts"))
+
     def settings(self, record: type[Record]) -> Record:
         return msgspec.convert(self.written, record)
 

@@ -19,7 +19,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from figflow.stages.client import ADDRESS, STARTED
+from figflow.running.client import ADDRESS, STARTED
 
 # A worker that has grown to this gives its memory back, by ending. What a large ingest leaves
 # behind would otherwise add to the peak of its slice.
@@ -30,7 +30,7 @@ ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
-_ERRANDS = "figflow.stages.errands"
+_ERRANDS = "figflow.running.errands"
 # Jobs are taken between these steps, so a slice need not wait for matplotlib.
 _IMPORTS = (
     ("pandas", "pyarrow.parquet", "pyarrow.compute", "figflow.stages.slice", _ERRANDS),
@@ -80,7 +80,7 @@ def start(ending: Callable[..., object] = atexit.register) -> None:
 
 def _work(connection: socket.socket, build: int) -> bool:
     """Do one job. Returns whether this process is fit for another."""
-    from figflow.stages.errands import Runner
+    from figflow.running.errands import Runner
 
     request, streams, _, _ = socket.recv_fds(connection, 2**16, 2)
     for stream, number in zip(streams, (1, 2), strict=True):
@@ -112,7 +112,7 @@ def _work(connection: socket.socket, build: int) -> bool:
     connection.sendall(bytes([status]))
     watcher.join()
     is_worn = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _WORN_KB
-    return not (status or runner.ran_users_code or is_worn)
+    return not (status or runner.left_traces or is_worn)
 
 
 def _be_worker(line: socket.socket) -> None:

@@ -37,5 +37,5 @@ if __name__ == "__main__":
     python, *given = sys.argv[1:]
     if (ended := delegate(given)) is None:
         posix.unsetenv(ADDRESS)
-        posix.execv(python, [python, "-P", "-m", "figflow.stages", *given])
+        posix.execv(python, [python, "-P", "-m", "figflow.running", *given])
     posix._exit(ended)

@@ -27,6 +27,10 @@ from figflow.stages.task import Task, complaint, say
 
 _SCRATCH = "FIGFLOW_SCRATCH"  # a folder that lasts as long as the build
 _ALIVE = "alive"
+_UNSENT = (
+    "Snakemake started this job in a way that figflow does not know, so nothing was built. "
+    "`pip check` says whether this version of Snakemake is one that figflow supports."
+)
 
 
 class Step(msgspec.Struct):
@@ -48,8 +52,7 @@ class Errand(msgspec.Struct):
     venue: str | None = None
 
     def send(self, stamp: Path) -> None:
-        if self != Errand():
-            _place(stamp, "errand").write_bytes(msgspec.json.encode(self))
+        _place(stamp, "errand").write_bytes(msgspec.json.encode(self))
 
 
 def begin(ending: Callable[..., object]) -> None:
@@ -135,7 +138,7 @@ class Runner:
         self._log: TextIO | None = None
         self._replanned: dict[str, Job] = {}
         self._is_alone = True
-        self.ran_users_code = False
+        self.left_traces = False
 
     def run(self) -> int:
         """The exit status."""
@@ -156,7 +159,9 @@ class Runner:
         if self._log_path:
             self._log = stack.enter_context(_logging(self._log_path))
             sent = _SCRATCH in os.environ and atomic.read_cached(_place(self._path, "errand"))
-            errand = msgspec.convert(sent or {}, Errand)
+            if not sent:  # the stages before it might be stale
+                raise FigflowError(_UNSENT)
+            errand = msgspec.convert(sent, Errand)
         stack.enter_context(chdir(self._path.parents[3]))
         stack.enter_context(settings.for_venue(errand.venue))
         steps = self._replan(errand.is_forced) if errand.is_fed else errand.steps
@@ -213,5 +218,5 @@ class Runner:
             say(said := complaint(error, task))
             return said
         finally:
-            self.ran_users_code |= bool(task.watch.read)
+            self.left_traces |= task.left_traces
         return None

@@ -1,13 +1,13 @@
-"""Run the job that a stamp describes: `python -m figflow.stages STAMP [LOG]`."""
+"""Run the job that a stamp describes: `python -m figflow.running STAMP [LOG]`."""
 
 import os
 import sys
 
-from figflow.stages import client
+from figflow.running import client
 
 status = client.delegate(sys.argv[1:])
 if status is None:
-    from figflow.stages import errands
+    from figflow.running import errands
 
     if sys.argv[2:]:
         errands.end_with_build()
