@@ -7,7 +7,7 @@ import shutil
 import yaml
 
 from figflow.api.explaining import explain
-from figflow.publish import findings
+from figflow.publish.review import findings
 from figflow.spec.checks import DOUBTS
 from papers import Paper
 from places import ROOT

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from figflow.publish import statistics
+from figflow.publish.quotes import statistics
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
 from places import DATA

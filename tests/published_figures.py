@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from figflow.publish import findings
+from figflow.publish.review import findings
 from papers import Paper
 from places import PUBLIC, ROOT
 

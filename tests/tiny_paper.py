@@ -4,7 +4,7 @@ import contextlib
 
 from figflow.__main__ import main
 from figflow.errors import FigflowError
-from figflow.publish import rebuild
+from figflow.publish.verification import rebuild
 from figflow.stages.task import Task
 from papers import Paper
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from matplotlib.colors import to_hex
 
-from figflow.publish import findings
+from figflow.publish.review import findings
 from papers import Paper
 from plots import legend, printed, ticks
 

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from figflow.publish import manifest
+from figflow.publish.artifact import manifest
 from tiny_paper import figflow, rebuild_in_process, verdicts
 
 KEPT = Path(__file__).parent / "artifact-v1"

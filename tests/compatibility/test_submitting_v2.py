@@ -7,7 +7,7 @@ from pathlib import Path
 import pypdf
 import pytest
 
-from figflow.publish import findings
+from figflow.publish.review import findings
 from papers import Paper
 
 

@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 
 import figflow
-from figflow.publish import manifest, measurements
+from figflow.publish.artifact import manifest
+from figflow.publish.review import measurements
 from figflow.trials import store
 from papers import Paper
 

@@ -10,7 +10,7 @@ from importlib import metadata
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.publish import environment
+from figflow.publish.artifact import environment
 from papers import Paper
 from places import ROOT
 from tiny_paper import RESULTS, Tiny, figflow, verdicts
@@ -102,7 +102,7 @@ def test_an_evaluator_verifies_with_the_figflow_inside(packed, tmp_path):
     (site / "torch.py").write_text("raise ImportError('no torch here')")
     env = {"PYTHONPATH": str(site)}
     probe = (
-        "import sys, figflow; from figflow.publish import environment;"
+        "import sys, figflow; from figflow.publish.artifact import environment;"
         f"assert figflow.RULES.startswith({str(site)!r});"
         "sys.stdout.buffer.write(environment.wheel()[1])"
     )

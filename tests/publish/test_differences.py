@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from figflow.publish.differences import between, of_tables
+from figflow.publish.verification.differences import between, of_tables
 
 
 def test_the_largest_planted_change_is_found():

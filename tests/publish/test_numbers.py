@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.publish import latex, values
+from figflow.publish.quotes import latex, values
 from figflow.spec.resolved import ResolvedClaim
 from tiny_paper import Tiny
 

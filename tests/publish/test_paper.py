@@ -9,7 +9,7 @@ import pypdf
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.publish import findings
+from figflow.publish.review import findings
 from figstyle.checks import check_pdf
 from figstyle.venues import VENUES
 from places import ROOT

@@ -4,7 +4,7 @@ import pytest
 
 import repositories
 from figflow.commands import push
-from figflow.publish import remote
+from figflow.publish.versions import remote
 from repositories import Shared, git, snapshot
 from tiny_paper import figflow
 

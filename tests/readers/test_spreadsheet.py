@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from figflow.errors import FigflowError
-from figflow.publish import environment
+from figflow.publish.artifact import environment
 from ingested import ingested
 
 pytest.importorskip("python_calamine")

@@ -211,7 +211,7 @@ def test_an_artifact_has_the_venue_of_its_figures(tmp_path, monkeypatch, venue):
     settings = {"datasets": {"d": "d.csv"}, "figures": {}}
     paper = Paper(tmp_path, json.dumps(settings) if venue is None else venue + yaml.dump(settings))
     monkeypatch.setenv("FIGFLOW_VENUE", "neurips")
-    monkeypatch.setattr("figflow.publish.environment.wheel", lambda: ("figflow.whl", b""))
+    monkeypatch.setattr("figflow.publish.artifact.environment.wheel", lambda: ("figflow.whl", b""))
     paper.run(("artifact", "all"))
     with tarfile.open(paper / "dist/artifact.tar.gz") as archive:
         (name,) = (name for name in archive.getnames() if name.endswith("/paper.yaml"))

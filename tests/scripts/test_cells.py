@@ -10,7 +10,7 @@ import pytest
 from nbformat import v4
 
 from figflow import FigflowError
-from figflow.publish import environment
+from figflow.publish.artifact import environment
 from figflow.stages.task import Task
 from figstyle.checks import check_pdf
 from papers import Paper

@@ -9,7 +9,7 @@ from pytest import approx
 
 from figflow import FigflowError
 from figflow.__main__ import main
-from figflow.publish import values
+from figflow.publish.quotes import values
 from figflow.stages import draw
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper

@@ -11,7 +11,7 @@ import pytest
 import figflow
 from figflow.__main__ import main
 from figflow.errors import FigflowError
-from figflow.publish import origins
+from figflow.publish.review import origins
 from figflow.tables import result, sql
 from figflow.tables.run import Run
 from labs import Lab

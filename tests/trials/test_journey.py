@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from doubted import doubts
-from figflow.publish import remeasuring
+from figflow.publish.artifact import remeasuring
 from labs import Lab
 from tiny_paper import Tiny, figflow, rebuild_in_process, verdicts
 

@@ -10,8 +10,9 @@ from figflow.api.opening import refresh
 from figflow.api.tracing import Tracer
 from figflow.errors import FigflowError, suggest
 from figflow.plan.graph import Plan
-from figflow.publish import answers, explanation, statistics, values
-from figflow.publish.statistics import Entry
+from figflow.publish.quotes import answers, statistics, values
+from figflow.publish.quotes.statistics import Entry
+from figflow.publish.review import explanation
 from figflow.spec.publishing import Number, Table, Value
 from figflow.tables.run import Run
 

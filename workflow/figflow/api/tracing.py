@@ -6,8 +6,8 @@ from typing import Any
 
 from figflow.lazy import np, pd
 from figflow.plan.graph import Plan
-from figflow.publish import statistics
-from figflow.publish.statistics import Entry
+from figflow.publish.quotes import statistics
+from figflow.publish.quotes.statistics import Entry
 from figflow.stages.slice import panels
 from figflow.tables.values import key_of, same, scalar
 

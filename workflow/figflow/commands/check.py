@@ -16,7 +16,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from figflow.publish import findings
+    from figflow.publish.review import findings
 
     venue = _venue(args.venue)
     files = [

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from figflow.errors import FigflowError, listing
 
 if TYPE_CHECKING:
-    from figflow.publish.changes import Change, Version
-    from figflow.publish.rebuild import Rebuilt
+    from figflow.publish.verification.rebuild import Rebuilt
+    from figflow.publish.versions.changes import Change, Version
 
 HELP = "Say which figures, numbers, tables and claims differ from a commit's, and by how much."
 
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     from figflow.files import atomic
     from figflow.plan import lock, settings
     from figflow.plan.digests import BUILD
-    from figflow.publish import changes, comparison, revision
+    from figflow.publish.versions import changes, comparison, revision
 
     settings.load()
     cache = Path(BUILD).absolute()
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
 @contextmanager
 def _built(cache: Path) -> Iterator[Rebuilt]:
-    from figflow.publish import rebuild
+    from figflow.publish.verification import rebuild
     from figflow.running import warm
 
     with ExitStack() as stack, rebuild.rebuilt(lambda: warm.start(stack.callback), cache) as built:

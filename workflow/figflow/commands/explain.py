@@ -22,7 +22,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.api.explaining import explain
-    from figflow.publish import explanation
+    from figflow.publish.review import explanation
 
     found = explain(args.name, args.panel, args.series, args.x)
     if args.json:

@@ -21,7 +21,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.plan import settings
-    from figflow.publish import remote
+    from figflow.publish.versions import remote
 
     folder = PurePosixPath(args.folder or Path(settings.load().output).resolve().name)
     if folder.is_absolute() or {"..", ".git"} & set(folder.parts):

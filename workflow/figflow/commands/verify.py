@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from figflow.errors import FigflowError, listing
 
 if TYPE_CHECKING:
-    from figflow.publish.verdicts import Verdict
+    from figflow.publish.verification.verdicts import Verdict
 
 HELP = "Rebuild everything from the raw data, and compare it with the recorded results."
 _NAME_WIDTH = 28
@@ -25,7 +25,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from figflow.plan import settings as paper
-    from figflow.publish import expected, manifest, rebuild, verdicts
+    from figflow.publish.artifact import manifest
+    from figflow.publish.verification import expected, rebuild, verdicts
     from figflow.running import warm
 
     paper.load()

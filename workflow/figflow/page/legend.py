@@ -182,7 +182,7 @@ def _key(mark: Mark, part: Part, member: Member) -> Mark:
 
 
 def _drawn(members: list[Member], series: dict[str, Mark]) -> list[dict[str, Any]]:
-    """The looks that a reader can put a name to, as publish/continuity.py compares them."""
+    """The looks that a reader can put a name to, as publish/review/continuity.py compares them."""
     found, cycle = {}, figstyle.looks()
     for member in members:
         style = series[member.label].style

@@ -1,7 +1,7 @@
 """Which turn of the style's cycle each series of a figure gets, and the order of its legend.
 
 It depends only on paper.yaml and the figure's own data, so no figure makes another rebuild.
-publish/continuity.py finds what that leaves different between figures.
+publish/review/continuity.py finds what that leaves different between figures.
 """
 
 from __future__ import annotations

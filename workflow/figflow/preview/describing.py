@@ -14,7 +14,8 @@ from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.preview import work
 from figflow.preview.board import Facts
-from figflow.publish import findings, gallery, templates
+from figflow.publish import gallery, templates
+from figflow.publish.review import findings
 from figstyle.checks import Finding
 from figstyle.checks.page import place_in
 

@@ -8,16 +8,9 @@ from typing import Any
 from PIL.Image import Image
 
 from figflow.plan.graph import Plan
-from figflow.publish import (
-    explanation,
-    findings,
-    grids,
-    measurements,
-    origins,
-    pictures,
-    templates,
-    values,
-)
+from figflow.publish import pictures, templates
+from figflow.publish.quotes import grids, values
+from figflow.publish.review import explanation, findings, measurements, origins
 from figflow.tables.ledger import reading_notes
 
 _DPI = 288  # three times a CSS inch, so that it stays sharp on dense screens

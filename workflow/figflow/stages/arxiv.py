@@ -1,8 +1,9 @@
 """Pack the paper's sources for arXiv."""
 
-from figflow.files import atomic
+from figflow.files import archives, atomic
 from figflow.plan.graph import Plan
-from figflow.publish import artifact, arxiv, leftovers, texlog, typesetting
+from figflow.publish.manuscript import arxiv, texlog, typesetting
+from figflow.publish.review import leftovers
 from figflow.stages.task import Task, say
 from figstyle.units import format_bytes
 
@@ -14,7 +15,7 @@ def run(task: Task) -> None:
         main = typesetting.source(plan.settings.latex)
         paper = typesetting.typeset(main, plan.output, task.folder / "paper")
         members = arxiv.members(paper)
-        artifact.write(members, partial, root="")
+        archives.write(members, partial)
         pages = arxiv.prove(partial, main, paper, task.folder / "archive")
     undefined = [
         w for w in texlog.warnings(paper.log, paper.folder, list(paper.read)) if "undefined" in w

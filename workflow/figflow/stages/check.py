@@ -2,7 +2,7 @@
 
 from figflow.errors import FigflowError, listing
 from figflow.plan.graph import Plan
-from figflow.publish import findings, leftovers
+from figflow.publish.review import findings, leftovers
 from figflow.stages.task import Task, say
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from figflow.errors import mistaking
 from figflow.files import atomic
-from figflow.publish import answers, latex, statistics, values
+from figflow.publish.quotes import answers, latex, statistics, values
 from figflow.spec.publishing import Number
 from figflow.stages.task import Task, say
 from figflow.tables.run import Run

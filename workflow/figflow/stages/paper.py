@@ -7,7 +7,9 @@ from pathlib import Path
 from figflow.files import atomic
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
-from figflow.publish import DIST, leftovers, scaling, texlog, typesetting
+from figflow.publish import DIST
+from figflow.publish.manuscript import scaling, texlog, typesetting
+from figflow.publish.review import leftovers
 from figflow.stages.task import Task, say
 from figstyle.checks.pdf import check_document, read_pdf
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 import msgspec
 
 from figflow.files import atomic
-from figflow.publish import grids, latex, pivots, statistics, tables, values
+from figflow.publish.quotes import grids, latex, pivots, statistics, tables, values
 from figflow.spec.publishing import DatasetTable, Table
 from figflow.spec.resolved import RunFolder
 from figflow.stages.task import Task, say

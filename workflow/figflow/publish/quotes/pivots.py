@@ -7,9 +7,9 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
-from figflow.publish import statistics, values
-from figflow.publish.grids import Cell, Grid
-from figflow.publish.tables import Lookup
+from figflow.publish.quotes import statistics, values
+from figflow.publish.quotes.grids import Cell, Grid
+from figflow.publish.quotes.tables import Lookup
 from figflow.spec.publishing import VALUE, DatasetTable, Measure
 from figflow.stats import estimates, failures
 from figflow.tables import long

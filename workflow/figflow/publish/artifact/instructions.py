@@ -5,8 +5,11 @@ import re
 from typing import Any
 
 from figflow.plan.graph import Plan
-from figflow.publish import expected, measurements, templates, values
-from figflow.publish.remeasuring import Packed
+from figflow.publish import templates
+from figflow.publish.artifact.remeasuring import Packed
+from figflow.publish.quotes import values
+from figflow.publish.review import measurements
+from figflow.publish.verification import expected
 from figflow.trials import store
 from figstyle.units import format_bytes
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from math import floor, log10
 from typing import Any
 
-from figflow.publish import latex, values
+from figflow.publish.quotes import latex, values
 
 PLAIN = "plain.json"
 """In a table's job folder."""

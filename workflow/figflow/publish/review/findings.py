@@ -12,7 +12,8 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
-from figflow.publish import continuity, doubts, latex, measurements, quoting
+from figflow.publish.quotes import latex
+from figflow.publish.review import continuity, doubts, measurements
 from figstyle import checks
 from figstyle.checks import Finding
 from figstyle.venues import Venue
@@ -105,7 +106,7 @@ def of_quoted(plan: Plan) -> list[Checked]:
 
 
 def of_key(plan: Plan, key: str) -> Checked:
-    found = [*quoting.doubts(plan, key)] if key in plan.quoted else []
+    found = [*doubts.of_quoted(plan, key)] if key in plan.quoted else []
     if key.startswith("tables."):
         path = plan.jobs["table", key.removeprefix("tables.")].outputs[0]
         found += latex.doubts(Path(path).read_text(encoding="utf-8"))

@@ -7,8 +7,8 @@ from typing import Any
 
 from figflow.errors import FigflowError
 from figflow.files import atomic
-from figflow.publish import statistics
-from figflow.publish.statistics import Entry
+from figflow.publish.quotes import statistics
+from figflow.publish.quotes.statistics import Entry
 from figflow.spec.publishing import Number, Value
 from figflow.spec.resolved import ResolvedClaim
 from figstyle.units import positional

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from figflow.errors import FigflowError, listing
 from figflow.files import stored
-from figflow.publish import git
+from figflow.publish.versions import git
 
 RECORD = "figflow-files.json"
 """In the remote's folder: git's id of each file, as figflow last wrote it."""

@@ -6,20 +6,36 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from figflow.plan.graph import Plan
-from figflow.publish import measurements, origins, statistics
+from figflow.publish.quotes import statistics
+from figflow.publish.review import measurements, origins
 from figflow.spec.publishing import Number, Table, Value
 from figflow.tables import result
 from figflow.tables.account import Doubt
 from figflow.tables.ledger import Ledger
 from figflow.tables.result import Result, Sliced
+from figflow.tables.run import Run
 
 
-def panels(plan: Plan, figure: str) -> list[Sliced]:
-    """With their accounts. Of a script, only what the readers did is known."""
-    if not plan.settings.figures[figure].draw.script:
-        return result.load(plan.jobs["slice", figure].folder)
-    Ledger().close(read := Result(), [run for _, run in origins.runs(plan, figure)], "")
-    return [Sliced("script", 0, {}, {}, [], read)]
+def panels(plan: Plan, key: str) -> list[Sliced]:
+    """With their accounts, of a figure or of one of `plan.quoted`. A table has one for each value.
+
+    Of a script or a query, only what the readers did is known.
+    """
+    job, read = plan.quoted.get(key) or plan.computing(key), Result()
+    if job.stage == "draw":
+        Ledger().close(read, [run for _, run in origins.runs(plan, key)], "")
+        return [Sliced("script", 0, {}, {}, [], read)]
+    if job.stage == "query":
+        run = Run.open(f"{job.folder}/0")
+        Ledger().close(read, [run], run.tables[0])
+        read.account.table = ""  # the line for the query counts its rows
+        return [Sliced("query", 0, {}, {}, [], read)]
+    return result.load(job.folder)
+
+
+def of_quoted(plan: Plan, key: str) -> list[Doubt]:
+    own = dict.fromkeys(doubt for each in panels(plan, key) for doubt in each.result.doubts)
+    return [*own, *measurements.of(plan).doubts(key)]
 
 
 def of_figure(plan: Plan, figure: str) -> list[Doubt]:

@@ -5,8 +5,8 @@ import statistics
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from figflow.publish import differences
-from figflow.publish.differences import Difference
+from figflow.publish.verification import differences
+from figflow.publish.verification.differences import Difference
 from figflow.trials import grid, store
 
 # These number the rows; they are not measured.

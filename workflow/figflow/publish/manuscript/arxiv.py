@@ -11,8 +11,10 @@ from pathlib import Path
 import pypdfium2
 
 from figflow.errors import FigflowError, listing
-from figflow.publish import DIST, typesetting
-from figflow.publish.typesetting import Typeset
+from figflow.files.archives import Members
+from figflow.publish import DIST
+from figflow.publish.manuscript import typesetting
+from figflow.publish.manuscript.typesetting import Typeset
 
 ARCHIVE = DIST / "arxiv.tar.gz"
 _TEXT = (".tex", ".sty", ".cls")
@@ -35,7 +37,7 @@ def _own(paper: Typeset) -> dict[str, str]:
     }
 
 
-def members(paper: Typeset) -> dict[str, Path | bytes]:
+def members(paper: Typeset) -> Members:
     """Each file under the name that it was asked by. No name can climb out of an archive."""
     files: dict[str, Path] = {}
     climbing = set()

@@ -7,7 +7,8 @@ from typing import Any
 
 from figflow.plan import paths
 from figflow.plan.graph import Plan
-from figflow.publish import environment, measurements
+from figflow.publish.artifact import environment
+from figflow.publish.review import measurements
 from figflow.trials import changes, origin, reads, store
 from figflow.trials.naming import CODE
 

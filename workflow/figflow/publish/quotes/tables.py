@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from figflow.errors import FigflowError
-from figflow.publish import statistics, values
-from figflow.publish.grids import Cell, Grid
-from figflow.publish.statistics import Entry
+from figflow.publish.quotes import statistics, values
+from figflow.publish.quotes.grids import Cell, Grid
+from figflow.publish.quotes.statistics import Entry
 from figflow.spec.publishing import Table, TableColumn
 from figflow.tables.series import called, declared
 

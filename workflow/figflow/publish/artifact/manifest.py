@@ -7,8 +7,8 @@ from typing import Any
 from figflow.files import atomic, stored
 from figflow.plan.code import version
 from figflow.plan.graph import Plan
-from figflow.publish import measurements, origins
-from figflow.publish.remeasuring import Packed
+from figflow.publish.artifact.remeasuring import Packed
+from figflow.publish.review import measurements, origins
 from figflow.trials import store
 
 NAME = "manifest.json"

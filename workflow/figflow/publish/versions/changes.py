@@ -8,9 +8,11 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing
 from figflow.plan.jobs import Job
-from figflow.publish import differences, expected, origins, values
-from figflow.publish.rebuild import Rebuilt
-from figflow.publish.revision import Revision
+from figflow.publish.quotes import values
+from figflow.publish.review import origins
+from figflow.publish.verification import differences, expected
+from figflow.publish.verification.rebuild import Rebuilt
+from figflow.publish.versions.revision import Revision
 
 NUMBERS, LOOK, FAILED = "new numbers", "new look", "FAILED"
 KINDS = ("figure", "number", "table", "claim")

@@ -8,7 +8,7 @@ from typing import Any
 
 from figflow.errors import listing
 from figflow.plan.graph import Plan
-from figflow.publish import doubts, origins, quoting
+from figflow.publish.review import doubts, origins
 from figflow.tables.account import Account
 from figflow.tables.result import Sliced
 
@@ -31,11 +31,11 @@ def of_figure(plan: Plan, name: str) -> dict[str, Any]:
 
 def of_quoted(plan: Plan, key: str) -> dict[str, Any]:
     """Of a number or a table with no figure, once its job has run."""
-    waive = plan.settings.quoted(key).waive
+    waive, own = plan.settings.quoted(key).waive, doubts.of_quoted(plan, key)
     return {
         "files": list(origins.data(plan.quoted[key])),
-        "findings": [asdict(d) | {"waived": waive.get(d.check)} for d in quoting.doubts(plan, key)],
-        "panels": _described(quoting.panels(plan, key)),
+        "findings": [asdict(d) | {"waived": waive.get(d.check)} for d in own],
+        "panels": _described(doubts.panels(plan, key)),
     }
 
 

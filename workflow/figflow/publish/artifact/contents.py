@@ -1,43 +1,30 @@
-"""One archive from which an evaluator rebuilds and verifies every figure."""
+"""What the archive holds, so that an evaluator can rebuild and verify every figure."""
 
-import gzip
 import hashlib
-import io
 import json
 import os
 import re
-import tarfile
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from figflow.errors import FigflowError, listing
-from figflow.files import atomic
+from figflow.files.archives import Members
 from figflow.files.streams import read_text
 from figflow.plan import authored, paths
 from figflow.plan.digests import BUILD, of_file
 from figflow.plan.graph import Plan
 from figflow.plan.settings import PAPER, other_venue
-from figflow.publish import (
-    DIST,
-    environment,
-    expected,
-    instructions,
-    manifest,
-    measurements,
-    origins,
-    remeasuring,
-)
+from figflow.publish import DIST
+from figflow.publish.artifact import environment, instructions, manifest, remeasuring
+from figflow.publish.review import measurements, origins
+from figflow.publish.verification import expected
 from figflow.trials import origin, reads
 
 ARCHIVE = DIST / "artifact.tar.gz"
 TIMINGS = DIST / "artifact-timings.json"
-ROOT = "artifact"
-_MTIME = 946_684_800  # 2000-01-01 UTC: tar warns of a date of 0
-_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # a script, and Linux's and macOS's binaries
-
-Members = dict[str, Path | bytes]
+ROOT = "artifact/"
 
 
 def members(plan: Plan) -> tuple[Members, list[str]]:
@@ -170,24 +157,6 @@ def _with_venue(text: str, venue: str) -> str:
 
 def _digest(member: Path | bytes) -> str | None:
     return hashlib.sha256(member).hexdigest() if isinstance(member, bytes) else of_file(member)
-
-
-def write(whole: Members, path: Path, root: str = f"{ROOT}/") -> None:
-    """No owner, date or order of this machine's gets in, so equal members give equal bytes."""
-    with (
-        atomic.replacing(path) as partial,
-        partial.open("wb") as file,
-        gzip.GzipFile("", "wb", 6, file, mtime=0) as packed,
-        tarfile.open(fileobj=packed, mode="w", format=tarfile.PAX_FORMAT) as archive,
-    ):
-        for name, member in sorted(whole.items()):
-            entry = tarfile.TarInfo(root + name)
-            entry.mtime = _MTIME
-            with io.BytesIO(member) if isinstance(member, bytes) else member.open("rb") as content:
-                entry.mode = 0o755 if content.read(4).startswith(_PROGRAMS) else 0o644
-                entry.size = content.seek(0, os.SEEK_END)
-                content.seek(0)
-                archive.addfile(entry, content)
 
 
 def timings(plan: Plan) -> dict[str, Any]:

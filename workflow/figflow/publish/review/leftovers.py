@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from figflow.plan.graph import Plan
-from figflow.publish.findings import Checked
-from figflow.publish.latex import HEADER
+from figflow.publish.quotes.latex import HEADER
+from figflow.publish.review.findings import Checked
 from figstyle.checks import Finding
 
 _FINDING = Finding(

@@ -12,7 +12,8 @@ from figflow.plan.code import version
 from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
-from figflow.publish import origins, statistics, values
+from figflow.publish.quotes import statistics, values
+from figflow.publish.review import origins
 from figflow.trials import store
 
 FOLDER = Path("expected")

@@ -3,7 +3,7 @@
 import math
 
 from figflow.errors import FigflowError
-from figflow.publish import statistics
+from figflow.publish.quotes import statistics
 from figflow.tables.run import Run
 from figflow.tables.values import is_number, scalar
 

@@ -34,7 +34,7 @@ def wheel() -> tuple[str, bytes]:
     own = _installed()
     info = f"figflow-{own.version}.dist-info"
     members = {}
-    for root in (Path(__file__).parents[1], Path(figstyle.__file__).parent):
+    for root in (Path(__file__).parents[2], Path(figstyle.__file__).parent):
         for path in map(Path, files_in(str(root))):
             members[path.relative_to(root.parent).as_posix()] = path.read_bytes()
     fields = [f"{key}: {value}\n" for key in _METADATA for value in own.metadata.get_all(key, [])]

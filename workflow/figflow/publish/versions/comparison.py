@@ -1,7 +1,7 @@
 """One HTML page, with no script and no outside file, with old and new side by side."""
 
 from figflow.publish import gallery, templates
-from figflow.publish.changes import Change
+from figflow.publish.versions.changes import Change
 
 
 def page(changes: list[Change], commit: str, notes: list[str]) -> str:

@@ -8,8 +8,10 @@ from typing import Any
 from figflow.errors import listing
 from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan
-from figflow.publish import differences, expected, measurements, takes, values
-from figflow.publish.differences import Difference
+from figflow.publish.quotes import values
+from figflow.publish.review import measurements
+from figflow.publish.verification import differences, expected, takes
+from figflow.publish.verification.differences import Difference
 from figflow.spec.resolved import ResolvedPaper
 from figflow.trials import store
 

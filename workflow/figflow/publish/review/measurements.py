@@ -9,7 +9,7 @@ from pathlib import Path
 from figflow.errors import listing
 from figflow.plan import paths, written
 from figflow.plan.graph import Plan
-from figflow.publish import origins
+from figflow.publish.review import origins
 from figflow.spec.resolved import ResolvedDataset, ResolvedPanel
 from figflow.tables.account import Doubt
 from figflow.tables.where import Where

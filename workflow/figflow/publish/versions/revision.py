@@ -11,7 +11,8 @@ from pathlib import Path
 
 from figflow.errors import FigflowError
 from figflow.plan.digests import BUILD, PAPER, of_file
-from figflow.publish import DIST, git
+from figflow.publish import DIST
+from figflow.publish.versions import git
 
 _PARENTS = 4  # above the repository, where a path or a link may lead
 _COPIED_BYTES = 2**20  # an old script may write to a small file, such as its cache

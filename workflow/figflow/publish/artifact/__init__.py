@@ -1,0 +1,1 @@
+"""The archive from which an evaluator rebuilds the figures and measures again."""

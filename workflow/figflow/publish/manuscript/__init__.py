@@ -1,0 +1,1 @@
+"""The author's LaTeX: typeset, checked, and packed for arXiv."""

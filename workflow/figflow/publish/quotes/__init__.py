@@ -1,0 +1,1 @@
+"""What the paper's text quotes: the macros of `numbers`, and `tables`."""

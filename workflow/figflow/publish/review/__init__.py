@@ -1,0 +1,1 @@
+"""Where a built result came from, and what `check` says of it."""

@@ -1,0 +1,1 @@
+"""The paper in git: `figflow diff` and `figflow push`."""
