@@ -92,6 +92,7 @@ def test_spellings_of_one_moment(tmp_path, cell, options):
         ("date,y\n01/02/2024,1\n", r"t.csv:2.*day_first"),
         ('a,b\nx,"1,234"\n', r"t.csv:2.*decimal"),
         ("a,b\n1,2\n3\n4,5\n", r"t.csv:3.*1 cell"),
+        ("a,b,c\nx,1\ny,1,2,3\nz,1,2,3,4\n", r"t.csv:2.*2 cell.*3 columns"),
         ('a,b\n1,2\n3,"x\n4,5\n', r"t.csv:3.*quote"),
         ("a,time_ms\nx,1\ny,lost\nz,2\n", r"t.csv:3.*missing"),
         ("1,2\n3,4\n", "columns"),

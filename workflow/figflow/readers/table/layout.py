@@ -98,7 +98,9 @@ def _choose_separator(lines: list[str], options: Reading | None) -> Layout:
         titled = rows and len(rows[0][1]) == 1 and any(map(is_value, first))
         listed = options and isinstance(options.columns, list) and len(options.columns) > 1
         lone = titled and not listed and width == 2 and separator in ", "
-        enough = count >= len(rows) * 0.8 if separator == " " else count >= min(len(rows), 6) / 3
+        ragged = all(len(cells) > 1 for _, cells in rows)  # but no single column
+        several = ragged or count >= min(len(rows), 6) / 3
+        enough = count >= len(rows) * 0.8 if separator == " " else several
         counts[separator] = count if enough and not lone else 0
         if separator == "," and any(counts.values()):
             break
@@ -112,7 +114,9 @@ def _filled(cells: list[str]) -> int:
 
 def _find_header(rows: list[Row]) -> int:
     """The first row that is as full as the table: titles and notes leave cells empty."""
-    width, _ = _usual_width(rows)
+    width, count = _usual_width(rows)
+    if count == 1 and len(rows) > 3 and len(rows[0][1]) > 1:  # no two rows are alike
+        return 0
     full = max(_filled(cells) for _, cells in rows if len(cells) == width)
     at = next(i for i, (_, cells) in enumerate(rows) if _filled(cells) >= full)
     worded = [not any(map(is_value, cells)) for _, cells in rows[: at + 50]] + [False]
