@@ -165,14 +165,19 @@ def test_bands_are_told_from_areas(tmp_path):
         plt.stackplot([1, 2], [1, 2], [1, 3], labels=["s", "t"], colors=["C1", "C3"])
         plt.fill_betweenx([0, 1], [5, 6], [8, 7], label="wide", color="C4")
         plt.axhline(9, label="limit", color="k")
+        plt.axhspan(11, 10, label="target", color="C5")
+        plt.axvspan(1, 1.5, label="warm-up", color="C6")
         plt.legend()
     """
     table = scripted(tmp_path, body).csv("mine")
     marks = table[["series", "mark"]].drop_duplicates().values.tolist()
     assert [" ".join(each) for each in marks] == [
-        *("a line", "limit rule", "a band", "s area", "t area", "wide band")
+        *("a line", "limit rule", "a band", "s area", "t area", "wide band"),
+        *("target band", "warm-up band"),
     ]
     bands = table[table["mark"] == "band"].groupby("series")
+    spans = table.tail(4)[["x", "y", "low", "high"]].fillna(0).values.tolist()
+    assert spans == [[0, 10, 10, 11], [0, 11, 10, 11], [1, 0, 1, 1.5], [1.5, 0, 1, 1.5]]
     ends = bands.get_group("a")[["x", "low", "high"]], bands.get_group("wide")[["y", "low", "high"]]
     assert [each.drop_duplicates().values.tolist() for each in ends] == [
         [[1, 2, 4], [2, 4, 7]],
@@ -186,6 +191,7 @@ QUOTED = """
     a.plot([1, 2, 4], loss + 100, color="C0", alpha=0.3)
     a.plot([1, 2, 4], loss, color="C0", label="loss")
     a.fill_between([1, 2, 4], loss - 1, loss + 2, color="C0", alpha=0.2)
+    a.axvspan(1, 2, color="C0", alpha=0.1)
     a.axhline(0.5, color="C1", label="target")
     a.fill_between([1, 4], 0, [1, 2], color="C3", label="shade")
     a.legend()

@@ -115,7 +115,8 @@ def _filled(outline: pd.DataFrame, fill: Any, tops: list[Any]) -> tuple[str, pd.
         tops.append(other)
         return "area", outline
     ends = outline.groupby(fill.t_direction)["xy"[side]]
-    return "band", outline.assign(low=ends.transform("min"), high=ends.transform("max"))
+    low, high = ends.transform("min"), ends.transform("max")
+    return "band", outline.assign(low=low, high=high, _flipped=not side)
 
 
 def _named(look: tuple[Any, ...], keys: list[tuple[tuple[Any, ...], str]]) -> str | None:
@@ -199,6 +200,11 @@ def _artist(ax: Any, artist: Any) -> tuple[str, Columns] | None:
         return "points", points
     if isinstance(artist, Wedge):
         return "wedge", {"x": [np.nan], "y": [(artist.theta2 - artist.theta1) / 360]}
+    in_data = artist.get_transform().contains_branch_separately(ax.transData)
+    if isinstance(artist, Rectangle) and sum(in_data) == 1:  # from `axhspan` or `axvspan`
+        side = in_data.index(True)
+        low, high = ends = np.sort(artist.get_bbox().get_points()[:, side])
+        return "band", {"xy"[side]: ends, "xy"[1 - side]: np.nan, "low": low, "high": high}
     if not artist.get_transform().contains_branch(ax.transData):
         return None
     if isinstance(artist, StepPatch):

@@ -37,6 +37,8 @@ def _points(rows: pd.DataFrame) -> pd.DataFrame:
     It has none if it is unclear which marks hold them.
     """
     bands, own = rows[rows["_mark"] == "band"], rows[rows["_mark"] != "band"]
+    # Only a band that follows x holds an interval for each point.
+    bands = bands[~bands["_flipped"].astype(bool)].dropna(subset=["x", "y"])
     own = own[own["_sure"] == own["_sure"].max()]
     unclear = own["_mark"].nunique() > 1 or (
         own["_look"].nunique() > 1 and own["_sure"].max() < plotted.LABELLED
