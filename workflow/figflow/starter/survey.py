@@ -23,6 +23,7 @@ PER_FOLDER = 100  # so that one folder of samples cannot crowd out the rest
 PLACEHOLDERS = ("group", "run")
 TRACKERS = [each.FORMAT for each in trackers.READERS]
 TRACKED = re.compile(r"tfevents|\.wandb$|/[0-9a-f]{32}/metrics/")
+_TRACKERS_OWN = re.compile(r"[0-9a-f]{32}|(offline-)?run-\d+_\d+-.*")  # folders with no user's file
 _SKIPPED = re.compile(
     r"(?i)build|profiles|node_modules|__pycache__|__MACOSX|site-packages|.*\.egg-info"
     r"|(third|3rd)[-_]?party|vendor(ed)?|conf(ig)?s?([-_]files)?"
@@ -94,8 +95,11 @@ def survey() -> Survey:
             shapes[folder], files = (own, ""), files + len(names) // 10
             continue
         if tracker := _tracker(folder, names):
-            tracked[tracker, "".join(folder.parts[:1])].append(folder)
-            if depth and tracker != "tensorboard":  # its other files are the tracker's own
+            made = _TRACKERS_OWN.fullmatch(folder.name)
+            # The folder above such a run will also hold the next one.
+            store = folder.parent if made and depth > 1 else folder
+            tracked[tracker, "".join(folder.parts[:1])].append(store)
+            if made:
                 continue
         names = [n for n in names if n[0] != "." and n.isprintable() and not _NOT_DATA.search(n)]
         children = [folder / name for name in sorted(names, key=natural)]
