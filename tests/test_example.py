@@ -41,7 +41,8 @@ def test_the_example_paper(tmp_path):
     for name in ("data", "expected", "workflow/scripts", "workflow/paper"):
         shutil.copytree(ROOT / name, paper / name)
     paper.ingest()  # `verify`, below, reads the raw files again
-    assert f"figures: {len(NAMES)} drawn" in paper.snakemake("figures")
+    assert f"figures: {len(NAMES)} drawn" in (built := paper.snakemake("figures"))
+    assert "note:" not in built and "warning:" not in built
     tables = {
         name: pd.read_csv(paper / f"figures/{name}.csv", dtype={"series": str}) for name in NAMES
     }
@@ -111,10 +112,7 @@ def check_against_truth(tables):
     assert tables["memmap"].query("used")["size_bytes"].sum() == peak
     peak = truth("layers/resnet50_64")["max_memory_allocated"]
     assert tables["layer-profile"]["bytes"].max() == peak
-    assert (
-        tables["layers"].query("panel == 'layers-1' and series == 'resnet50_64'")["bytes"].max()
-        == peak
-    )
+    assert tables["layers"].query("panel == 'layers-1/resnet50_64'")["bytes"].max() == peak
     assert tables["ranks"]["bytes"].max() == truth("ranks/rank0")["allocated_bytes.all.peak"]
 
     steps = pd.read_csv(ROOT / "data/sweep/trials.csv").query("model == 'transformer'")

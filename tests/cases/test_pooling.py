@@ -176,7 +176,7 @@ def test_a_doubt_lasts_until_it_is_waived(tmp_path):
     paper = case(tmp_path, "resumed-steps")
     paper.build()
     said = paper.snakemake("check")
-    assert "[restarted-run]" in said and "0 errors, 1 warning" in said
+    assert said.count("[restarted-run]") == 1 and "0 errors" in said
     paper.edit("paper.yaml", "y: loss", "y: loss, waive: {restarted-run: both are real}")
     (found,) = explained(paper, "resume")["findings"]
     assert found["waived"] == "both are real"

@@ -27,6 +27,10 @@ def expected(events, fallback=False):
     level, time = events["change"].cumsum(), events["time_s"]
     since = time.iloc[0] if fallback else time[level.idxmax()]
     start, end = (since + share * (time.iloc[-1] - since) for share in (0.5, 0.9))
+    highest = max([level_at(events, start), *level[(time > start) & (time <= end)]])
+    last_peak = time[level >= 0.99 * level.max()].iloc[-1]
+    if not fallback and highest < 0.9 * level.max() and last_peak > end:
+        start, end = since, last_peak
     least = min([level_at(events, start), *level[(time > start) & (time <= end)]])
     return pytest.approx([least, mean_between(events, start, end), level.max()], abs=1, rel=1e-9)
 
@@ -59,6 +63,15 @@ def test_models_and_the_marked_fallback(tmp_path, capsys):
         assert list(rows["bytes"]) == expected(
             events[events["sess"] == job], rows["fallback"].any()
         )
+
+
+def test_a_short_recording_is_averaged_over_whole_iterations(tmp_path):
+    """Each of three iterations holds 9 bytes for a twentieth of its time, and 1 for the rest."""
+    events = {"time": [0.0, 0.5, 10, 10.5, 20, 22], "change_bytes": [9, -8, 8, -8, 8, -8]}
+    options = mem_summary.Options.model_validate({"kind": "mem-summary", "data": "x"})
+    result = mem_summary.compute(made_up(tmp_path, [events]), options)
+    assert result.stats["all"] == pytest.approx({"persistent": 1, "average": 1.4, "peak": 9})
+    assert not result.notes
 
 
 @pytest.mark.parametrize("seed", range(8))

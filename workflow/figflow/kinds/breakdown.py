@@ -36,6 +36,7 @@ _PARTS = {
 }
 _PASSES = ["forward_ms", "backward_ms", "optimizer_ms"]
 _GAP = 0.7  # between groups, in bars
+_VISIBLE_PT = 0.75
 _TOLERANCE = 0.01  # parts and their total are timed apart, so they may differ by this share
 
 
@@ -182,6 +183,8 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     frame, groups, layers = result.frame, [group for group, _ in result.bars], list[Mark]()
     breaks = np.cumsum([n > 0 and group != groups[n - 1] for n, group in enumerate(groups)])
     places, bottoms = np.arange(len(groups)) + _GAP * breaks, np.zeros(len(groups))
+    # A part too thin to see has no entry in the legend.
+    least = frame["y"].groupby(frame["_bar"]).sum().max() * _VISIBLE_PT / (canvas.height_in * 72)
     for key in (key for key in result.series if (frame["series"] == key).any()):
         rows, look = frame[frame["series"] == key], canvas.looks[key]
         style = look.baseline_fill(len(result.series)) if key == BASELINE else canvas.fill(key)
@@ -192,9 +195,8 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
                 "hatchcolor": "black",
             }
         bars = rows["_bar"].to_numpy()
-        layers.append(
-            Bars(rows.assign(x=places[bars], bottom=bottoms[bars]), style, canvas.label(key), 0.75)
-        )
+        label = canvas.label(key) if rows["y"].max() >= least else None
+        layers.append(Bars(rows.assign(x=places[bars], bottom=bottoms[bars]), style, label, 0.75))
         bottoms[bars] += rows["y"].to_numpy()
     whole = frame.drop_duplicates("_bar").assign(x=places)
     good = whole[whole["status"] == OK]

@@ -12,7 +12,7 @@ import figstyle
 from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
 from figflow.marks.lines import Line, Rule
-from figflow.marks.mark import Mark, Style, paler
+from figflow.marks.mark import Mark, Style, neutral, paler
 from figflow.marks.text import Labels
 from figflow.memory import layers, usage
 from figflow.page.canvas import Canvas
@@ -147,14 +147,16 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     for place, (key, rows) in enumerate(frame.groupby("series", sort=False)):
         look = canvas.looks[key]
         colors[key] = "black" if single and "color" not in look.declared else look.color
-        # Runs of one model often coincide, so each is thinner than the one under it.
-        width = 1.0 if single else 0.6 * 3 ** (1 - place / (len(result.series) - 1))
-        pen = look.pen(dense=True) | {"color": colors[key], "linewidth": width}
-        drawn.append(_draw_curve(canvas, marks, rows, span, pen, options.y in _OF_ONE_CALL))
+        # Runs of one model often coincide. Dashes and smaller dots let the one underneath show.
+        pen = look.pen(dense=single) | {"color": colors[key], "linewidth": 1.0}
+        dot_pt = 1.5 if single else 2.9 - 1.7 * place / (len(result.series) - 1)
+        dot_pt *= options.y in _OF_ONE_CALL
+        drawn.append(_draw_curve(canvas, marks, rows, span, pen, dot_pt))
         marks.append(Line({}, pen, canvas.entry(key)))
+    ink = "black" if single else neutral(colors.values())
     boundary = single if options.boundary is None else options.boundary
     for phase in [] if boundary and single and not _recomputes(frame) else frame["phase"].unique():
-        shade = {"facecolor": str(0.15 + 0.85 * _PALENESS[phase]), "linewidth": 0}
+        shade = {"facecolor": paler(ink, _PALENESS[phase]), "linewidth": 0}
         marks.append(Mark({}, shade, phase.capitalize(), role="note"))
     for pattern, marker, color in zip(options.highlight, _MARKERS, "134567", strict=False):
         rows = frame[frame["highlight"] == pattern]
@@ -177,7 +179,7 @@ def _recomputes(frame: pd.DataFrame) -> bool:
 
 
 def _draw_curve(
-    canvas: Canvas, marks: list[Mark], rows: pd.DataFrame, span: Any, pen: Style, dots: bool
+    canvas: Canvas, marks: list[Mark], rows: pd.DataFrame, span: Any, pen: Style, dot_pt: float
 ) -> pd.DataFrame:
     """Each call is a dot, or a step one unit wide. Calls that `where` took away leave a gap."""
     step = rows["step"].to_numpy()
@@ -192,8 +194,8 @@ def _draw_curve(
     for phase in rows["phase"].unique():
         own = (rows["phase"] == phase).to_numpy()
         style = pen | {"color": paler(pen["color"], _PALENESS[phase]), "label": f"_{phase}"}
-        if dots:
-            style |= {"marker": "o", "ms": 0.4 + 1.4 * pen["linewidth"], "mew": 0, "linestyle": ""}
+        if dot_pt:
+            style |= {"marker": "o", "ms": dot_pt, "mew": 0, "linestyle": ""}
             marks.append(Line({"x": step[own] + 0.5, "y": level[own]}, style))
             continue
         goes_on = np.r_[joined & own[1:], False]

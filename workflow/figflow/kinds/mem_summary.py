@@ -1,6 +1,7 @@
 """Persistent, average and peak memory, as horizontal bars."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -53,8 +54,8 @@ def compute(data: Selection, options: Options) -> Computed:
     data, by = usage.divided(data, options.by, options.y)
     found: dict[Any, Any] = {}
     for run in data.runs:
-        passes = [usage.events(data, run, by, options.y) for _ in range(2)]
-        found |= {values: (run, own) for values, own in summaries(*passes).items()}
+        read = partial(usage.events, data, run, by, options.y)
+        found |= {values: (run, own) for values, own in summaries(read).items()}
     if not found:
         raise data.nothing(table(data, options))
     series.check_count(len(found), by)

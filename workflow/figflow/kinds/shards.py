@@ -8,7 +8,8 @@ from pydantic import Field
 from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.marks.fills import Blocks
-from figflow.marks.mark import Mark, note
+from figflow.marks.lines import Line
+from figflow.marks.mark import Mark, neutral, note
 from figflow.marks.text import Labels
 from figflow.memory import ranks
 from figflow.page import ticks
@@ -28,6 +29,8 @@ _ITEMS = {
     "optimizer": "Optimizer",
     "activations": "Activations",
 }
+_KEYS = {"full": "Rank holds all", "left": "Holds this part", "none": "Holds none"}
+_EDGE = "0.45"
 _BOX = (0.08, 0.46)  # its top and bottom within a row; the microbatches go under it
 
 
@@ -121,6 +124,10 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     centre = {(i, n): a * pitch + b for a, i in enumerate(items) for b, n in enumerate(layers)}
     x, y = (grid.ravel() for grid in np.meshgrid([*centre.values()], range(len(order))))
     boxes = {"x": x - half, "x2": x + half, "y": y + _BOX[0], "y2": y + _BOX[1]}
+    across = (canvas.width_in - 0.4) * 72 / (pitch * len(items))  # points for each box
+    longest = max((len(batch_label(each)) for each in result.frame["batches"]), default=0)
+    # So that they are not read as the layers' numbers, where there is room.
+    tag = "mb " if across > font_pt * 0.53 * (longest + 3) else ""
     fills, faces, under = [], [], []
     for row in result.frame.itertuples():
         left, top = centre[row.series, row.layer] - half, order.index(row.rank)
@@ -129,15 +136,16 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
             faces.append(colors[row.layer])
         if row.batches:
             room = left + half - 0.5, left + half + 0.5, top + _BOX[1], top + 0.92
-            under.append((*room, batch_label(row.batches)))
+            under.append((*room, tag + batch_label(row.batches)))
+    key: Any = {"marker": "s", "ms": 7, "linestyle": "", "mew": 0.5, "mec": _EDGE}
+    key |= {"mfc": neutral(colors.values()), "mfcalt": "white"}
     marks = [
-        Mark({}, {"facecolor": "0.3", "linewidth": 0}, "Held", role="note"),
-        Blocks(boxes, {"facecolor": "0.9", "linewidth": 0}, "Not held", role="note"),
+        *(Line({}, key | {"fillstyle": fill}, label, role="note") for fill, label in _KEYS.items()),
         Blocks(pd.DataFrame(fills, columns=[*boxes]), {"facecolor": faces, "linewidth": 0}),
+        Blocks(boxes, {"facecolor": "none", "edgecolor": _EDGE, "linewidth": 0.5}),
         Labels(pd.DataFrame(under, columns=[*boxes, "text"])),
-        *[note("Under a box: its microbatches")] * bool(under),
+        *[note(f"{tag.strip() or 'Under a box'}: the microbatches held or summed")] * bool(under),
     ]
-    across = (canvas.width_in - 0.4) * 72 / (pitch * len(items))  # points for each box
     stride = next(
         2**n for n in range(99) if 2**n * across >= font_pt * 0.4 * len(f"{layers[-1]}00")
     )
@@ -145,7 +153,9 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     down = max(canvas.height_in - 0.6, 0.1) * 72 / len(order)
     rows = range(0, len(order), next(2**n for n in range(99) if 2**n * down >= font_pt * 1.1))
     bare: Any = {"fitted": False, "line": False}
-    along = Categories([str(layer) for _, layer in named], f"Layer, at step {result.at:g}", **bare)
+    word, label = ("Layer ", "At") if across > font_pt * 3.4 else ("", "Layer, at")
+    texts = [f"{word}{layer}" for _, layer in named]
+    along = Categories(texts, f"{label} step {result.at:g}", **bare)
     along.places = [centre[each] for each in named]
     along.limits = -0.6, max(centre.values()) + 0.6
     along.heads = [(centre[i, layers[0]] + (len(layers) - 1) / 2, _ITEMS[i]) for i in items]

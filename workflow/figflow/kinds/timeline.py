@@ -7,7 +7,7 @@ from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.marks.fills import Blocks
 from figflow.marks.lines import Line, Segments
-from figflow.marks.mark import Mark, Style, paler
+from figflow.marks.mark import Mark, Style, neutral, paler
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Categories, Plot
 from figflow.spec.panels import (
@@ -25,9 +25,9 @@ MOST_COLORS = 8
 _DOTS = (0, (1, 1.5))
 _HEIGHTS = {"preempted": 0.42, "running": 0.8}
 _KEYS: dict[str, Style] = {
-    "queued": {"color": "black", "linewidth": 0.6, "linestyle": _DOTS},
-    "running": {"color": "black", "linewidth": 5, "solid_capstyle": "butt"},
-    "preempted": {"color": "0.6", "linewidth": 2.6, "solid_capstyle": "butt"},
+    "queued": {"linewidth": 0.6, "linestyle": _DOTS},
+    "running": {"linewidth": 5, "solid_capstyle": "butt"},
+    "preempted": {"linewidth": 2.6, "solid_capstyle": "butt"},
 }
 
 
@@ -96,7 +96,10 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         style = {"facecolor": canvas.looks[key].color, "linewidth": 0}
         layers.append(Mark({}, style, canvas.label(key)))
     if len(states := [state for state in _KEYS if state in set(frame["state"])]) > 1:
-        layers += [Line({}, _KEYS[state], state.capitalize(), role="note") for state in states]
+        ink = neutral(canvas.looks[key].color for key in result.series)
+        for state in states:
+            style = _KEYS[state] | {"color": paler(ink) if state == "preempted" else ink}
+            layers.append(Line({}, style, state.capitalize(), role="note"))
     return Plot(layers, canvas.along(unit=options.time_unit), _rows(canvas, result.y))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -59,6 +60,11 @@ def note(label: str) -> Mark:
 def paler(color: Any, amount: float = 0.6) -> tuple[float, ...]:
     """The colour mixed with white. Transparency would print differently on each printer."""
     return tuple(channel + (1 - channel) * amount for channel in mpl.colors.to_rgb(color))
+
+
+def neutral(colors: Iterable[Any]) -> str:
+    """For a key that speaks of series in all these colours: black, unless one of them is."""
+    return "0.5" if any(max(mpl.colors.to_rgb(color)) < 0.25 for color in colors) else "black"
 
 
 def ink_on(color: Any) -> str:

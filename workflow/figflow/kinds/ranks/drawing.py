@@ -10,7 +10,7 @@ import figstyle
 from figflow.lazy import np, pd
 from figflow.marks.fills import Area, Band, Blocks
 from figflow.marks.lines import Line
-from figflow.marks.mark import Mark, Style, ink_on, note, paler
+from figflow.marks.mark import Mark, Style, ink_on, neutral, note, paler
 from figflow.marks.text import Labels, Words
 from figflow.memory import ranks, usage
 from figflow.page import ticks
@@ -186,11 +186,12 @@ def _blocks(
         dict(zip(layers, map(canvas.label, result.series), strict=False)) or some
     ).items():
         marks.append(Mark({}, {"facecolor": colors[layer], "linewidth": 0}, label))
-    bar = {"color": "0.3", "solid_capstyle": "butt", "linewidth": 5}
-    hatched = {"facecolor": "0.3", "hatch": "//////", "hatchcolor": "white", "lw": 0}
+    ink = neutral(colors.values())
+    bar = {"color": ink, "solid_capstyle": "butt", "linewidth": 5}
+    hatched = {"facecolor": ink, "hatch": "//////", "hatchcolor": "white", "lw": 0}
     for present, key in (
         (work["name"] == "forward", Line({}, bar, "Forward")),
-        (pale, Line({}, bar | {"color": "0.72"}, "Backward")),
+        (pale, Line({}, bar | {"color": paler(ink)}, "Backward")),
         (updates, Mark({}, hatched, "Update")),
         (work["series"] == "communication", Line({}, bar | {"linewidth": 1.8}, "Communication")),
     ):
