@@ -109,7 +109,7 @@ def main() -> None:
         model = Model()
         metrics.append(train(model, texts, seed, args))
     (args.out / "metrics.json").write_text(json.dumps(metrics))
-    with open(args.out / "latency.csv", "w", newline="") as file:
+    with (args.out / "latency.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
             [("batch_size", "latency_ms"), *serve(model, texts, args.method)]
         )

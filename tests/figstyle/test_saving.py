@@ -191,4 +191,4 @@ def test_no_overfull_box_in_latex(tmp_path):
     (tmp_path / "p.tex").write_text(source + r"\end{document}")
     command = ["pdflatex", "-interaction=nonstopmode", "p.tex"]
     assert "Overfull" not in subprocess.check_output(command, cwd=tmp_path, text=True)
-    assert {f.check for f in check_pdf(tmp_path / "p.pdf", "mlsys")} == {"page-width"}
+    assert not check_pdf(tmp_path / "p.pdf", "mlsys")

@@ -36,7 +36,7 @@ def test_during_the_backward_pass(tmp_path):
         ["activations", 0, 0, 1, "2", 1000],
         ["activations", 1, 0, 1, "2", 1000],
     ]
-    boxes, fills = paper.figure("f").axes[0].collections
+    fills, boxes = paper.figure("f").axes[0].collections
     whole = boxes.get_paths()[0].get_extents().width
     widths = [path.get_extents().width / whole for path in fills.get_paths()[:4]]
     assert widths == pytest.approx([0.25, 1, 0.25, 0.25])

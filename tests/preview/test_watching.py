@@ -4,7 +4,7 @@ import shutil
 import socket
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pandas as pd
 import psutil
@@ -38,9 +38,15 @@ time.sleep(600)
 
 def hanging(paper):
     """The process that the script started, once it hangs."""
-    (note := paper / "../pid").write_text("")
+    (paper / "../pid").write_text("")
     paper.write("helper.py", HANG)
-    return psutil.Process(int(until(note.read_text)))
+    return until(lambda: sleeping(paper))
+
+
+def sleeping(paper):
+    with suppress(ValueError, psutil.NoSuchProcess):
+        process = psutil.Process(int((paper / "../pid").read_text()))
+        return None if has_ended(process) else process
 
 
 def has_ended(process):
@@ -63,7 +69,7 @@ def test_it_keeps_up_with_files_and_scripts_and_agrees_with_snakemake(tmp_path):
         watcher.shows("own", "failed", "crashed at helper.py:2")
 
         # A hang holds up no other figure. Meanwhile: half a file, a burst, a rename, a new run.
-        sleeper = hanging(paper)
+        hanging(paper)
         paper.write("paper.yaml", SETTINGS[: SETTINGS.index("by: system")])
         watcher.shows("times", "stale")
         for count in range(20):
@@ -72,7 +78,7 @@ def test_it_keeps_up_with_files_and_scripts_and_agrees_with_snakemake(tmp_path):
         paper.write(".swap", SETTINGS.replace("First", "Last")).replace(paper / "paper.yaml")
         paper.write("data/b.csv", "time_s\n3\n")
         watcher.shows("times", "current", "3 rows of", "data/b.csv")
-        assert not has_ended(sleeper)
+        sleeper = until(lambda: sleeping(paper))  # a paper.yaml caught empty restarts it
         paper.write("helper.py", "VALUES = [1, 3, 2]\n")
         watcher.shows("own", "current")
         until(lambda: has_ended(sleeper))

@@ -43,8 +43,8 @@ def test_a_series_and_all_that_belongs_to_it_take_the_papers_look(tmp_path):
         a.fill_between([0, 1], [2, 3], [4, 5], color="C1", alpha=0.2)
         a.plot([5, 6], ":", color="C1")
         a.text(0, 3.3, "2x", color="C1")
-        a.plot([0, 0], "k-", label="fifo")
-        a.axhline(7, color="k")
+        a.plot([0, 0], "-", color="black", label="fifo")
+        a.axhline(7, color="black")
         b.plot([1, 2], "o-", color="C1")
         figure.legend(loc="upper center", ncols=3)
     """

@@ -92,7 +92,7 @@ def test_a_speedups_interval_turns_round(tmp_path):
 
 
 @pytest.mark.parametrize(("bounds", "ends"), [("sd_us", [9.5, 10.5]), ("[lo_ms, hi_ms]", [7, 11])])
-@pytest.mark.parametrize("kind", ["bar", "line, whiskers: true"])
+@pytest.mark.parametrize("kind", ["bar", "line, bands: false"])
 def test_whiskers_from_the_datas_own_columns(tmp_path, kind, bounds, ends):
     table = "n,t_ms,sd_us,lo_ms,hi_ms\n1,10,500,7,11\n2,20,0,20,20\n"
     paper = plot(tmp_path, table, f"kind: {kind}, x: n, y: t, bounds: {bounds}")

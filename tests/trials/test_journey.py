@@ -2,10 +2,12 @@
 
 import json
 import os
+import py_compile
 import re
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -101,7 +103,12 @@ def test_a_mixture_is_a_finding_everywhere_until_it_is_accepted(lab, capsys, mon
 
 
 def test_from_measuring_to_measuring_again_in_the_unpacked_artifact(lab, tmp_path, capsys):
+    # As an edit within the same second, after which Python would run its old bytecode.
+    py_compile.compile(lab / "policy.py")
+    time.sleep(0.02)
+    old = (lab / "policy.py").stat()
     lab.edit("policy.py", "8", "5")
+    os.utime(lab / "policy.py", ns=(old.st_atime_ns, old.st_mtime_ns))
     assert "other-code" in doubts(lab, "ours")
     before = lab.recordings()
     lab.measure(again=True, where={"policy": ["ours"]})

@@ -13,7 +13,7 @@ from figflow.marks.shapes import Layer
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.base import Texts
-from figflow.spec.panels import Estimate, Plain, Timed
+from figflow.spec.panels import Estimate, Per, Plain, Timed
 from figflow.stats import areas, estimates, progress, repeats, shares
 from figflow.tables import long
 from figflow.tables.result import Result
@@ -33,6 +33,7 @@ class Options(Plain, Timed):
     """The column to draw, or several in one unit."""
     estimate: Estimate | None = None
     """What stands for a series' rows with the same `x`. The default is `mean`."""
+    per: Per = Field(default=[])
     gaps: bool | None = None
     """Where a series has no value, `true` counts it as 0, and `false` joins its neighbours."""
     percent: bool = False
@@ -54,13 +55,13 @@ def _points(rows: long.Rows, options: Options) -> pd.DataFrame:
         rows.trace()
         return frame
     estimate = options.estimate or "mean"
-    runs = estimates.prepare(rows, estimate)
+    runs = estimates.prepare(rows, estimate, options.per)
     progress.restarts(rows, options.estimate)
     if estimate == "last":
         estimates.latest(rows)
     rows.trace()
-    if estimate in ("sum", "count"):
-        return estimates.estimated(rows, estimate, "none")
+    if estimate in ("sum", "count") or options.per:
+        return estimates.estimated(rows, estimate, "none", options.per)
     progress.common_grid(rows, list(runs))
     progress.check_even(rows, frame := estimates.estimated(rows, estimate, "none"), runs)
     return frame

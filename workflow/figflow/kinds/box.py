@@ -13,9 +13,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.plot import Categories, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Normalized,
-)
+from figflow.spec.panels import Normalized
 from figflow.stats import boxes
 from figflow.tables import long
 from figflow.tables.result import Result
@@ -54,7 +52,7 @@ def _thinned(outliers: Any) -> Any:
 def compute(data: Selection, options: Options) -> Result:
     rows = long.select(data, options.x, options.y, options.by)
     result, made, thinned = rows.result, [], 0
-    for box, values in boxes.gathered(rows, options.normalize, "a box"):
+    for box, values in boxes.gathered(rows, options, "a box"):
         made.append(box)
         if options.outliers and len(values):
             beyond = np.unique(values[(values < box["low"]) | (values > box["high"])])

@@ -16,9 +16,7 @@ from figflow.marks.mark import Mark
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Categories, Plot
 from figflow.spec.base import Texts
-from figflow.spec.panels import (
-    Budgeted,
-)
+from figflow.spec.panels import Budgeted
 from figflow.stats import budgets
 from figflow.stats import points as trials
 from figflow.stats.budgets import THRASHING, TIME

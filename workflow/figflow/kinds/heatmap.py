@@ -10,16 +10,13 @@ from figflow.lazy import np
 from figflow.marks.fills import Cells
 from figflow.marks.mark import Mark
 from figflow.marks.tints import Beyond
-from figflow.page import colors, ticks
+from figflow.page import colors, ticks, values
 from figflow.page.canvas import Canvas
 from figflow.page.names import factor, fields, fill, size
 from figflow.page.plot import Plot
-from figflow.spec.base import Scalar
 from figflow.spec.encodings import Colored
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Estimate,
-)
+from figflow.spec.panels import Estimate, Per, Relative
 from figflow.spec.texts import Template
 from figflow.stats import baselines, estimates, samples
 from figflow.tables import long, series
@@ -32,7 +29,7 @@ from figstyle import units
 _BAR_PT = 45  # the width of the colour bar with its labels
 
 
-class Options(Colored):
+class Options(Relative, Colored):
     """A coloured cell for each pair, on one scale in all facets. CSV: `x, y, value, count`, and
     any `text`."""
 
@@ -44,14 +41,18 @@ class Options(Colored):
     """The column that sets the colour."""
     estimate: Estimate = "mean"
     """What stands for the rows of one cell."""
-    normalize: dict[str, Scalar] = Field(default={})
-    """Divide by the baseline that has these values of `x` or `y`, as in `{policy: fifo}`."""
+    per: Per = Field(default=[])
     text: Template | None = None
     """What each cell says, from its rows' columns, as in `"{mean:.1f} ({runs})"`."""
     annotate: Annotated[bool | None, Cosmetic] = None
-    """Write each value in its cell. The default is to do so if they all fit."""
+    """The same as `values: true` or `false`. By default, cells have their values if all fit."""
     unit: Annotated[str | None, Cosmetic] = None
     """The unit to show seconds or bytes in, such as `ms` or `GB`."""
+
+    @property
+    def written(self) -> bool | None:
+        """Whether the cells have text. None leaves it to the room."""
+        return bool(self.values) if "values" in self.model_fields_set else self.annotate
 
 
 def table(data: Selection, options: Options) -> str:
@@ -83,8 +84,8 @@ def compute(data: Selection, options: Options) -> Result:
     result = rows.result
     series.check_categories(len(result.series), "y", side)
     long.categorical_x(rows)
-    frame = estimates.points(rows, options.estimate, "none")
-    frame = baselines.normalize(frame, result, options.normalize, ["y"])
+    frame = estimates.points(rows, options.estimate, "none", options.per)
+    frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
     texts = {"text": _filled(rows, frame, options.text)} if options.text else {}
     result.by = [replace(result.by[0], order=tuple(s.values[side] for s in result.series.values()))]
@@ -104,13 +105,16 @@ def _unit(top: float, column: Column, unit: str | None) -> tuple[str | None, flo
     return unit, factor(column, unit)
 
 
-def _cell_texts(grid: Any) -> Any:
-    """The values to three digits."""
+def _cell_texts(grid: Any, written: str) -> Any:
+    """The values in this format, or to three digits."""
     whole = not np.nan_to_num(grid % 1).any()
 
     def text(value: float) -> str:
         if np.isnan(value):
             return ""
+        if written:
+            spec, suffix = values.parts_of(written)
+            return figstyle.literal(format(value, spec or ".3g") + suffix)
         return f"{value:.0f}" if whole or abs(value) >= 99.95 else f"{value:#.3g}"
 
     return np.vectorize(text, otypes=[object])(grid)
@@ -134,12 +138,12 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         {"value": grid},
         _unit(max(-low, high), result.y, canvas.values(options.unit).shown),
     )
-    if options.text and options.annotate is not False:
+    if options.text and options.written is not False:
         cells["text"] = np.full(grid.shape, "", object)
         cells["text"][frame["_row"], frame["_place"]] = [*map(figstyle.literal, frame["text"])]
-    elif options.annotate or (options.annotate is None and room_pt.min() >= 1.2 * font_pt):
-        texts = _cell_texts(grid * scale)
-        if options.annotate or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
+    elif options.written or (options.written is None and room_pt.min() >= 1.2 * font_pt):
+        texts = _cell_texts(grid * scale, options.values.format if options.values else "")
+        if options.written or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
             cells["text"] = texts
     layers: list[Mark] = [Cells(cells, style)]
     if options.color_range:

@@ -19,9 +19,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Sized,
-)
+from figflow.spec.panels import Sized
 from figflow.stats import samples
 from figflow.tables import series
 from figflow.tables.columns import Column

@@ -59,8 +59,8 @@ class Options(Estimated, Timed, Styled):
     """`true` breaks the line at rows that have no value, and `false` joins their neighbours."""
     colormap: Annotated[str | None, Cosmetic] = None
     """Colour the series along this matplotlib colour map, for a `by` whose values have an order."""
-    whiskers: Annotated[bool, Cosmetic] = False
-    """Draw the intervals as whiskers in place of a band."""
+    bands: Annotated[bool, Cosmetic] = True
+    """`false` draws the intervals as whiskers."""
     dash: Dash = None
     marker: Marker = None
 
@@ -203,7 +203,7 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
             style |= {"linewidth": 1, "marker": ""}
         layers.append(Line(rows if broken else rows.dropna(subset="y"), style, canvas.entry(key)))
         spread = Whiskers(rows, {"ecolor": look.color, "capsize": 1.2})
-        layers += [spread if options.whiskers else interval(rows, look.color)] * bool(band)
+        layers += [interval(rows, look.color) if options.bands else spread] * bool(band)
     layers += [unit_line()] * bool(result.baseline)
     from_zero = result.y.unit in ("B", "%") and frame["y"].min() >= 0
     y = canvas.values(options.unit, limits=(0 if from_zero else None, None))

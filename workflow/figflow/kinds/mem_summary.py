@@ -17,9 +17,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.names import fill
 from figflow.page.plot import Amounts, Categories, Plot
 from figflow.spec.base import Texts
-from figflow.spec.panels import (
-    Sized,
-)
+from figflow.spec.panels import Sized
 from figflow.tables import series
 from figflow.tables.result import Result, Series
 from figflow.tables.selection import Selection

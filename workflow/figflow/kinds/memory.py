@@ -20,10 +20,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.names import size
 from figflow.page.plot import FACETS, Plot
 from figflow.spec.base import Seconds, Texts
-from figflow.spec.panels import (
-    Sized,
-    Timed,
-)
+from figflow.spec.panels import Sized, Timed
 from figflow.stats import curves, stacks
 from figflow.tables import series
 from figflow.tables.columns import Column

@@ -9,7 +9,7 @@ from figflow.errors import FigflowError
 from figflow.lazy import np, pd
 from figflow.marks.fills import Blocks
 from figflow.marks.lines import Line
-from figflow.marks.mark import Mark, neutral, note
+from figflow.marks.mark import neutral, note
 from figflow.marks.text import Labels
 from figflow.memory import ranks
 from figflow.page import ticks

@@ -18,10 +18,7 @@ from figflow.page.names import byte_system
 from figflow.page.plot import FACETS, Amounts, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import (
-    Budgeted,
-    Error,
-)
+from figflow.spec.panels import Budgeted, Error
 from figflow.stats import budgets, estimates, samples
 from figflow.stats import points as trials
 from figflow.stats.budgets import NO_BASELINE, THRASHING, TIME
@@ -48,7 +45,7 @@ class Options(Budgeted):
     estimate: Literal["mean", "median"] = "mean"
     """What stands for a point's repeats."""
     error: Error = "ci"
-    """The interval: 95% confidence, a standard deviation or error, the whole range, or none."""
+    """The interval around a point. `ci` is 95%."""
     bars: bool = False
     """Draw grouped bars in place of lines."""
     bands: Annotated[bool, Cosmetic] = False

@@ -10,9 +10,7 @@ from figflow.marks.lines import Line, Segments
 from figflow.marks.mark import Mark, Style, neutral, paler
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Categories, Plot
-from figflow.spec.panels import (
-    Timed,
-)
+from figflow.spec.panels import Timed
 from figflow.stats import samples
 from figflow.tables import series
 from figflow.tables.columns import Column

@@ -44,7 +44,7 @@ def table(data: Selection, options: Options) -> str:
 
 def compute(data: Selection, options: Options) -> Result:
     rows, made = long.select(data, options.x, options.y, options.by), []
-    for box, values in boxes.gathered(rows, options.normalize, "a violin"):
+    for box, values in boxes.gathered(rows, options, "a violin"):
         made.append(box | {"_axis": "any", "_unlogged": np.count_nonzero(values <= 0)})
         outline = {"series": box["series"], "x": box["x"], "part": "outline"}
         # The axis is chosen later, and on a logarithmic one the density is of the logarithms.

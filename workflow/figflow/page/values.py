@@ -10,7 +10,7 @@ import pandas as pd
 
 import figstyle
 from figflow.errors import FigflowError
-from figflow.marks.fills import Bars
+from figflow.marks.fills import Bars, Cells
 from figflow.marks.lines import Line, Points, Whiskers
 from figflow.marks.mark import Mark, ink_on
 from figflow.marks.tags import Tagged
@@ -26,9 +26,14 @@ from figstyle.units import UNITS
 _RATIO = Amounts(Column("ratio", None))
 
 
-def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
+def parts_of(written: str) -> tuple[str, str]:
+    """A format's part for Python, and its suffix."""
     spec, suffix, bare = FORMAT.fullmatch(written).groups("")  # type: ignore[union-attr]
-    suffix = "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
+    return spec, "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
+
+
+def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
+    spec, suffix = parts_of(written)
 
     def text(axis: Any) -> str:
         size, own, unit = places.per_shown(scale), spec, ""
@@ -76,6 +81,8 @@ def _failed(plot: Plot) -> list[float]:
 
 def tags(plot: Plot, values: Values) -> Iterator[Mark]:
     drawn = [mark for mark in plot.layers if mark.role == "series" and len(mark.frame)]
+    if any(isinstance(mark, Cells) for mark in drawn):  # they print their own
+        return
     bars: list[Mark] = [mark for mark in drawn if isinstance(mark, Bars)]
     lines = [mark for mark in drawn if type(mark) in (Line, Points) and "series" in mark.frame]
     if not (bars or lines) or not isinstance(plot.y, Amounts):

@@ -89,7 +89,7 @@ class Panel(Selecting):
     marks: Annotated[list[Marking], Cosmetic] = Field(default=[], max_length=100)
     """Reference lines, bands, notes, fits and fronts."""
     values: Annotated[Printed, Cosmetic] = None
-    """Print each bar's or point's number, in the unit that the axis shows: `true`, or a format."""
+    """Print each bar's, point's or cell's number, in the unit shown: `true`, or a format."""
     names: Template | None = None
     """Name each point from its row's columns, as in `"{batch_size}, {power_limit} W"`."""
     overlay: Annotated[list[dict[str, Any]], Cosmetic] = Field(default=[], max_length=10)

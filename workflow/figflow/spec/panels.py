@@ -22,22 +22,44 @@ class Plain(Panel):
     """The unit to show `y` in: `ms`, `GB` and so on, or `%` for a share."""
 
 
-class Normalized(Plain):
+class Relative(Panel):
     normalize: dict[str, Scalar] | str = Field(default={})
-    """Divide by the baseline that has these values of `by` or `x`, as in `{policy: fifo}`; or just
-    `fifo`, which can also be one of several `y`."""
+    """Divide by [a baseline](kinds/tables.md#baselines), as in `{policy: fifo}` or just `fifo`."""
+    speedup: dict[str, Scalar] | str = Field(default={})
+    """As `normalize`, but the baseline is divided by each value."""
+
+    @property
+    def baseline(self) -> tuple[str, dict[str, Scalar] | str]:
+        """Which of the two is asked for, and its value."""
+        return ("speedup", self.speedup) if self.speedup else ("normalize", self.normalize)
+
+    @model_validator(mode="after")
+    def _one_baseline(self) -> Self:
+        if self.speedup and self.normalize:
+            raise ValueError("choose one of `speedup` and `normalize`")
+        return self
+
+
+class Normalized(Relative, Plain):
+    pass
+
+
+Per = Annotated[
+    Texts,
+    Field(
+        description="Take `estimate` within each value of these columns, such as `seed`, and then "
+        "their mean."
+    ),
+]
 
 
 class Estimated(Normalized):
     estimate: Estimate | None = None
     error: Error | None = None
-    per: Texts = Field(default=[])
-    """Take `estimate` within each value of these columns, such as `seed`, and then their mean."""
+    per: Per = Field(default=[])
     bounds: Texts = Field(default=[], max_length=2)
     """The columns that hold each row's own interval: `[LOW, HIGH]`, or one that is added and
     subtracted."""
-    speedup: dict[str, Scalar] | str = Field(default={})
-    """As `normalize`, but the baseline is divided by each value."""
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
@@ -47,8 +69,6 @@ class Estimated(Normalized):
                 f"`error` needs a mean or a median, and `estimate` is {self.estimate}. "
                 "With `per: seed`, it is the spread between seeds."
             )
-        if self.speedup and self.normalize:
-            raise ValueError("choose one of `speedup` and `normalize`")
         if self.bounds and self.model_fields_set & {"error", "estimate", "per"}:
             raise ValueError(
                 "with `bounds` each row is a point; remove `estimate`, `error` and `per`"

@@ -64,7 +64,7 @@ class Value(Shown):
     stat: str
     """Which statistic, such as `mean`, `median`, `p99` or `max`. Each kind has its own."""
     x: Scalar | None = None
-    """In a `sweep`, `bar` or `line`: take the point at this x. `stat` is `y`, `low` or `high`."""
+    """Take the series' point, bar or bin at this x. `stat` is then `y`, `low` or `high`."""
     panel: str | None = None
     """In a figure of several panels: its name in the CSV's `panel` column."""
     ratio: tuple[str, str] | None = None

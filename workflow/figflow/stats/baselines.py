@@ -9,7 +9,7 @@ from typing import Any
 
 from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.lazy import np, pd
-from figflow.spec.panels import Estimated
+from figflow.spec.panels import Relative
 from figflow.tables.columns import Column
 from figflow.tables.headers import find_column
 from figflow.tables.long import measure_name
@@ -104,12 +104,11 @@ def normalize(
 
 
 def relative(
-    frame: pd.DataFrame, result: Result, options: Estimated, *, stacked: bool | str = False
+    frame: pd.DataFrame, result: Result, options: Relative, *, stacked: bool | str = False
 ) -> pd.DataFrame:
     """Points and their intervals, as `normalize` or `speedup` asks."""
-    key = "speedup" if options.speedup else "normalize"
-    wanted, ends = options.speedup or options.normalize, ["y", "low", "high"]
-    return normalize(frame, result, wanted, ends, stacked=stacked, key=key)
+    key, wanted = options.baseline
+    return normalize(frame, result, wanted, ["y", "low", "high"], stacked=stacked, key=key)
 
 
 def summarized(frame: pd.DataFrame, result: Result, summary: str) -> pd.DataFrame:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from figflow.errors import FigflowError
 from figflow.lazy import np, pd
+from figflow.spec.panels import Relative
 from figflow.stats import baselines, repeats, samples
 from figflow.tables import long
 from figflow.tables.result import Result
@@ -16,9 +18,7 @@ _MOST_KERNELS = 2000
 _STEPS = 48  # of a density's range, and of its ranks
 
 
-def gathered(
-    rows: long.Rows, normalize: dict[str, Any] | str, what: str
-) -> list[tuple[dict[str, Any], Any]]:
+def gathered(rows: long.Rows, options: Relative, what: str) -> list[tuple[dict[str, Any], Any]]:
     """For each series and x, the row of its box and its sorted values. It adds the statistics."""
     result = rows.result
     if result.x.name:
@@ -28,10 +28,15 @@ def gathered(
     repeats.check_samples(rows, what, doubts=False)  # it is there to pool rows that differ
     groups = rows.frame.groupby(["series", "x"], observed=True)["y"]
     medians = groups.median().reset_index().assign(scale=1.0)
-    scales = baselines.normalize(medians, result, normalize, ["scale"])["scale"]
+    option, wanted = options.baseline
+    scales = baselines.normalize(medians, result, wanted, ["scale"], key=option)["scale"]
+    if options.speedup and (rows.frame["y"] <= 0).any():
+        raise FigflowError(f"speedup: {what} needs values above 0. Choose rows with `filter`.")
     made, whole = [], dict[str, list[Any]]()
     for ((key, place), sample), scale in zip(groups, scales, strict=True):
-        values = np.sort((sample * scale).dropna().to_numpy())
+        values = np.sort(
+            (scale / sample if options.speedup else sample * scale).dropna().to_numpy()
+        )
         box = {"series": key, "x": place, "part": "box", "count": len(values)}
         made.append((box | _quartiles(values), values))
         whole.setdefault(key, []).append(values)

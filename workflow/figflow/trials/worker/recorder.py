@@ -111,10 +111,29 @@ class Modules(object):
                 note("r", getattr(sys.modules.get(name), "__dict__", {}).get("__file__"))
 
 
+def distrust_bytecode(loading):
+    """Python checks it by size and whole seconds, so after a quick edit it runs the old code."""
+    usual = loading.SourceFileLoader.path_stats
+
+    def path_stats(loader, path):
+        stats = usual(loader, path)
+        try:
+            local = "-packages/" not in path and not path.startswith(SYSTEM)
+            if local and os.stat(loading.cache_from_source(path)).st_mtime < os.stat(path).st_ctime:
+                return dict(stats, mtime=0)
+        except Exception:
+            pass
+        return stats
+
+    loading.SourceFileLoader.path_stats = path_stats
+
+
 def start():
     sys.path[:] = [entry for entry in sys.path if entry != HERE]
     for entry in sys.path:
         write("p", os.path.abspath(entry))
+    if "_frozen_importlib_external" in sys.modules:
+        distrust_bytecode(sys.modules["_frozen_importlib_external"])
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(audit)
         return
