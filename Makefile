@@ -5,7 +5,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint envs/pins.txt
 
-.PHONY: figures test cpu-example benchmarks
+.PHONY: figures test cpu-example training-example benchmarks
 
 figures: .venv/figures.installed
 	$(BIN)/snakemake figures
@@ -19,6 +19,9 @@ test: .venv/test.installed
 
 cpu-example: .venv/trials.installed
 	cd examples/cpu && ../../$(BIN)/snakemake trials && ../../$(BIN)/snakemake figures
+
+training-example: .venv/tensorboard.installed
+	cd examples/training && ../../$(BIN)/snakemake figures
 
 benchmarks: .venv/figures.installed
 	$(BIN)/python benchmarks/speed.py
@@ -35,6 +38,10 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[trials]'
 	touch $@ .venv/figures.installed
 
+.venv/tensorboard.installed: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) --editable '.[tensorboard,notebooks]'
+	touch $@ .venv/figures.installed
+
 .venv/test.installed: pyproject.toml envs/pins.txt | $(BIN)/python
 	$(INSTALL) --editable '.[trials,slurm,tensorboard,mlflow,wandb,spreadsheets,dev]'
-	touch $@ .venv/figures.installed .venv/trials.installed
+	touch $@ .venv/figures.installed .venv/trials.installed .venv/tensorboard.installed

@@ -31,6 +31,7 @@ figures:
     speedup: static
     summary: geomean
     values: ".1fx"
+    axes: {ylabel: Speed-up}
 
   loss:
     kind: line
@@ -44,6 +45,7 @@ figures:
     across: 3
     width: full
     height: 1.6in
+    axes: {xlabel: Training time}
 
   latency:
     kind: line
@@ -53,7 +55,7 @@ figures:
     y: latency_ms
     by: method
     estimate: p90
-    marks: [{y: 20ms, text: SLO}]
+    marks: [{y: 10ms, text: SLO}]
     axes: {xscale: log2}
 
   layouts: {script: layouts.ipynb}

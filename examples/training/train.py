@@ -84,7 +84,7 @@ def serve(model: Model, texts: list[bytes], method: str) -> Iterator[tuple[int, 
     for size in (4, 8, 16, 32, 64):
         data = batches(texts, method, size, seed=0)
         model(*next(data))
-        for _ in range(20):
+        for _ in range(40):
             start = time.perf_counter()
             model(*next(data))
             yield size, 1000 * (time.perf_counter() - start)

@@ -76,3 +76,19 @@ def test_any_reader_gets_each_run_with_the_grids_columns(tmp_path):
     lab.edit("paper.yaml", "file: output.txt, ", "")
     with pytest.raises(FigflowError, match=r"printed: `pattern` says how to read a `file`"):
         lab.plan()
+
+
+@pytest.mark.parametrize("data", ["losses", "shaped"])
+def test_a_points_file_keeps_the_grids_order_and_says_cpu(tmp_path, data):
+    rest = f"""
+datasets:
+  losses: {{trial: t, file: history.csv}}
+  shaped: {{trial: t, file: history.csv, filter: loss > 0}}
+figures:
+  it: {{kind: bar, data: {data}, x: n, y: loss}}
+"""
+    lab = Lab(tmp_path, "device: cpu, command: 'sh run.sh {out}', grid: {n: [z, a]}", rest)
+    lab.write("run.sh", 'printf "step,loss\\n0,2\\n" > "$1/history.csv"')
+    lab.measure()
+    assert list(lab.csv("it")["x"]) == ["z", "a"]
+    assert lab.figure("it").axes[0].get_title("right") == "CPU"

@@ -36,7 +36,7 @@ def built(name: str, what: str) -> list[Run]:
             raise FigflowError(f"{name}: no such {what}. {suggest(name, known)}")
         runs = plan.runs(name, {})
         refresh(plan, [job for _, job in runs])
-        return [Run.open(run.folder, run.labels) for run, _ in runs]
+        return [Run.of(run) for run, _ in runs]
 
 
 def refresh(plan: Plan, jobs: list[Job]) -> None:

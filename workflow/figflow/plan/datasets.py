@@ -78,7 +78,10 @@ class Datasets:
         job = self._query(entry, labelled, dataset, {name: runs})
         places = {json.dumps(run.labels): place for place, run in enumerate(every)}
         folders = [f"{job.folder}/{places[json.dumps(run.labels)]}" for run in chosen]
-        return [(RunFolder(r.labels, own), job) for r, own in zip(chosen, folders, strict=True)]
+        return [
+            (RunFolder(r.labels, own, r.machine), job)
+            for r, own in zip(chosen, folders, strict=True)
+        ]
 
     def queried(self, entry: list[str], dataset: ResolvedDataset) -> tuple[RunFolder, Job]:
         job = self._query(
@@ -124,7 +127,9 @@ class Datasets:
         for n in (n for n in range(len(runs)) if n not in made):
             job = self._align(each[n], dataset)
             made[n] = job.folder, job
-        return [(RunFolder(run.labels, made[n][0]), made[n][1]) for n, run in enumerate(runs)]
+        return [
+            (RunFolder(r.labels, made[n][0], r.machine), made[n][1]) for n, r in enumerate(runs)
+        ]
 
     def _align(self, run: RunReading, dataset: ResolvedDataset) -> Job:
         needs = []

@@ -21,6 +21,7 @@ from figflow.trials import store
 class RunFiles:
     labels: dict[str, Any]
     sources: dict[str, tuple[ResolvedSource, list[str]]]  # by name, each with its paths
+    machine: dict[str, Any] | None = None
 
 
 def listed(name: str, settings: ResolvedPaper, made: Container[str] = ()) -> list[RunFiles]:
@@ -72,8 +73,8 @@ def _recorded(trial: str, dataset: ResolvedDataset, settings: ResolvedPaper) -> 
         source = ResolvedSource(reading={"format": "trial"}, given=own["previously"])
         return [RunFiles(labels, {"": (source, files)}) for labels, files in found]
     return [
-        RunFiles(labels, {"": (replace(dataset.file, given=given), [path])})
-        for path, labels, given in written.files(trial, own, dataset.take, dataset.file)
+        RunFiles(labels, {"": (replace(dataset.file, given=given), [path])}, machine)
+        for path, labels, given, machine in written.files(trial, own, dataset.take, dataset.file)
     ]
 
 

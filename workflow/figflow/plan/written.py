@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError, listing
 from figflow.plan import paths
@@ -10,21 +10,29 @@ from figflow.spec.resolved import ResolvedSource
 from figflow.trials import store
 
 
+class File(NamedTuple):
+    path: str
+    labels: dict[str, Any]
+    given: dict[str, Any]
+    """The labels that are not from `file`'s placeholders."""
+    machine: dict[str, Any]
+
+
 def files(
     trial: str, settings: dict[str, Any], take: int | None, source: ResolvedSource
-) -> list[tuple[str, dict[str, Any], dict[str, Any]]]:
-    """Each path, with its labels, and those of them that are not from `file`'s placeholders."""
+) -> list[File]:
     pattern, found, known, good = source.paths[0], [], [], []
     for point, place in store.counted(trial, settings, take):
         if not place or (result := store.load(place))["status"] != "ok":
             continue
         good.append(place)
+        machine = {key: result["machine"].get(key) for key in ("kind", "device")}
         for counters, folder, matches in of_point(place, result, paths.fill(pattern, point.values)):
             alike = len({str(spelled) for _, spelled in matches}) < len(matches)
             for path, spelled in matches:
                 file = {"file": str(Path(path).relative_to(folder))} if alike else {}
                 found.append((path, spelled))
-                known.append(point.values | counters | file)
+                known.append((point.values | counters | file, machine))
     if not good:
         raise FigflowError(f"every point of trial '{trial}' failed. `figflow status` says why.")
     if not found:
@@ -34,7 +42,8 @@ def files(
         raise FigflowError(f"no point of trial '{trial}' wrote {pattern}. {good[0]} has: {names}.")
     numbered = paths.with_numbers(found, source.text)
     return [
-        (path, own | spelled, own) for (path, spelled), own in zip(numbered, known, strict=True)
+        File(path, own | spelled, own, machine)
+        for (path, spelled), (own, machine) in zip(numbered, known, strict=True)
     ]
 
 

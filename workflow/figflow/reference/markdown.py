@@ -2,11 +2,16 @@
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, get_args
 
 from figflow.reference.schema import Definitions, Model, Schema
-from figflow.spec.datasets import Source
-from figflow.spec.figures import Panel
+from figflow.spec.datasets import Files, Recorded, Source
+from figflow.spec.figures import Figure, Panel, Script, Series
+from figflow.spec.panels import Estimate
+from figflow.spec.paper import Paper
+from figflow.spec.publishing import Number
+from figflow.spec.shaping import Shaping
 
 _INTRODUCTION = """\
 # Settings
@@ -17,7 +22,34 @@ the JSON Schema that editors use to complete and check the file.
 A quantity is a number of seconds or bytes, or has a unit, as in `250ms`, `12GiB` or `1.5GB`.
 One value can stand for a list of one. A figure takes the keys of
 [Figure](#figure), of [Panel](#panel) and of its kind, or else those of [Script](#script).
+
+## What most papers need
+
+| To | Write | Under |
+|---|---|---|
+| Size figures for the conference | `venue` | [Paper](#paper) |
+| Name a system, and keep its look | `label`, `color` | [Series](#series) |
+| Read files | `path`, `columns`, `units`, `pattern` | [Source](#source) |
+| Compute a column, or drop rows | `derive`, `filter` | [Shaping](#shaping) |
+| Choose what to draw | `kind`, `data`, `where`, `facet` | [Panel](#panel) |
+| Map columns | `x`, `y`, `by` | {plain} |
+| Pool repeats; compare | `estimate`, `error`, `per`; `normalize`, `speedup` | [`bar`](#kind-bar) |
+| Label and mark | `axes`, `values`, `marks` | [Panel](#panel) |
+| Set the size | `width`, `height`, `legend` | [Figure](#figure) |
+| Keep a script or a notebook | `script`, `pick` | [Script](#script) |
+| Quote a result | `figure`, `stat`, `ratio`, `format` | [Number](#number) |
+| Measure | `command`, `grid`, `repeats` | [Trial](#trial) |
+
+The other kinds are {special}.
+
+### Estimates
+
+An estimate is one of {estimates}.
 """
+_PLAIN = ("line", "bar", "scatter", "cdf", "histogram", "box", "violin", "area", "heatmap")
+_FIRST = (Paper, Series, Files, Source, Shaping, Figure, Panel, Script, Number)
+# Keys that are listed once. A kind's section is silent about those of Panel.
+_SHARED = (Panel, Source, Shaping)
 _TITLES = {
     "CustomVenue": "Custom venue",
     "Files": "Dataset of files",
@@ -61,6 +93,8 @@ class _Page:
             return []
         if "$ref" in schema:
             return [self.link(m) for m, ref in self.defs.refs.items() if ref == schema["$ref"]]
+        if schema.get("enum") == list(get_args(Estimate)):
+            return ["[estimate](#estimates)"]
         if "enum" in schema or "const" in schema:
             return [f"`{value}`" for value in schema.get("enum") or [schema["const"]]]
         if "anyOf" in schema:
@@ -95,16 +129,18 @@ class _Page:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
     def section(self, model: Model) -> str:
-        schema, skipped = self.defs[model], {}
+        schema, skipped, bases = self.defs[model], set[str](), list[str]()
         about = _one_line(schema.get("description", ""))
-        for base in (Panel, Source):
-            if issubclass(model, base) and model is not base:
-                skipped = self.defs[base]["properties"]
-                about += f" It also takes the keys of {self.link(base)}." * (base is Source)
+        for base in (each for each in _SHARED if each is not model):
+            if issubclass(model, base) or (model, base) == (Recorded, Source):
+                theirs = self.defs[base]["properties"]
+                skipped |= {k for k, own in schema["properties"].items() if theirs.get(k) == own}
+                bases += [self.link(base)] * (base is not Panel)
+        about += f" It also takes the keys of {' and '.join(bases)}." * bool(bases)
         keys = sorted(
             schema["properties"].items(), key=lambda item: item[0] not in schema.get("required", ())
         )
-        rows = [self.row(model, key, own) for key, own in keys if skipped.get(key) != own]
+        rows = [self.row(model, key, own) for key, own in keys if key not in skipped]
         head = ["| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
         parts = [f"## {self.titles[model]}", about]
         return "\n\n".join(filter(None, [*parts, "\n".join(head + rows) if rows else ""])) + "\n"
@@ -116,4 +152,15 @@ def _one_line(text: str) -> str:
 
 def text() -> str:
     page = _Page()
-    return "\n".join([_INTRODUCTION, *map(page.section, page.defs.models)])
+    kinds = page.defs.kinds
+
+    def links(names: Iterable[str]) -> str:
+        return ", ".join(f"[`{name}`](#kind-{name})" for name in names)
+
+    opening = _INTRODUCTION.format(
+        plain=links(_PLAIN),
+        special=links(name for name in kinds if name not in _PLAIN),
+        estimates=", ".join(f"`{name}`" for name in get_args(Estimate)),
+    )
+    models: list[Model] = [*_FIRST, *map(kinds.__getitem__, _PLAIN), *page.defs.models]
+    return "\n".join([opening, *map(page.section, dict.fromkeys(models))])

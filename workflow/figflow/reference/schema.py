@@ -23,6 +23,7 @@ from figflow.spec.publishing import (
     TableColumn,
 )
 from figflow.spec.schedules import Modelled
+from figflow.spec.shaping import Shaping
 from figflow.spec.texts import Math
 from figflow.spec.trials import Trial
 from figstyle.venues import VENUES
@@ -64,7 +65,7 @@ class Definitions:
 
     def __init__(self) -> None:
         self.kinds: dict[str, Model] = {name: kinds.load(name).Options for name in kinds.names()}
-        roots = (*_ENTRIES, Script, *self.kinds.values(), *_ENTRIES_AFTER)
+        roots = (*_ENTRIES, Shaping, Script, *self.kinds.values(), *_ENTRIES_AFTER)
         self.models = list(dict.fromkeys(model for root in roots for model in nested(root)))
         described: list[Model] = [*self.models, Math]
         for model in described:

@@ -102,7 +102,7 @@ class Joined(Shaping):
 
 
 class Recorded(Shaping, Reading):
-    """A dataset of a trial's results. With `file`, it takes the keys that read a source."""
+    """A trial's results; or a `file` that its points wrote, which stands for a `path`."""
 
     trial: str
     """The name of a trial. A figure's `data` can also name the trial itself."""

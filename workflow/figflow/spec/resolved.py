@@ -50,6 +50,7 @@ class GatherSettings(Struct):
 class RunFolder(Struct):
     labels: dict[str, Any]
     folder: str
+    machine: Written | None = None  # of the trial's point that wrote its file
 
 
 class QuerySettings(Struct):

@@ -69,5 +69,7 @@ class Deriving(Settings):
 
 
 class Shaping(Deriving):
+    """What a dataset does to its rows once they are read."""
+
     melt: Melt | None = None
     """Turn columns into rows, before `derive` and `filter`."""

@@ -17,8 +17,7 @@ def run(task: Task) -> None:
     settings = task.settings(QuerySettings)
     task.entry, options = settings.entry, Shaping.model_validate(settings.shaping)
     read = {
-        name.lower(): [Run.open(each.folder, each.labels) for each in folders]
-        for name, folders in settings.runs.items()
+        name.lower(): [Run.of(each) for each in folders] for name, folders in settings.runs.items()
     }
     known = {note for own in read.values() for each in own for note in each.index["notes"]}
     if settings.sql:

@@ -11,6 +11,7 @@ from typing import Any
 from figflow.errors import FigflowError, listing
 from figflow.files import atomic
 from figflow.lazy import np, pa, pc, pd
+from figflow.spec.resolved import RunFolder
 from figflow.tables import parts
 from figflow.tables.columns import Column, visible
 from figflow.tables.order import in_order
@@ -80,6 +81,16 @@ class Run:
         """The values of the path's placeholders."""
         self.name: str = index["name"]
         self.facts: dict[str, Any] = index["facts"]
+        self.is_point = False
+        """Whether it is a file that a trial's point wrote."""
+
+    @classmethod
+    def of(cls, planned: RunFolder) -> Run:
+        run = cls.open(planned.folder, planned.labels)
+        if planned.machine:
+            run.is_point = True
+            run.facts.setdefault("provenance", planned.machine)
+        return run
 
     @classmethod
     def open(cls, folder: Path | str, labels: dict[str, Any] | None = None) -> Run:

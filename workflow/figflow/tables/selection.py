@@ -144,7 +144,8 @@ class Selection:
         for name in set(columns) - self._written.keys():
             tables = [(run, table) for run in self.runs for table in _WRITTEN]
             found = (value for each in tables for value in totals.stored_values(*each, name))
-            self._written[name] = list(dict.fromkeys(found))
+            grid = (run.labels[name] for run in self.runs if run.is_point and name in run.labels)
+            self._written[name] = list(dict.fromkeys([*grid, *found]))
         ranks = [
             ranking(self.where.get(c, ()), self._written[c], [r.labels.get(c) for r in self.runs])
             for c in columns
@@ -361,7 +362,7 @@ class Selection:
 
 def select(options: Selecting, folders: list[RunFolder]) -> Selection:
     """`where` may spell a column as `x` does, but for leaving out a unit of time or size."""
-    runs = [Run.open(run.folder, run.labels) for run in folders]
+    runs = [Run.of(run) for run in folders]
     if options.derive or options.filter:
         from figflow.tables.shaping import shaped
 

@@ -9,7 +9,6 @@ import figstyle
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.tables.run import Run
-from figflow.trials import store
 
 UNKNOWN = "not recorded"
 _BUNDLED = str(Path(figstyle.__file__).parent) + os.sep
@@ -43,11 +42,11 @@ def code(job: Job) -> dict[str, str]:
 def runs(plan: Plan, name: str) -> list[tuple[str, Run]]:
     """A figure's runs, each with the name of its dataset."""
     folders = {
-        (panel.data, run.folder): None
+        (panel.data, run.folder): run
         for panel in plan.settings.figures[name].panels
         for run, _ in plan.runs(panel.data, panel.where)
     }
-    return [(dataset, Run.open(folder)) for dataset, folder in folders]
+    return [(dataset, Run.of(run)) for (dataset, _), run in folders.items()]
 
 
 def _recorded_runs(plan: Plan, name: str) -> list[tuple[str | None, Run]]:
@@ -59,7 +58,7 @@ def _recorded_runs(plan: Plan, name: str) -> list[tuple[str | None, Run]]:
             continue
         for behind in plan.settings.recorded(dataset):
             stated = declared.get(behind) or declared.get(dataset)
-            found += [(stated, Run.open(each.folder)) for each, _ in plan.runs(behind, {})]
+            found += [(stated, Run.of(each)) for each, _ in plan.runs(behind, {})]
     return found
 
 
@@ -67,20 +66,12 @@ def hardware(plan: Plan, name: str) -> list[str]:
     """What the data itself records comes before what paper.yaml declares."""
     declared = plan.settings.hardware
     found = [
-        _recorded(run.facts.get("provenance") or _of_point(run.name), stated)
+        _recorded(run.facts.get("provenance", {}), stated)
         for stated, run in _recorded_runs(plan, name)
     ]
     if plan.settings.figures[name].draw.script and name in declared:
         found = [*(text for text in found if text != UNKNOWN), declared[name]]
     return list(dict.fromkeys(found)) or [UNKNOWN]
-
-
-def _of_point(path: str) -> dict[str, Any]:
-    """The machine that wrote a file in a trial's folder."""
-    result = Path(*Path(path).parts[:5], store.RESULT)
-    return (
-        store.load(result)["machine"] if store.ROOT in result.parents and result.is_file() else {}
-    )
 
 
 def _recorded(provenance: dict[str, Any], declared: str | None) -> str:
