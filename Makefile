@@ -39,7 +39,7 @@ $(BIN)/python:
 	touch $@ .venv/figures.installed
 
 .venv/tensorboard.installed: pyproject.toml envs/pins.txt | $(BIN)/python
-	$(INSTALL) --editable '.[tensorboard,notebooks]'
+	$(INSTALL) --editable '.[tensorboard]'
 	touch $@ .venv/figures.installed
 
 .venv/test.installed: pyproject.toml envs/pins.txt | $(BIN)/python

@@ -1,4 +1,4 @@
-"""Write docs/gallery.md from paper.yaml, and the pictures of the gallery and of the recipes."""
+"""Write docs/gallery.md from paper.yaml, and the manual's pictures. Build both examples first."""
 
 from __future__ import annotations
 
@@ -53,9 +53,10 @@ def recipes() -> dict[str, Any]:
     return settings
 
 
-def _picture(figure: Path) -> None:
+def _picture(figure: Path, prefix: str = "") -> None:
     picture = pypdfium2.PdfDocument(figure)[0].render(scale=DPI / 72).to_pil()
-    picture.convert("RGB").quantize(128).save(DOCS / f"pictures/{figure.stem}.png", optimize=True)
+    path = DOCS / f"pictures/{prefix}{figure.stem}.png"
+    picture.convert("RGB").quantize(128).save(path, optimize=True)
 
 
 def main() -> None:
@@ -64,6 +65,8 @@ def main() -> None:
     (DOCS / "pictures").mkdir(exist_ok=True)
     for name in entries(settings):
         _picture(DOCS.parent / "figures" / f"{name}.pdf")
+    for figure in DOCS.parent.glob("examples/training/figures/*.pdf"):
+        _picture(figure, "training-")
     with tempfile.TemporaryDirectory() as folder:
         paper = Path(folder)
         for name in ("data", "profiles"):
