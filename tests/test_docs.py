@@ -22,6 +22,7 @@ from salus_runs import every
 
 PAGES = [ROOT / "README.md", DATA / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = document.read(ROOT / "paper.yaml").value
+TRAINING = document.read(ROOT / "examples/training/paper.yaml").value
 SCRIPT = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('p99.png')\n"
 SAVED = ("a.pdf", "speed.pdf", "loss.pdf")
 RESULTS = "model,system,batch_size,speed,load_ms,run_ms,peak_bytes\n" + "".join(
@@ -74,6 +75,12 @@ def merged(settings, more):
     return settings | {k: settings.get(k, {}) | v if k in sections else v for k, v in more.items()}
 
 
+def is_part(part, whole):
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(is_part(value, whole.get(key)) for key, value in part.items())
+    return part == whole
+
+
 def test_every_yaml_example(tmp_path):
     """A block adds to the example paper and to the blocks above it. One build/ serves them all."""
     paper, built = Paper(tmp_path), 0
@@ -89,6 +96,8 @@ def test_every_yaml_example(tmp_path):
         settings = merged(EXAMPLE, {"datasets": TABLES})
         for text in blocks(page, "yaml"):
             own = document.parse(text, page).value
+            if is_part(own, TRAINING):
+                continue  # test_training_example.py builds it
             settings = merged(settings, own)
             paper.write("paper.yaml", json.dumps(settings))
             plan = paper.plan()

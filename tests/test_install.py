@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from figstyle.checks import check_pdf
-from places import ROOT
+from places import BUILT, ROOT
 
 
 def run(*command, cwd):
@@ -67,3 +67,16 @@ def test_from_installation_to_a_pdf(tmp_path, source, place):
     run(python, "-m", "snakemake", "figures", cwd=home / "paper")
     findings = check_pdf(home / "paper/figures/example.pdf", "mlsys", size=("full", "2.4in"))
     assert findings == []
+
+    training = home / "training"
+    shutil.copytree(ROOT / "examples/training", training, ignore=shutil.ignore_patterns(*BUILT))
+    run(python, "-m", "snakemake", "check", cwd=training)
+    assert len(list(training.glob("figures/*.pdf"))) == 4
+    # Of the first example, figures that need little parsing. test_example.py builds them all.
+    for name in ("data", "profiles"):
+        shutil.copytree(ROOT / name, home / "first" / name)
+    for name in ("Snakefile", "paper.yaml"):
+        shutil.copy(ROOT / name, home / "first")
+    shutil.copytree(ROOT / "workflow/scripts", home / "first/workflow/scripts")
+    run(python, "-m", "snakemake", "slowdown", "pipeline", cwd=home / "first")
+    assert check_pdf(home / "first/figures/slowdown.pdf", "mlsys") == []

@@ -114,8 +114,9 @@ def test_the_schema_accepts_the_paper(root, file):
     jsonschema.Draft202012Validator(root).validate(yaml.safe_load(file.read_text(encoding="utf-8")))
 
 
-def test_no_choice_is_gone(root):
-    frozen = (HERE / "choices-v1.txt").read_text(encoding="utf-8").splitlines()
+@pytest.mark.parametrize("file", sorted(HERE.glob("choices-v*.txt")), ids=lambda file: file.stem)
+def test_no_choice_is_gone(root, file):
+    frozen = file.read_text(encoding="utf-8").splitlines()
     assert sorted(set(frozen) - choices(root)) == []
 
 

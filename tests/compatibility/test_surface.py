@@ -1,4 +1,4 @@
-"""The public names, commands and targets may grow, and nothing in surface-v1.json may go.
+"""The public names, commands and targets may grow, and nothing in surface-v*.json may go.
 
 Run this file with Python to print today's surface, for a later release to freeze.
 """
@@ -18,7 +18,7 @@ import figflow
 from figflow import commands
 
 MODULES = ("figflow", "figflow.trials", "figstyle", "figstyle.checks")
-FROZEN = Path(__file__).with_name("surface-v1.json")
+FROZEN = sorted(Path(__file__).parent.glob("surface-v*.json"))
 
 
 def call(thing):
@@ -81,11 +81,12 @@ def breaks(frozen, today):
 
 @pytest.fixture
 def frozen():
-    return json.loads(FROZEN.read_text(encoding="utf-8"))
+    return json.loads(FROZEN[0].read_text(encoding="utf-8"))
 
 
-def test_nothing_is_removed_or_renamed(frozen):
-    assert list(breaks(frozen, surface())) == []
+@pytest.mark.parametrize("file", FROZEN, ids=lambda file: file.stem)
+def test_nothing_is_removed_or_renamed(file):
+    assert list(breaks(json.loads(file.read_text(encoding="utf-8")), surface())) == []
 
 
 def test_additions_pass(frozen):
