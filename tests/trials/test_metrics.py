@@ -19,6 +19,7 @@ from labs import Lab
         ({"json": '{"a": '}, [{}], "metrics.json cannot be read (Expecting value: line 1"),
         ({"json": '{"a": 1}', "csv": "b\n2"}, [{"a": 1}], "metrics.csv is not in the trial's"),
         ({"csv": "a,a\r\n1,x,3\r\n\r\n"}, [{"a": 1, "a_2": "x", "column3": 3}], ""),
+        ({"csv": "a,b,c\n4_8,123e456,inf"}, [{"a": "4_8", "b": "123e456", "c": None}], ""),
         ({"csv": ""}, [{}], ""),
     ],
 )

@@ -70,9 +70,11 @@ def _csv(text: str) -> list[dict[str, Any]]:
 
 
 def _cell(text: str) -> Any:
-    for kind in (int, float):
+    """Python alone would read the layout `4_8` as 48, and the commit `123e456` as infinity."""
+    for kind in () if "_" in text else (int, float):
         with suppress(ValueError):
-            return kind(text)
+            if abs(number := kind(text)) != math.inf or "inf" in text.lower():
+                return number
     return text or None
 
 
