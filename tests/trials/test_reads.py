@@ -73,6 +73,20 @@ def test_a_python_that_ignores_the_recorder_is_read_instead(tmp_path):
     assert sources(lab) == USED - {"words.txt"}
 
 
+def test_a_script_that_replaces_the_search_path_is_read_and_pointed_out(tmp_path, capsys):
+    lab = Lab(tmp_path, "device: cpu, command: 'sh run.sh {python}'")
+    lab.write("run.sh", "export PYTHONPATH=$PWD/src\n$1 main.py")
+    lab.write("main.py", "import policy\nopen('words' + '.txt')")
+    lab.write("src/policy.py", "")
+    lab.write("words.txt", "")
+    assert sources(lab) == {"run.sh", "main.py", "src/policy.py"}
+    assert "run.sh replaces PYTHONPATH" in capsys.readouterr().err
+    lab.edit("run.sh", "/src", "/src:$PYTHONPATH")
+    lab.measure(again=True)
+    assert "words.txt" in lab.results()[0]["sources"]
+    assert "replaces" not in capsys.readouterr().err
+
+
 def test_any_command_is_tracked_by_what_it_and_its_scripts_name(tmp_path):
     command = "cd bench && ./run --config={model}.conf {trace} > ../said.txt; cp run ../copy.txt"
     lab = Lab(

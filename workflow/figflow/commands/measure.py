@@ -81,5 +81,5 @@ def _list(name: str, trial: dict[str, Any], request: dict[str, Any]) -> None:
     print(f"{name}: {', '.join(parts)}")
     for point in points:
         print(f"  {grid.describe(point.values)}")
-    if hint := not request["again"] and orders.orphans(name, trial):
+    for hint in orders.hints(name, trial, request):
         print(f"note: {hint}")

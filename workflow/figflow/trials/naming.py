@@ -21,6 +21,8 @@ _WORD = re.compile(r"""[^\s'"`=,;:|&<>()]+""")
 _QUOTED = re.compile(r"""(?=["']([^"'\n]{1,255})["'])""")
 _UNREAD = re.compile(r"""(?m)(^|\s)#.*|(>|\btee( -a)?\s)\s*("[^"]*"|[^\s;|&)]+)""")
 _FOLDER = re.compile(r"""(?:\bcd\s+|\bPYTHONPATH=)["']?([^\s"';&|)]+)""")
+_VARIABLE_FOLDER = re.compile(r"\$(\(pwd\)|\{\w+\}|\w+)/")
+_REPLACED_PATH = re.compile(r"\bPYTHONPATH=(?![^\n;]*\$\{?PYTHONPATH)")
 _MODULE = re.compile(r"-m\s+([\w.]+)")
 _IMPORT = re.compile(
     r"(?m)(?:^|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|[\w., \t*]+)"
@@ -44,10 +46,15 @@ def in_command(text: str, folders: Iterable[str] = (".",), words: Iterable[str] 
     return list(found)
 
 
-def search_path(text: str) -> list[str]:
-    """The folders that shell text enters, or has Python search."""
+def search_path(text: str, files: Iterable[str] = ()) -> list[str]:
+    """The folders that shell text, or a script among `files`, enters or has Python search."""
+    text = _VARIABLE_FOLDER.sub("./", "\n".join([text, *map(_shell_script, files)]))
     folders = [each for listed in _FOLDER.findall(text) for each in listed.split(":")]
     return [each for each in dict.fromkeys(folders) if os.path.isdir(each)][:8]  # noqa: PTH112
+
+
+def replaces_python_path(path: str) -> bool:
+    return bool(_REPLACED_PATH.search(_UNREAD.sub(" ", _shell_script(path))))
 
 
 def in_python(

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.files import atomic
-from figflow.trials import devices, grid, keeping, progress, simulator, store
+from figflow.trials import devices, grid, keeping, progress, reads, simulator, store
 from figflow.trials.keeping import BUILD
 
 ORDER = str(BUILD / "{trial}" / "take{take}" / "{point}.json")
@@ -70,7 +70,7 @@ def write(
         if not request.get("dry"):
             keeping.check(folders[pending[0][0].id])
             atomic.write_json(own / progress.QUEUE, [folders[p.id].name for p, _ in pending])
-        if hint := not request.get("again") and orphans(name, settings):
+        for hint in hints(name, settings, request):
             print(f"note: {hint}", file=sys.stderr)
         if settings["device"] == "gpu" and gpus is not None and gpus < settings["gpus"]:
             pending = pending[:1]  # one job is enough to say so
@@ -87,6 +87,12 @@ def write(
             receipts.append(RECEIPT.format(**keys[point.id]))
             Path(receipts[-1]).unlink(missing_ok=True)  # only data/ says what has been measured
     return receipts
+
+
+def hints(name: str, settings: dict[str, Any], request: Mapping[str, Any]) -> list[str]:
+    """What is better known before measuring than after."""
+    lost = "" if request.get("again") else orphans(name, settings)
+    return list(filter(None, [lost, reads.unwatched(name, settings)]))
 
 
 def orphans(name: str, settings: dict[str, Any]) -> str:

@@ -39,13 +39,13 @@ class Reads:
         self._places = Places()
         self._declared = origin.sources(name, settings)
         command = placeholders.spelled(settings["command"] or "", values)
-        self._folders = naming.search_path(command)
         given = [
             str(values[key])
             for key in placeholders.names(settings["command"] or "")
             if key in values
         ]
         self._named = self._places.local(naming.in_command(command, words=given))
+        self._folders = naming.search_path(command, self._named)
         early = _bounded([*self._named, *expected])[0]
         self._before = {path: origin.digest(path) for path in {*self._declared, *early}}
 
@@ -103,8 +103,20 @@ def named_today(name: str, settings: dict[str, Any]) -> list[str]:
     found += naming.in_command("\n".join(sorted(texts)))
     modules = [(settings[key] or "").rpartition(":")[0] for key in ("workload", "mechanism")]
     found += naming.in_command(" ".join(f"-m {module}" for module in modules))
-    found += naming.in_python(found, naming.search_path(command))
+    found += naming.in_python(found, naming.search_path(command, found))
     return _bounded(Places().local(found))[0]
+
+
+def unwatched(name: str, settings: dict[str, Any]) -> str:
+    """A sentence, if a script takes the recorder away and `inputs` does not make up for it."""
+    named = [] if settings["inputs"] else named_today(name, settings)
+    for script in filter(naming.replaces_python_path, named):
+        return (
+            f"{script} replaces PYTHONPATH, so trial '{name}' may miss an edit to a file that "
+            "Python opens, and the artifact may lack it. End the value with `:$PYTHONPATH`, or "
+            "list such files in `inputs`."
+        )
+    return ""
 
 
 class Places:
