@@ -27,7 +27,8 @@ def run(args: argparse.Namespace) -> int:
     from figflow.files import atomic
     from figflow.plan import lock, settings
     from figflow.plan.digests import BUILD
-    from figflow.publish.versions import changes, comparison, revision
+    from figflow.publish import gallery, templates
+    from figflow.publish.versions import changes, revision
 
     settings.load()
     cache = Path(BUILD).absolute()
@@ -59,7 +60,14 @@ def run(args: argparse.Namespace) -> int:
         print("".join(f"         {line}\n" for line in each.details), end="")
     print(*notes, sep="\n")
     if args.html:
-        atomic.write_text(Path(args.html), comparison.page(found, then.commit[:7], notes))
+        page = templates.render(
+            "comparison.html",
+            changes=found,
+            commit=then.commit[:7],
+            notes=notes,
+            shown=gallery.shown,
+        )
+        atomic.write_text(Path(args.html), page)
         print(f"wrote {args.html}")
     return int(any(each.word == changes.FAILED for each in found))
 

@@ -13,6 +13,7 @@ from figflow.publish.review import origins
 from figflow.publish.verification import differences, expected
 from figflow.publish.verification.rebuild import Rebuilt
 from figflow.publish.versions.revision import Revision
+from figflow.trials import store
 
 NUMBERS, LOOK, FAILED = "new numbers", "new look", "FAILED"
 KINDS = ("figure", "number", "table", "claim")
@@ -147,14 +148,22 @@ def _moved(old: Made, new: Made) -> list[str]:
 
 
 def _causes(old: Made, new: Made) -> list[str]:
-    return [
-        f"changed {what}: {listing(keys, 6)}"
-        for what, a, b in (
-            ("files", old.files, new.files),
-            ("settings", old.settings, new.settings),
-        )
-        if (keys := [key for key in a | b if a.get(key) != b.get(key)])
-    ]
+    files, settings = (
+        [key for key in a | b if a.get(key) != b.get(key)]
+        for a, b in ((old.files, new.files), (old.settings, new.settings))
+    )
+    # A new measurement has new paths, and leaves the old files as they were.
+    trials = {
+        path: Path(path).relative_to(store.ROOT).parts[0]
+        for path in sorted(old.files.keys() ^ new.files.keys())
+        if Path(path).is_relative_to(store.ROOT)
+    }
+    causes = {
+        "other points of trial": list(dict.fromkeys(trials.values())),
+        "changed files": [path for path in files if path not in trials],
+        "changed settings": settings,
+    }
+    return [f"{what}: {listing(keys, 6)}" for what, keys in causes.items() if keys]
 
 
 def _figure(old: Made, new: Made) -> tuple[str, list[str]]:
@@ -163,7 +172,7 @@ def _figure(old: Made, new: Made) -> tuple[str, list[str]]:
     if old.csv != new.csv and not (old.computed and old.computed == new.computed):
         reordered = sorted(differences.rows(old.csv)) == sorted(differences.rows(new.csv))
         if not reordered and (plotted := differences.of_tables(old.csv, new.csv)):
-            lines.append(plotted.text)
+            lines.insert(0, plotted.text)
     if lines:
         return NUMBERS, lines + _causes(old, new)
     if old.pdf == new.pdf:
