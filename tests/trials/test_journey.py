@@ -12,7 +12,10 @@ from pathlib import Path
 
 import pytest
 
+import repositories
 from doubted import doubts
+from figflow.commands import push
+from figflow.errors import FigflowError
 from figflow.publish.artifact import remeasuring
 from labs import Lab
 from tiny_paper import Tiny, figflow, rebuild_in_process, verdicts
@@ -80,8 +83,10 @@ def test_a_mixture_is_a_finding_everywhere_until_it_is_accepted(lab, capsys, mon
     monkeypatch.setattr(remeasuring, "MOST_FILE_BYTES", 2**19)
     for stage in ("check", "gallery", "artifact"):
         lab.target(stage)
-    assert f"warning: numbers.total: trial t: {problem}" in capsys.readouterr().err
-    everywhere = f"it, numbers.best, numbers.total: {problem}"
+    said, everywhere = capsys.readouterr().err, f"it, numbers.best, numbers.total: {problem}"
+    assert f"warning: numbers.total: trial t: {problem}" in said
+    assert f"warning: trial t: {everywhere} [other-code]" in said
+    assert "no tolerance" not in packed(lab, "README.md")
     assert everywhere in lab.read("dist/gallery.html")
     assert everywhere in packed(lab, "README.md")
     manifest = json.loads(packed(lab, "manifest.json"))
@@ -100,6 +105,32 @@ def test_a_mixture_is_a_finding_everywhere_until_it_is_accepted(lab, capsys, mon
     lab.edit("policy.py", "10", "11")
     assert "accepted-change" not in doubts(lab)
     assert doubts(lab)["other-code"].problem.startswith("4 of 4")
+
+
+def test_a_push_and_an_artifact_say_what_is_doubtful(lab, tmp_path, capsys, monkeypatch):
+    repositories.isolate(monkeypatch)
+    monkeypatch.setattr(push.subprocess, "call", lambda command: lab.make() and 0)
+    lab.edit("paper.yaml", "tolerance: {t: 100000%}", "claims: {low: {number: best, at_most: 1}}")
+    lab.edit("paper.yaml", "[1]", "[1, 2]")
+    lab.edit("policy.py", "8", "5")
+    printed = figflow(lab.folder, capsys, "push", "-n", str(repositories.Shared(tmp_path).path))[1]
+    for words in ("[other-code]", "2 not measured yet [absent-points]", "low does not hold"):
+        assert words in printed
+    lab.target("artifact")
+    assert "Trial `t` has no tolerance" in packed(lab, "README.md")
+    lab.write("paper.yaml", lab.read("paper.yaml") + "artifact: {include: LICENSE}")
+    with pytest.raises(FigflowError, match="Moved dist/artifact"):
+        lab.target("artifact")
+
+
+def test_a_diff_names_the_trial_that_was_measured_again(lab, capsys, monkeypatch):
+    repositories.isolate(monkeypatch)
+    repositories.commit(repositories.start(lab.folder))
+    lab.edit("policy.py", "8", "5")
+    lab.measure(again=True, where={"policy": ["ours"]})
+    printed = figflow(lab.folder, capsys, "diff")[1]
+    assert re.search(r"new numbers\n +y of ours, CSV line 3: was 16, is 10", printed)
+    assert "other points of trial: t\n" in printed and "changed files" not in printed
 
 
 def test_from_measuring_to_measuring_again_in_the_unpacked_artifact(lab, tmp_path, capsys):

@@ -46,6 +46,7 @@ def _built() -> dict[str, bytes]:
     """What LaTeX includes, by name."""
     from figflow.plan import lock
     from figflow.plan.graph import Plan
+    from figflow.publish import release
 
     with ExitStack() as stack:
         lock.take(stack)
@@ -53,5 +54,7 @@ def _built() -> dict[str, bytes]:
             raise FigflowError("`snakemake figures` failed, so nothing was pushed")
         plan = Plan()
         plan.require_current()
+        for warning in release.warnings(plan):
+            print(f"warning: {warning}", file=sys.stderr)
         made = [Path(job.outputs[0]) for job in plan.makers()]
         return {path.name: path.read_bytes() for path in made}

@@ -2,6 +2,7 @@
 
 from figflow.files import archives, atomic
 from figflow.plan.graph import Plan
+from figflow.publish import release
 from figflow.publish.manuscript import arxiv, texlog, typesetting
 from figflow.publish.review import leftovers
 from figflow.stages.task import Task, say
@@ -10,7 +11,7 @@ from figstyle.units import format_bytes
 
 def run(task: Task) -> None:
     plan = Plan()
-    with typesetting.renewing(arxiv.ARCHIVE), atomic.replacing(arxiv.ARCHIVE) as partial:
+    with release.renewing(arxiv.ARCHIVE), atomic.replacing(arxiv.ARCHIVE) as partial:
         plan.require_current()
         main = typesetting.source(plan.settings.latex)
         paper = typesetting.typeset(main, plan.output, task.folder / "paper")
@@ -21,7 +22,8 @@ def run(task: Task) -> None:
         w for w in texlog.warnings(paper.log, paper.folder, list(paper.read)) if "undefined" in w
     ]
     old = leftovers.among(plan, [paper.folder / path for path in paper.read])
-    for warning in (*undefined, *old, *typesetting.stand_ins(paper, plan.products())):
+    old += typesetting.stand_ins(paper, plan.products())
+    for warning in (*undefined, *old, *release.warnings(plan)):
         say(f"warning: {warning}")
     size = format_bytes(arxiv.ARCHIVE.stat().st_size, "decimal")
     say(

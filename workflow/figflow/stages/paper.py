@@ -7,7 +7,7 @@ from pathlib import Path
 from figflow.files import atomic
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
-from figflow.publish import DIST
+from figflow.publish import DIST, release
 from figflow.publish.manuscript import scaling, texlog, typesetting
 from figflow.publish.review import leftovers
 from figflow.stages.task import Task, say
@@ -18,7 +18,7 @@ PDF = DIST / "paper.pdf"
 
 def run(task: Task) -> None:
     plan = Plan()
-    with typesetting.renewing(PDF):
+    with release.renewing(PDF):
         main = typesetting.source(plan.settings.latex)
         paper = typesetting.typeset(main, plan.output, Path(BUILD, "latex"))
     with atomic.replacing(PDF) as partial:
@@ -28,6 +28,7 @@ def run(task: Task) -> None:
         *typesetting.stand_ins(paper, plan.products()),
         *leftovers.among(plan, [paper.folder / path for path in paper.read]),
         *dict.fromkeys(_of_pages(plan)),
+        *release.warnings(plan),
     ):
         say(f"warning: {warning}")
     say(f"wrote {PDF}")

@@ -18,7 +18,7 @@ from figflow.plan.graph import Plan
 from figflow.plan.settings import PAPER, other_venue
 from figflow.publish import DIST
 from figflow.publish.artifact import environment, instructions, manifest, remeasuring
-from figflow.publish.review import measurements, origins
+from figflow.publish.review import origins
 from figflow.publish.verification import expected
 from figflow.trials import origin, reads
 
@@ -56,10 +56,6 @@ def members(plan: Plan) -> tuple[Members, list[str]]:
             f"{n}=={v}\n" for n, v in trial.packages.items()
         ).encode()
 
-    notices = measurements.of(plan).of_paper()
-    notes += [
-        f"{each.doubt.where}: {each}. Its README says so." for each in notices if not each.reason
-    ]
     left_out |= {path: why for trial in trials for path, why in trial.lacking.items()}
     if left_out:
         named = listing((f"{path} ({why})" for path, why in left_out.items()), 5)

@@ -45,6 +45,7 @@ def readme(
         usetex=plan.settings.usetex,
         claims=claims,
         measured=[trial for trial in trials if store.takes(trial.name)],
+        tolerance=plan.settings.tolerance,
         notices=measurements.of(plan).of_paper(),
         requirements=REQUIREMENTS,
         expected=expected.FOLDER,

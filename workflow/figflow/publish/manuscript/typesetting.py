@@ -5,13 +5,11 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from figflow.errors import FigflowError
 from figflow.plan.digests import PAPER, of_file
-from figflow.plan.outcome import STALE
 
 _INSTALL = (
     "On Debian or Ubuntu, run `sudo apt install latexmk texlive-latex-recommended "
@@ -43,19 +41,6 @@ def source(declared: str | None) -> Path:
     if not path.is_file():
         raise FigflowError(f"{PAPER}: latex: {declared}: no such file")
     return path
-
-
-@contextmanager
-def renewing(product: Path) -> Iterator[None]:
-    """If the block fails, an earlier `product` must not pass for today's."""
-    try:
-        yield
-    except FigflowError as error:
-        if not product.exists():
-            raise
-        STALE.mkdir(parents=True, exist_ok=True)
-        shutil.move(product, STALE / product.name)
-        raise FigflowError(f"{error}\nMoved {product} to {STALE}/, as it is out of date.") from None
 
 
 def typeset(main: Path, output: str, work: Path) -> Typeset:
@@ -101,6 +86,7 @@ def latexmk(main: Path, work: Path, options: list[str], environment: dict[str, s
             return latexmk(main, work, options, environment)
         found = _ERROR.search(text)
         why = found[0] if found else done.stdout.decode(errors="replace")[-1500:].strip()
+        why = why.replace(_SEARCHED, "")
         raise FigflowError(f"LaTeX failed on {main}:\n{why}\nThe whole log is {log}.")
     lines = os.fsdecode(record.read_bytes()).splitlines() if record.exists() else []
     read, written = (

@@ -17,6 +17,7 @@ from figflow.trials import changes, grid, status, store
 from figflow.trials.changes import Measured
 
 OTHER, ACCEPTED, UNCOUNTED = "other-code", "accepted-change", "uncounted-attempt"
+ABSENT = "absent-points"
 _INSIDE = re.compile(rf"{store.ROOT}/([^/]+)/take\d+/{store.ATTEMPT.pattern}(?=/)")
 # With these, rows that `where` leaves out may still be a baseline for the others.
 _COMPARING = re.compile(r"(?i)\b(normalize|speedup|baseline|over|derive|melt)\b")
@@ -57,7 +58,7 @@ class Measurements:
                     )
                 yield Doubt(OTHER, f"{_share(old, used)} recorded {how}", remedy, where)
             for problem in use.absent:
-                yield Doubt("absent-points", problem, "`figflow status` says what to run.", where)
+                yield Doubt(ABSENT, problem, "`figflow status` says what to run.", where)
             # The trial's own table gets this from its reader.
             noted = (d for each in used if use.by_file for d in each.result.get("doubts", []))
             for doubt in [d for d in noted if d["check"] == "shared-gpu"][:1]:
@@ -80,14 +81,13 @@ class Measurements:
                 problem = f"{_share(sum(map(bool, phrases)), used)} recorded {how}"
                 yield Doubt(ACCEPTED, problem, "", f"trial {name}"), reason
 
-    def of_paper(self) -> list["Notice"]:
-        """What an evaluator must be told: each finding about code, with all that it touches."""
+    def of_paper(self, *more: str) -> list["Notice"]:
+        """Each finding about code, or of `more` checks, with all that it touches."""
+        checks = (OTHER, UNCOUNTED, *more)
         plan, found = self._plan, dict[tuple[Doubt, str | None], list[str]]()
         for key in (*plan.figures, *plan.quoted):
             waive = (plan.settings.figures.get(key) or plan.settings.quoted(key)).waive
-            own = [
-                (d, waive.get(d.check)) for d in self.doubts(key) if d.check in (OTHER, UNCOUNTED)
-            ]
+            own = [(d, waive.get(d.check)) for d in self.doubts(key) if d.check in checks]
             quoting = [
                 f"{section}.{name}"
                 for section in ("numbers", "tables")
