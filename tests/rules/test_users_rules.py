@@ -126,6 +126,55 @@ def test_rules_run_before_the_figures_that_read_their_files(tmp_path):
     assert paper.command("figflow", "status") == "All 6 figures are up to date.\n"
 
 
+INDIRECT = """
+configfile: "config.yaml"
+
+checkpoint choose:
+    input: "names.txt"
+    output: directory("chosen")
+    shell: "mkdir chosen; cd chosen; touch $(cat ../names.txt)"
+
+def chosen(_):
+    folder = checkpoints.choose.get().output[0]
+    return expand("runs/{n}.csv", n=glob_wildcards(folder + "/{n,[a-z]}").n)
+
+rule every_run:
+    input: chosen
+
+rule run_one:
+    output: temp("runs/{n}.csv")
+    shell: "(echo k,v; echo 1,2) > {output}"
+
+rule totals:
+    output: "totals.csv"
+    script: "totals.py"
+"""
+
+
+def test_status_follows_checkpoints_scripts_and_configuration_and_temp_data_stays(tmp_path):
+    settings = """
+    datasets: {runs: "runs/{n}.csv", totals: totals.csv}
+    figures: {runs: {kind: cdf, data: runs, x: v, by: n}}
+    tables: {totals: {data: totals, rows: k, value: v}}
+    """
+    paper = with_rules(tmp_path, settings, INDIRECT)
+    paper.write("totals.py", r"open('totals.csv', 'w').write('k,v\na,1\n')")
+    paper.write("config.yaml", "seed: 1")
+    paper.write("names.txt", "a b")
+    paper.snakemake("check")
+    assert largest(paper, "runs") == {"a": 2, "b": 2}
+    assert paper.command("figflow", "status") == "All 1 figures are up to date.\n"
+
+    paper.write("config.yaml", "seed: 2")
+    assert paper.command("figflow", "status").count("config.yaml changed, so rule run_one") == 1
+    paper.write("names.txt", "a b c")
+    paper.edit("totals.py", "a,1", "a,5")
+    status = paper.command("figflow", "status")
+    assert "names.txt changed, so rule choose" in status
+    assert "figures/totals.tex is out of date: totals.py changed, so rule totals" in status
+    assert "figures/totals.tex is out of date: rule totals has to" in paper.snakemake("-n")
+
+
 def test_what_follows_a_failure_is_retired(tmp_path):
     settings = """
     datasets: {made: data/scaled.csv, plain: plain.csv}

@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(f"All {len(plan.figures)} figures are up to date.")
     for job in plan.makers("numbers", "table"):
-        if job.reasons:
-            print(f"{job.outputs[0]} is out of date: {job.reasons[0]}")
+        if reasons := awaited.get(job.folder) or job.reasons:
+            print(f"{job.outputs[0]} is out of date: {reasons[0]}")
     for name, settings in plan.trials.items():
         for sentence in status.sentences(name, settings):
             print(f"trial {name}: {sentence}")

@@ -40,12 +40,12 @@ def recorded() -> dict[str, Made]:
 
 
 def reasons(known: dict[str, Made] | None = None) -> dict[str, list[str]]:
-    """By `job.folder`: why a rule of the user's should run before that job."""
-    found: dict[str, list[str]] = {}
+    """By `job.folder`: why a rule of the user's should run before that job, once a rule."""
+    found: dict[str, dict[str, str]] = {}
     for path, made in (recorded() if known is None else known).items():
         for reader in made.readers if (reason := made.reason(path)) else ():
-            found.setdefault(reader, []).append(str(reason))
-    return found
+            found.setdefault(reader, {}).setdefault(made.rule, str(reason))
+    return {reader: list(by_rule.values()) for reader, by_rule in found.items()}
 
 
 def record(new: dict[str, Made], readers: set[str]) -> None:

@@ -19,6 +19,11 @@ from figflow.trials import store
 STALE = Path(BUILD, "stale")
 
 
+def changed_ns(path: str | Path) -> int:
+    """0 for a file that is absent."""
+    return found[2] if (found := signature(path)) else 0
+
+
 def set_aside(path: str) -> None:
     try:
         STALE.mkdir(parents=True, exist_ok=True)
@@ -38,13 +43,13 @@ def retire_removed(plan: Plan) -> None:
             for path, digest in receipt["outputs"].items() if receipt else ():
                 if path not in wanted and plan.digests.file(path) == digest:
                     set_aside(path)
-                    _say(f"moved {path} to {STALE}/: paper.yaml no longer makes it")
+                    say(f"moved {path} to {STALE}/: paper.yaml no longer makes it")
             if job is None:
                 shutil.rmtree(folder, ignore_errors=True)
     if moved := _old_pictures(plan, [job for job in plan.makers("slide") if not job.reasons]):
         for path in moved:
             set_aside(path)
-        _say(f"moved to {STALE}/, as they are out of date: {listing(moved, 4)}")
+        say(f"moved to {STALE}/, as they are out of date: {listing(moved, 4)}")
 
 
 def _old_pictures(plan: Plan, slides: list[Job]) -> list[str]:
@@ -85,8 +90,7 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     ending = ending or Ending()
 
     def touched(path: str) -> bool:
-        found = signature(path)
-        return found is not None and found[2] >= started_ns - 10**7
+        return changed_ns(path) >= started_ns - 10**7
 
     def ran(job: Job) -> bool:
         """`--touch` changes a receipt's times, and no more."""
@@ -119,17 +123,17 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
     behind = [job for job in plan.jobs.values() if job.reasons or job.folder in ending.outdated]
     if ending.is_interrupted:
-        _say(f"interrupted. Run the same command to go on. Figures: {', '.join(counts)}")
+        say(f"interrupted. Run the same command to go on. Figures: {', '.join(counts)}")
     elif broken or drawn or (waiting and (ending.outdated or any(map(ran, behind)))):
-        _say(f"figures: {', '.join(counts)}")
+        say(f"figures: {', '.join(counts)}")
     for job in behind if drawn else ():
         left = job.stage not in ("draw", "slide") and job.outputs and job not in failed
         if left and not ran(job) and Path(job.outputs[0]).exists():
-            _say(f"{job.outputs[0]} is out of date; `snakemake figures` writes it")
+            say(f"{job.outputs[0]} is out of date; `snakemake figures` writes it")
     if moved:
-        _say(f"moved to {STALE}/, as they are out of date: {listing(moved)}")
+        say(f"moved to {STALE}/, as they are out of date: {listing(moved)}")
     for note in partial_trials(plan, drawn + [key for key, job in plan.quoted.items() if ran(job)]):
-        _say(f"note: {note}")
+        say(f"note: {note}")
 
 
 def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
@@ -147,5 +151,5 @@ def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
     ]
 
 
-def _say(message: str) -> None:
+def say(message: str) -> None:
     print(message, file=sys.stderr)

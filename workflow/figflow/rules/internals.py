@@ -40,6 +40,11 @@ def _is_ours(rule: Any) -> bool:
     return str(rule.snakefile).startswith(f"{Path(__file__).parent}/")
 
 
+def _code(rule: Any) -> list[str]:
+    named = filter(None, (rule.script, rule.notebook, rule.conda_env))
+    return [str(Path(str(rule.basedir), str(each))) for each in named]
+
+
 def _bare(pattern: str) -> str:
     return str(WILDCARD_REGEX.sub(r"{\g<name>}", pattern))
 
@@ -52,6 +57,7 @@ class Scheduled:
     is_ours: bool
     is_checkpoint: bool
     inputs: list[str]
+    """Then its script, notebook and environment."""
     outputs: list[str]
     is_due: bool
     """It has yet to run to its end."""
@@ -128,7 +134,9 @@ class Invocation:
         return bool(asked.forceall or asked.forcerun or asked.forcetargets)
 
     def snakefiles(self) -> list[str]:
+        """The user's, and the configuration files that they load."""
         found = [each.get_path_or_uri(secret_free=True) for each in self._workflow.included]
+        found += map(str, self._workflow.configfiles)
         return [path for path in found if Path(path).parent != Path(__file__).parent]
 
     def default_resource(self, name: str, applies: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -143,11 +151,13 @@ class Invocation:
 
         return value
 
+    def _users_rules(self) -> list[Any]:
+        return [rule for rule in self._workflow.rules if not _is_ours(rule)]
+
     def authored(self) -> Authored:
-        found = Authored([*self.snakefiles(), *map(str, self._workflow.configfiles)], [], [], [])
-        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
-            named = (each for each in (rule.script, rule.notebook, rule.conda_env) if each)
-            found.files += [str(Path(str(rule.basedir), str(each))) for each in named]
+        found = Authored(self.snakefiles(), [], [], [])
+        for rule in self._users_rules():
+            found.files += _code(rule)
             found.commands += [each for each in (rule.shellcmd, *rule.params) if type(each) is str]
             found.inputs += [str(each) for each in rule.input if not is_callable(each)]
             found.outputs += [str(each) for each in rule.products() if not is_callable(each)]
@@ -159,7 +169,7 @@ class Invocation:
     def outputs(self) -> list[Output]:
         """Of the user's rules. Their logs and benchmarks can be data too."""
         found = []
-        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
+        for rule in self._users_rules():
             inputs = [_bare(each) for each in rule.input if not is_callable(each)]
             for path in (path for path in rule.products() if not is_callable(path)):
                 choices = {
@@ -175,7 +185,7 @@ class Invocation:
     def asked_for(self) -> tuple[list[str], list[str]]:
         """The files that the command and the user's rules name; and checkpoints to name more."""
         named, awaited = list(self._workflow.dag_settings.targets), []
-        for rule in (rule for rule in self._workflow.rules if not _is_ours(rule)):
+        for rule in self._users_rules():
             inputs = [each for each in rule.input if not is_callable(each)]
             if len(inputs) < len(rule.input) and not rule.has_wildcards():
                 self.kept["peeking"] = True
@@ -202,7 +212,7 @@ class Invocation:
                 job.rule.name,
                 _is_ours(job.rule),
                 job.is_checkpoint,
-                list(map(str, job.input)),
+                [*map(str, job.input), *_code(job.rule)],
                 list(map(str, job.products())),
                 is_due=dag.needrun(job) and not dag.finished(job),
                 ran=dag.finished(job),
@@ -236,6 +246,7 @@ class Invocation:
             build_dag()
             if executing:
                 self._lift_rate_limit()
+                self._keep_data()
                 planned()
 
         workflow.execute, workflow._build_dag = executed, built
@@ -251,6 +262,18 @@ class Invocation:
         records = self._workflow.persistence
         for name in ("code_changed", "input_changed"):
             setattr(records, name, of_others(getattr(records, name)))
+
+    def _keep_data(self) -> None:
+        """Even if it is `temp()`: a figure whose data is gone is out of date, and fails `check`."""
+        dag = self._workflow.dag
+        is_needed = dag.is_needed_tempfile
+
+        def is_kept(job: Any, path: str, *rest: Any, **named: Any) -> bool:
+            readers = (each for each, paths in dag.depending[job].items() if path in paths)
+            is_data = any(_is_ours(each.rule) for each in readers)
+            return is_data or is_needed(job, path, *rest, **named)
+
+        dag.is_needed_tempfile = is_kept
 
     def _lift_rate_limit(self) -> None:
         """It spares a cluster. Here, its timers multiply, and the last holds the exit a second."""

@@ -17,6 +17,7 @@ from figflow.plan import authored, jobs, lock, made, outcome, settings
 from figflow.plan.digests import BUILD, PAPER, signature
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
+from figflow.plan.outcome import changed_ns, say
 from figflow.rules.internals import Invocation, Scheduled
 from figflow.rules.wiring import READY, Wiring
 from figflow.running import client, errands, warm
@@ -42,7 +43,7 @@ def start(snakemake: Invocation) -> Wiring:
         except OSError as error:
             sys.exit(f"error: {error}. Nothing was built, so figures may be out of date.")
         except KeyboardInterrupt:
-            _say("interrupted")
+            say("interrupted")
             sys.exit(130)
     wiring: Wiring = snakemake.kept[folder]
     return wiring
@@ -65,7 +66,7 @@ class _Session:
         )
         if snakemake.is_main:
             for note in plan.settings.too_wide:
-                _say(f"note: {note}")
+                say(f"note: {note}")
             snakemake.around_jobs(self._running, self._begin)
 
     @contextmanager
@@ -80,7 +81,7 @@ class _Session:
         if self._builds and self._is_first("scratch"):
             errands.begin(atexit.register)
         # An edit to paper.yaml nearly always means work, so the imports need not wait for the plan.
-        if (signature(PAPER) or [0] * 3)[2] > (signature(PLANNED) or [0] * 3)[2]:
+        if changed_ns(PAPER) > changed_ns(PLANNED):
             self._warm_up()
         with settings.for_venue(self._venue):
             plan = Plan()
@@ -131,15 +132,16 @@ class _Session:
         due = [job for job, each in self._own(scheduled).items() if each.is_due]
         found = self._record(scheduled)
         for note in self.wiring.advice():
-            _say(f"note: {note}")
+            say(f"note: {note}")
         if any(job.stage == "artifact" for job in due):
             authored.record(self._snakemake.authored(), self._folder)
         if not self._builds:
             with self._inside():
                 awaited = made.reasons(found)
-            for name, job in self._plan.figures.items():
+            for job in self._plan.makers():
                 if reasons := awaited.get(job.folder) or job.reasons:
-                    _say(f"{name} is out of date: {'; '.join(reasons)}")
+                    name = job.name if job.stage == "draw" else job.outputs[0]
+                    say(f"{name} is out of date: {'; '.join(reasons)}")
         elif due:
             with self._inside():
                 self._ending.kept = outcome.keep_old(due)
@@ -148,7 +150,7 @@ class _Session:
             if (count := sum(job.stage == "draw" for job in due)) > 1:
                 threading.Thread(target=self._count, args=[due, count], daemon=True).start()
             if any(each.rule.endswith("measure_point") and each.is_due for each in scheduled):
-                atexit.register(_say, _TOO_EARLY)
+                atexit.register(say, _TOO_EARLY)
         elif not any(each.is_due and each.is_checkpoint for each in scheduled):
             # Hours of trials, or of a user's rule, must not hold up figures.
             self._held.close()
@@ -158,7 +160,7 @@ class _Session:
         receipts = [self._folder / job.receipt_path for job in due if job.stage == "draw"]
         told = 0
         while not self._ended.wait(1):
-            done = sum((signature(path) or [0] * 3)[2] >= self._started_ns for path in receipts)
+            done = sum(changed_ns(path) >= self._started_ns for path in receipts)
             if told != (told := done):
                 progress.count("drawing figures", done, count)
 
@@ -209,14 +211,14 @@ class _Session:
             missed = [job for job in late if job in own and not own[job].is_due]
             if any(each.ran or each.is_due for each in own.values()):
                 if self._snakemake.folder != Path():
-                    _say(f"in {self._snakemake.folder}/:")
+                    say(f"in {self._snakemake.folder}/:")
                 outcome.report(self._plan, self._started_ns, ending)
             elif ending.is_interrupted:
-                _say("interrupted")
+                say("interrupted")
             elif late and not missed:
-                _say(f"note: now out of date: {listing(job.outputs[0] for job in late)}")
+                say(f"note: now out of date: {listing(job.outputs[0] for job in late)}")
         for job in missed:
-            _say(f"error: {job.outputs[0]} is out of date: {late[job]} during the build")
+            say(f"error: {job.outputs[0]} is out of date: {late[job]} during the build")
         if missed:
             sys.exit(
                 "A rule that writes a figure's data must name it in its `output`, to run first. "
@@ -235,7 +237,3 @@ class _Session:
             if job.outputs and (later := now.get(key)) and later.reasons
             if not job.reasons or (later.receipt and later.receipt != job.receipt)
         }
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

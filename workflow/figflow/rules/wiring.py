@@ -26,6 +26,7 @@ class Wiring:
     def __init__(self, snakemake: Invocation, plan: Plan, venue: str | None) -> None:
         self._snakemake, self.plan, self._venue = snakemake, plan, venue
         self._checkpoints: list[str] = []
+        self._chosen: list[str] = []  # by checkpoints that have passed, for `figflow status`
         self._passed: int | None = None
         self._large: dict[Job, bool] = {}
         self.sends = False
@@ -121,7 +122,9 @@ class Wiring:
         if not self._feeds.is_open(job):
             return self._feeds.of(job)
         if self._passed != (passed := self._snakemake.checkpoints_passed()):
-            named, self._checkpoints = self._snakemake.asked_for()
+            named, awaited = self._snakemake.asked_for()
+            self._chosen += [str(path) for path in self._checkpoints if path not in awaited]
+            self._checkpoints = awaited
             self._feeds.learn(named)
             self._passed = passed
-        return [*self._checkpoints, *self._feeds.of(job)]
+        return [*self._checkpoints, *self._chosen, *self._feeds.of(job)]
