@@ -262,3 +262,52 @@ def test_every_doubt_can_be_waived_and_is_documented():
     assert len(raised) > 15 and raised <= set(DOUBTS)
     manual = (ROOT / "docs/explain.md").read_text() + (ROOT / "docs/checks.md").read_text()
     assert [name for name in DOUBTS if f"| `{name}` |" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "figure", "doubted"),
+    [
+        ("a,4\nb,6\n", "kind: bar, x: model, y: time", True),
+        ("a,4\nb,6\n", "kind: cdf, x: time, by: model", True),
+        ("a,6\nb,4\n", "kind: bar, x: model, y: rate, derive: {rate: 1 / (time_s + 1)}", True),
+        ("a,0\nb,6\n", "kind: bar, x: model, y: time", False),
+        ("a,4\nb,6\n", "kind: line, x: time, y: n, derive: {n: '1'}", False),
+    ],
+)
+def test_a_duration_that_is_called_time(tmp_path, rows, figure, doubted):
+    dataset = "{path: t.csv, columns: [model, time], units: {time: s}}"
+    paper = Paper(tmp_path, f"datasets: {{t: {dataset}}}\nfigures: {{it: {{data: t, {figure}}}}}")
+    paper.write("t.csv", rows)
+    assert list(doubts(paper)) == ["shifted-clock"] * doubted
+
+
+def test_a_sum_is_not_told_to_become_a_mean(tmp_path):
+    table = "system,gpu,speed\na,t4,1\na,l4,2\nb,t4,3\nb,l4,4\n"
+    paper = plot(tmp_path, table, "kind: bar, x: system, y: speed, estimate: sum")
+    remedy = doubts(paper)["pooled-rows"].remedy
+    assert "waive" in remedy and "per:" not in remedy
+
+
+def test_a_tuple_on_each_line_and_a_macro_of_one_of_several_columns(tmp_path):
+    paper = Paper(
+        tmp_path,
+        """
+datasets: {t: {path: t.txt, columns: [load_s, way, run_s]}}
+figures: {it: {kind: bar, data: t, x: way, y: [load, run]}}
+numbers: {runOut: {figure: it, series: run, x: out, stat: y}}
+""",
+    )
+    paper.write("t.txt", "(1.5, 'out', 406)\n(2.5, 'in', 121)\n")
+    assert paper.csv("it")[["x", "y"]].to_numpy().tolist()[:2] == [["out", 1.5], ["in", 2.5]]
+    paper.run(("numbers", "numbers"))
+    assert "{406}" in (paper / "figures/numbers.tex").read_text()
+
+
+def test_an_absent_bar_says_so_and_series_of_one_place_stand_at_its_tick(tmp_path):
+    table = "mode,system,a,b\nx,p,1,2\nx,q,1,2\ny,p,1,2\n"
+    paper = plot(tmp_path, table, "kind: bar, x: mode, y: a, by: system")
+    assert [text.get_text() for text in paper.figure("it").axes[0].texts] == ["n/a"]
+    assert len(paper.csv("it")) == 3
+    paper.edit("paper.yaml", "y: a, by: system", "y: [a, b], by: mode, where: {system: p}")
+    centres = [bar.get_center()[0] for bar in paper.figure("it").axes[0].patches]
+    assert sorted(centres) == approx([-0.2, 0.2, 0.8, 1.2])

@@ -18,6 +18,7 @@ from figflow.files import atomic
 from figflow.lazy import np, pa, pq
 from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.tables import activity, parts, totals
+from figflow.tables.columns import CLOCK_AS_VALUE
 from figflow.tables.run import Run
 
 
@@ -61,12 +62,27 @@ def aligned(settings: AlignSettings, ingested: dict[str, Any], folder: Path) -> 
         _apply(alignment, index, folder)
         for problem, remedy in alignment.doubts.items():
             Run(index).doubt("unaligned-clocks", problem, remedy)
+        if list(settings.sources) == [""] and index["origin_ns"]:
+            _doubt_durations(Run(index), alignment.reference.logs[0])
     for number, part in enumerate(index["parts"]):
         if part["table"] == "memory" and part["rows"]:
             folder.mkdir(exist_ok=True)
             totals.store_sums(part, folder / f"sums.{number}.parquet")
     activity.derive(Run(index), folder, settings.simulate)
     return index
+
+
+def _doubt_durations(run: Run, log: Log) -> None:
+    """A column called `time` is as often how long each thing took, which no shift may change."""
+    if (log.part["table"], log.part["dial"], log.column) == ("rows", "counter", "time"):
+        steps = np.diff(log.readings[:1000])
+        rises = len(steps) and np.mean(steps < 0) < 0.25
+        run.doubt(
+            "shifted-clock",
+            "`time` is a clock, so its least value in each run has been subtracted",
+            "If it says how long something took, call it `duration` in `columns` or `pattern`.",
+            CLOCK_AS_VALUE if rises else "time_s",
+        )
 
 
 def _clocks(name: str, source: AlignSource, found: dict[str, Any]) -> dict[str, Clock]:

@@ -77,7 +77,7 @@ def refusing(path: Path) -> Iterator[None]:
     raise FigflowError(
         f"{path}: this pickle cannot be read: {reason:.300}. figflow reads complete pickles of "
         "plain data, NumPy arrays, pandas' tables and PyTorch's memory snapshots; save other data "
-        "as JSON, CSV or Parquet."
+        "as JSON, CSV or Parquet; or, if you trust the file, load it in a `reader` of your own."
     )
 
 

@@ -23,6 +23,7 @@ from figflow.spec.panels import (
     Styled,
 )
 from figflow.stats import baselines, estimates, failures, samples, shares
+from figflow.stats.points import OK
 from figflow.tables import long
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -115,8 +116,18 @@ def compute(data: Selection, options: Options) -> Result:
     return result
 
 
+def _with_gaps(frame: Any) -> Any:
+    """Where nearly every group has each series, an empty slot would read as zero."""
+    slots = frame[["series"]].drop_duplicates().merge(frame[["_place"]].drop_duplicates(), "cross")
+    if not len(frame) < len(slots) <= 1.5 * len(frame):
+        return frame
+    whole = slots.merge(frame, "left")
+    return whole.fillna({"status": OK})
+
+
 def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame, flipped, layers = result.frame, options.horizontal, list[Mark]()
+    frame = frame if options.stacked else _with_gaps(frame)
     centres, width = canvas.dodge(frame)
     if options.stacked:
         last = frame["_stack"].max()

@@ -61,7 +61,7 @@ def compute(data: Selection, options: Options) -> Result:
             made += [outlier | {"y": y} for y in _thinned(beyond)]
     if thinned:
         result.notes.append(
-            f"{thinned} boxes have over {MOST_OUTLIERS} outliers, which are thinned"
+            f"outliers beyond {MOST_OUTLIERS} are thinned, in {thinned} of the boxes"
         )
     result.frame = boxes.placed(pd.DataFrame(made, columns=boxes.COLUMNS), result)
     return result

@@ -124,9 +124,14 @@ class Canvas:
         keys, places = list(self.result.series), frame["_place"].to_numpy(float)
         if not frame.drop_duplicates(["series", "_place"])["_place"].duplicated().any():
             return places, _GROUP_WIDTH * 0.85
-        slots = frame["series"].map({key: n for n, key in enumerate(keys)}).to_numpy(float)
-        width = _GROUP_WIDTH / len(keys)
-        return places + (slots - (len(keys) - 1) / 2) * width, width
+        slots = frame["series"].map({key: n for n, key in enumerate(keys)}).astype(float)
+        count = len(keys)
+        if frame.groupby("series", observed=True)["_place"].nunique().max() == 1:
+            # No series recurs, so none needs its slot kept free at the other places.
+            slots = slots.groupby(places).rank(method="dense") - 1
+            count = slots.max() + 1
+        width = _GROUP_WIDTH / count
+        return places + (slots.to_numpy() - (count - 1) / 2) * width, width
 
     def reduce(self, x: Any, ys: list[Any], span: tuple[float, float]) -> Any:
         """The indices of a curve's points that make a difference at this panel's printed size."""

@@ -9,6 +9,7 @@ DOUBTS = (
     "skipped-rows",
     "shadowed-column",
     "unaligned-clocks",
+    "shifted-clock",
     "guessed-device",
     "incomplete-record",
     "miscounted-jobs",

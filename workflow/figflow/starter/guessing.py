@@ -209,8 +209,8 @@ def figures(rows: pd.DataFrame, labels: list[str]) -> Iterator[Entry]:
     for x in roles.settings[:3]:
         if x in roles.chosen or len(rows) <= 100:
             entry, kept = roles.entry("line", x, by)
-            if kept[x].nunique() > 2:
-                yield entry
+            if (places := kept[x].nunique()) > 2:  # through very many, a line would only zigzag
+                yield entry | ({"kind": "scatter"} if places > 100 else {})
     if by and rows.groupby(roles.chosen, dropna=False).size().median() <= 20:
         subjects = _best(roles.categories[1:], _SUBJECTS) or roles.chosen[1:]
         if subjects and counts[by[0]] <= _MOST_SERIES:

@@ -85,10 +85,14 @@ def paper_yaml(folder: Path) -> str:
             entry, why, source = _try(here, name, each, where)
             members = _matches_in(here, each.path)
             # One damaged run does not cost the others their figure.
+            damaged = []
             while not entry and (rest := _without(members, where, why)):
-                left[why], where = [], rest
-                entry, why, source = _try(here, name, each, where)
+                damaged.append(why)
+                entry, why, source = _try(here, name, each, where := rest)
+            left |= {each: [] for each in damaged if entry}
             alike = each.format == "table" and why in (_SETTINGS, _NO_FIGURE)
+            if damaged and not entry:  # what all the runs have in common is said once
+                why, alike = re.sub(r"^\S+: ", "", damaged[0]), True
             if not entry and not alike and 1 < len(members) <= MAX_RUNS:
                 queue += [replace(each, path=path) for path in members]  # they may work alone
                 continue
@@ -104,12 +108,11 @@ def paper_yaml(folder: Path) -> str:
                 figures.append(f"  # {_flow(name)}: {_flow(usual)}")
         taken.append(name)
     for why, unread in found.unread.items():
-        left[why] += [
-            f"{_flow(name_for(path, taken))}: {_flow(path)}" for path in unread[:MAX_RUNS]
-        ]
-        left[why] += [f"and {len(unread) - MAX_RUNS:,} more"] * (len(unread) > MAX_RUNS)
+        left[why] += [f"{_flow(name_for(path, taken))}: {_flow(path)}" for path in unread]
     for why, lines in list(left.items())[:MAX_LISTED]:
-        datasets += ["", *(f"  # {line}" for line in (*textwrap.wrap(why, 96), *lines))]
+        lines[MAX_RUNS:] = [f"and {len(lines) - MAX_RUNS:,} more"] * (len(lines) > MAX_RUNS)
+        said = textwrap.wrap(why, 96, break_long_words=False, break_on_hyphens=False)
+        datasets += ["", *(f"  # {line}" for line in (*said, *lines))]
     if found.partial or max(len(found.datasets), len(found.scripts), len(left)) > MAX_LISTED:
         datasets += ["", "  # This folder holds more than is listed here."]
     if not built:

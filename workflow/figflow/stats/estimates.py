@@ -113,7 +113,8 @@ def prepare(rows: Rows, estimate: str, per: Sequence[str] = ()) -> pd.DataFrame:
     columns = repeats.number_runs(rows, per)
     runs = rows.table.loc[rows.frame["run"].drop_duplicates().index, columns]
     runs = runs.set_axis(rows.frame["run"].unique())
-    repeats.check_pooled(rows, _numbered(rows.frame, ["series", "x"])[0], doubts=not per)
+    what = "a total" if estimate in ("sum", "count") else "a point"
+    repeats.check_pooled(rows, _numbered(rows.frame, ["series", "x"])[0], what, doubts=not per)
     if estimate not in ("last", "count"):
         long.doubt_missing(rows)
     repeats.count_once(rows, estimate)

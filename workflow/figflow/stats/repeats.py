@@ -89,15 +89,15 @@ def check_pooled(rows: Rows, points: Any, what: str = "a point", *, doubts: bool
         suspect = [c for c in suspect if c in _SETTINGS or not _names_runs(rows.column(c), runs)]
     if suspect and doubts:
         apart = [*(column.name for column in rows.result.by), *suspect]
+        other = {
+            "a point": f", or average over them with {setting('per', suspect)}",
+            "a total": ", or write `waive: {pooled-rows: they are parts of one whole}`",
+        }
         rows.result.doubt(
             "pooled-rows",
             f"{what} pools rows that differ in {listing(suspect)}",
             f"Keep them apart with {setting('by', apart)}, choose with `where`"
-            + (
-                f", or average over them with {setting('per', suspect)}."
-                if "point" in what
-                else "."
-            ),
+            f"{other.get(what, '')}.",
         )
 
 

@@ -24,6 +24,9 @@ def visible(names: Iterable[str]) -> list[str]:
     return [name for name in names if not _HIDDEN.fullmatch(name)]
 
 
+CLOCK_AS_VALUE = "time_s as a value"  # for a doubt that concerns only this use of the column
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

@@ -210,10 +210,10 @@ class Run:
         others = [each for each in self.index["parts"] if each["table"] != table]
         self.index["parts"] = [*others, part | {"columns": visible(frame.columns)}]
 
-    def doubt(self, check: str, problem: str, remedy: str) -> None:
+    def doubt(self, check: str, problem: str, remedy: str, column: str | None = None) -> None:
         """As `Sink.doubt`, for what only alignment can see."""
         found = {"check": check, "problem": problem, "remedy": remedy}
-        self.index["doubts"].append(found | {"source": self.name, "column": None})
+        self.index["doubts"].append(found | {"source": self.name, "column": column})
 
     def extend(self, times: Any) -> None:
         """Make the run last at least as long as these times."""

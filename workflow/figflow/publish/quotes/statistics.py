@@ -13,6 +13,7 @@ from typing import Any
 from figflow.errors import FigflowError, listing, suggest
 from figflow.lazy import pd
 from figflow.tables import result
+from figflow.tables.headers import find_column
 from figflow.tables.result import Result, Series
 from figflow.tables.values import meant, same
 from figstyle import units
@@ -156,7 +157,9 @@ def in_panel(entries: list[Entry], panel: str | None) -> list[Entry]:
 
 def called(entries: list[Entry], name: str) -> list[Entry]:
     """The entries of the series with this name, or else of the panel."""
-    for equal, key in product((str.__eq__, _same_number), ("series", "name", "panel")):
+    for equal, key in product(
+        (str.__eq__, _same_number, _same_column), ("series", "name", "panel")
+    ):
         if found := [entry for entry in entries if equal(getattr(entry, key), name)]:
             return found
     return []
@@ -167,6 +170,11 @@ def _same_number(own: str, name: str) -> bool:
         return float(own) == float(name)  # YAML turns the series 1.0 into 1, or back
     except ValueError:
         return False
+
+
+def _same_column(own: str, name: str) -> bool:
+    """One of several `y` may be written as the figure writes it."""
+    return find_column(name, [own]) is not None
 
 
 def choose(entries: list[Entry], name: str | None, option: str) -> list[Entry]:

@@ -33,6 +33,8 @@ def syntax_of(path: Path, head: str, options: Reading | None = None) -> str | No
         printed = re.match(r"\s*[\[({]" if records else r"\s*(\[\s*)?\{\s*'", head)
         if printed and (records or not (options and isinstance(options.columns, list))):
             return "python"
+        if re.match(r"\(-?[\d.]+(e-?\d+)?,[^()\r\n]*\)[\r\n]", head):
+            return "python"
     if re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head) or (lined and head.lstrip()[:1] != "["):
         return "lines"
     if records and lined:
