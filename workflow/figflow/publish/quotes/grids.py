@@ -67,36 +67,36 @@ def _winners(grid: Grid) -> set[int]:
     return found
 
 
-def _status(cell: Cell) -> str | None:
-    return cell.status and _STATUSES.get(cell.status, cell.status.capitalize())
+def _parts(cell: Cell) -> tuple[str, list[str]]:
+    """A pattern, and the numbers that go into it. The first is the value."""
+    if cell.value is None:
+        status = cell.status or "\N{EN DASH}"
+        return _STATUSES.get(status, status.capitalize()), []
+    value = cell.shown(cell.value)
+    if cell.ends is None:
+        return "{}", [value]
+    low, high = cell.ends
+    if cell.plus_minus:
+        return "{} ± {}", [value, cell.shown((high - low) / 2).removeprefix("+")]
+    return "{} [{}, {}]", [value, cell.shown(low), cell.shown(high)]
 
 
 def _text(cell: Cell, *, bold: bool) -> str:
-    if cell.value is None:
-        return latex.text(status) if (status := _status(cell)) else "--"
-    text = latex.number(cell.shown(cell.value))
+    pattern, numbers = _parts(cell)
+    if not numbers:
+        return latex.text(pattern) if cell.status else "--"
+    value, *more = map(latex.number, numbers)
     if bold:
-        text = r"\textbf{" + r"\boldmath" * (r"\ensuremath" in text) + text + "}"
-    if cell.ends is None:
-        return text
-    low, high = cell.ends
-    if cell.plus_minus:
-        return rf"{text} $\pm$ {latex.number(cell.shown((high - low) / 2).removeprefix('+'))}"
-    return f"{text} [{', '.join(latex.number(cell.shown(end)) for end in cell.ends)}]"
+        value = r"\textbf{" + r"\boldmath" * (r"\ensuremath" in value) + value + "}"
+    return pattern.replace("±", r"$\pm$").format(value, *more)
 
 
 def plain(grid: Grid) -> dict[str, Any]:
     """For a page: its headings, and each row's labels and cells. A cell is text, and if it wins."""
 
     def text(cell: Cell) -> str:
-        if cell.value is None:
-            return _status(cell) or "\N{EN DASH}"
-        if cell.ends is None:
-            return cell.shown(cell.value)
-        low, high = cell.ends
-        if cell.plus_minus:
-            return f"{cell.shown(cell.value)} ± {cell.shown((high - low) / 2).removeprefix('+')}"
-        return f"{cell.shown(cell.value)} [{cell.shown(low)}, {cell.shown(high)}]"
+        pattern, numbers = _parts(cell)
+        return pattern.format(*numbers) if numbers else pattern
 
     winners = _winners(grid)
     return {

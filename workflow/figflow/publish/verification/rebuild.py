@@ -100,17 +100,25 @@ def _read_from(home: Path, job: Job) -> None:
 
 def _mirror(scratch: Path, parents: int) -> Path:
     """Links to all that is in and around the paper's folder, so that relative paths still hold."""
-    here = Path.cwd()
-    for real in [*reversed(here.parents[:parents]), here]:
-        own = BUILD if real == here else here.relative_to(real).parts[0]
-        with contextlib.suppress(PermissionError):
-            for entry in real.iterdir():
-                if entry.name != own:
-                    (scratch / entry.name).symlink_to(entry)
-        if real != here:
-            scratch /= own
-            scratch.mkdir()
+    copy = among_neighbours(Path.cwd(), scratch, parents)
+    _link(Path.cwd(), copy, BUILD)
+    return copy
+
+
+def among_neighbours(folder: Path, scratch: Path, parents: int) -> Path:
+    """A place in `scratch` for a copy of `folder`, with links to all that is around it."""
+    for real in reversed(folder.parents[:parents]):
+        own = folder.relative_to(real).parts[0]
+        _link(real, scratch, own)
+        scratch /= own
     return scratch
+
+
+def _link(real: Path, copy: Path, but: str) -> None:
+    copy.mkdir(exist_ok=True)
+    with contextlib.suppress(PermissionError):
+        for entry in (entry for entry in real.iterdir() if entry.name != but):
+            (copy / entry.name).symlink_to(entry)
 
 
 def run_job(job: Job) -> str | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from figflow.errors import FigflowError
 from figflow.plan.digests import BUILD, PAPER, of_file
 from figflow.publish import DIST
+from figflow.publish.verification.rebuild import among_neighbours
 from figflow.publish.versions import git
 
 _PARENTS = 4  # above the repository, where a path or a link may lead
@@ -46,23 +47,11 @@ def exported(name: str) -> Iterator[Revision]:
         raise FigflowError(f"'{name}' has no {PAPER} in this folder")
     top, here = Path(found).resolve(), Path.cwd()
     with tempfile.TemporaryDirectory(prefix="figflow-") as scratch:
-        copy = _among_neighbours(top, Path(scratch).resolve() / "files")
+        copy = among_neighbours(top, Path(scratch).resolve() / "files", _PARENTS)
         subject = git.run(".", "log", "-1", "--no-show-signature", "--format=%s", commit)
         revision = Revision(commit, subject, copy / here.relative_to(top))
         _export(top, commit, copy, revision, Path(scratch, "index"))
         yield revision
-
-
-def _among_neighbours(top: Path, copy: Path) -> Path:
-    """A place for the repository, with links to all that is around it."""
-    for real in reversed(top.parents[:_PARENTS]):
-        copy.mkdir()
-        own = top.relative_to(real).parts[0]
-        with suppress(PermissionError):
-            for entry in (entry for entry in real.iterdir() if entry.name != own):
-                (copy / entry.name).symlink_to(entry)
-        copy /= own
-    return copy
 
 
 def _export(top: Path, commit: str, copy: Path, revision: Revision, index: Path) -> None:
