@@ -106,6 +106,10 @@ def test_an_error_names_its_line_and_the_next_run_recovers(tiny, capsys):
     tiny.edit("my text/main.tex", r"\gone", "Mended")
     tiny.target("paper")
     assert "Mended" in text_of(tiny)
+    tiny.write("figures/notes.tex", r"\gone")
+    tiny.edit("my text/main.tex", "Mended", r"\input{notes}")
+    with pytest.raises(FigflowError, match=r"figures/notes.tex:1: Undefined"):
+        tiny.target("paper")
 
 
 def test_without_latex_it_says_what_to_install(tiny, monkeypatch, tmp_path):
