@@ -80,6 +80,21 @@ def test_each_pick_gets_its_figure_from_one_run(tmp_path):
     assert values(paper, "left_open") == [1, 9]
 
 
+def test_a_cell_counts_its_figures_as_jupyter_shows_them(tmp_path):
+    paper = picking(
+        tmp_path, shown="pick: cell 2 figure 2", saved="pick: 20.pdf", cleared="pick: 3"
+    )
+    decorated = """
+        for n in (10, 20):
+            plt.plot([n], label="a"); plt.savefig(f"{n}.pdf")
+            plt.plot([n + 1]); plt.figlegend(); plt.show()
+    """
+    notebook(paper, HEAD, decorated, "plt.plot([30]); plt.savefig('30.pdf'); plt.cla()")
+    paper.build()
+    assert [values(paper, name) for name in paper.plan().figures] == [[20, 21], [20], [30]]
+    assert runs(paper) == 1
+
+
 def test_magics_work_or_are_passed_over_with_a_note(tmp_path, capsys):
     paper = picking(tmp_path, mine="")
     paper.write("nb/shared.py", "A = 1")

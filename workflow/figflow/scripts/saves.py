@@ -37,6 +37,8 @@ class Save:
     parts: list[Any]
     """What was on the figure at the time."""
     changed: bool = False
+    shown_as: Save | None = None
+    """The figure as its cell went on to show it. Only a file's name then means this one."""
 
 
 @dataclass
@@ -101,11 +103,14 @@ class Saves:
         earlier = [each for each in self.made if each.figure is figure]
         if self.cells is None:
             earlier = [each for each in earlier if each.written == written]
-        elif earlier and (last := earlier[-1]).parts == save.parts and self.cell in last.cells:
-            # A cell that saves a figure and shows it, tidied or not, makes one figure.
-            if last.written and not written:
-                save = last
-            elif written and not last.written and last.changed:
+        elif earlier and (last := earlier[-1]).changed and self.cell in last.cells:
+            # A cell that saves a figure and shows it makes one figure, whatever it does between.
+            if last.written and not written and set(figure.axes) & set(last.parts):
+                if any(ax.has_data() for ax in figure.axes):
+                    last.shown_as = save
+                else:
+                    save = last
+            elif written and not last.written and last.parts == save.parts:
                 self.made.remove(last)
         if same := [each for each in earlier if not each.changed]:
             save = same[0]
@@ -128,6 +133,9 @@ class Saves:
             return [save for save in self.made if save.cells[0] < self.cell]
         return self.made if self.cells is not None else self.saved or self.made
 
+    def _numbered(self) -> list[Save]:
+        return [save for save in self.candidates() if save.shown_as not in self.made]
+
     def cells_of(self, pick: Pick) -> list[int] | None:
         """The cells that it names, by number or by tag. None if it is of another form."""
         if self.cells is None or not (found := _IN_CELL.fullmatch(str(pick))):
@@ -137,9 +145,9 @@ class Saves:
     def fitting(self, pick: Pick) -> list[Save]:
         saves = self.candidates()
         if isinstance(pick, int):
-            return saves[pick - 1 : pick] if pick > 0 else []
+            return self._numbered()[pick - 1 : pick] if pick > 0 else []
         if (cells := self.cells_of(pick)) is not None:
-            saves = [save for save in saves if save.parts and set(save.cells) & set(cells)]
+            saves = [each for each in self._numbered() if each.parts and {*each.cells} & {*cells}]
             place = int(_IN_CELL.findall(str(pick))[0][1] or 0)
             return saves[place - 1 : place] if place else saves
         if pick is None:
@@ -153,7 +161,7 @@ class Saves:
             raise FigflowError(self.failure)
         if not saves and self.cells_of(pick) is None:
             raise FigflowError(f"{script} drew no figure. It should end with `savefig` or `show`.")
-        choices = listing(map(self._described, fitting or saves), 30)
+        choices = listing(map(self._described, fitting or self._numbered()), 30)
         if len(fitting) > 1:
             ways = "its number or its file name"
             if self.cells is not None:
@@ -185,8 +193,9 @@ class Saves:
         return isinstance(pick, str) and any(PurePath(name).name in later for name in save.names)
 
     def _described(self, save: Save) -> str:
-        about = save.names[:1] + [f"cell {cell}" for cell in save.cells[:1] if cell]
-        number = self.candidates().index(save) + 1
+        number = self._numbered().index(save.shown_as if save.shown_as in self.made else save) + 1
+        names = [name for each in self.made if save in (each, each.shown_as) for name in each.names]
+        about = names[:1] + [f"cell {cell}" for cell in save.cells[:1] if cell]
         return f"{number} ({', '.join(about)})" if about else str(number)
 
 
