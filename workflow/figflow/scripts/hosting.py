@@ -7,6 +7,7 @@ several figures of one run, the whole process is copied at each chosen save: see
 
 from __future__ import annotations
 
+import inspect
 import io
 import json
 import os
@@ -26,12 +27,13 @@ from matplotlib._pylab_helpers import Gcf
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 
 from figflow.errors import FigflowError, setting
 from figflow.files import notebooks
 from figflow.lazy import pd
 from figflow.page.composing import default_height
-from figflow.scripts import auditing, datasets, folders, plotted, restyle, usercode
+from figflow.scripts import auditing, datasets, folders, plotted, resizing, restyle, usercode
 from figflow.scripts.auditing import replaced
 from figflow.scripts.saves import Pick, Reached, Save, Saves
 from figflow.spec.figures import Selecting
@@ -153,7 +155,7 @@ def run(
     if settings.shared and tuple(figure.get_size_inches()) == _start(settings):  # it named no size
         height_in = settings.height_in or default_height(settings.width_in)
         figure.set_size_inches(settings.width_in, height_in, forward=False)
-    restyle.finish(figure, settings.width_in, settings.height_in, asked)
+    resizing.finish(figure, settings.width_in, settings.height_in, asked)
     return figure, plotted.table(figure)
 
 
@@ -177,7 +179,7 @@ def _alone(
             warnings.warn(made.saves.survival(), stacklevel=1)
         # A formatter reads the script's variables as it draws, and a loop may have moved on.
         moved_on = chosen is not made.saves.candidates()[-1] or chosen.cells[-1] < made.saves.cell
-        if chosen.changed or (moved_on and restyle.has_callbacks(chosen.figure)):
+        if chosen.changed or (moved_on and _has_callbacks(chosen.figure)):
             with redirect_stdout(io.StringIO()):
                 made = host.execute(made.folder, chosen.call)
             again = [save for save in made.saves.made if save.call == chosen.call]
@@ -188,6 +190,15 @@ def _alone(
                 )
             chosen = again[0]
     return chosen.figure, made.asked
+
+
+def _has_callbacks(figure: Figure) -> bool:
+    """Whether some of its tick labels come from a function, called only as it is drawn."""
+    axes = [child for ax in figure.axes for child in (ax, *ax.child_axes)]
+    formatters = [axis.get_major_formatter() for ax in axes for axis in (ax.xaxis, ax.yaxis)]
+    return len(axes) > len(figure.axes) or any(
+        isinstance(each, FuncFormatter) and inspect.isfunction(each.func) for each in formatters
+    )
 
 
 def _dataset(sliced: Path | None) -> datasets.Dataset | None:

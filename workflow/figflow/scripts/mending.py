@@ -10,13 +10,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle, Wedge
 from matplotlib.text import Text
 
-from figflow.scripts import crowding, repainting
-from figflow.scripts.restyle import HEIGHTS_IN
+from figflow.scripts import contrast, crowding, repainting
+from figflow.scripts.resizing import HEIGHTS_IN
 from figflow.spec.resolved import DrawSettings
 from figstyle.checks.figure import covers_data
 from figstyle.exponents import keep_exponents_legible
@@ -29,13 +27,12 @@ from figstyle.remembering import remembering
 _ROUNDS = 8
 _LEAST_PANEL_PT = 50
 _LONGEST_LABEL_PT = 120  # a longer axis label is broken, and not given its height
-_DARK = 0.35  # in brightness: black words are lost on this
 
 
 def mend(figure: Figure, settings: DrawSettings, lookup: Callable[[str], Any]) -> None:
     if settings.looks == "paper":
         repainting.repaint(figure, lookup)
-    repainting.show_hatches(figure)
+    contrast.show_hatches(figure)
     height = laid_out = figure.get_figheight()
     most, least = settings.height_in or HEIGHTS_IN[1], settings.venue.min_font_pt
     with in_points(figure) as renderer, warnings.catch_warnings():
@@ -109,7 +106,7 @@ def _remedies(
     if steps:  # these move the data, and so what the legend covers
         return 0, steps
     for ax in axes:
-        _lighten(ax, renderer)
+        contrast.show_words(ax, renderer)
     return _clear_legend(figure, renderer)
 
 
@@ -173,15 +170,3 @@ def _is_in_the_way(legend: Any, renderer: Any) -> bool:
     return covers_data(legend, renderer) or any(
         box.overlaps(crowding.box(text, renderer)) for text in texts if crowding.is_shown(text)
     )
-
-
-def _lighten(ax: Any, renderer: Any) -> None:
-    """Black words on a bar or a wedge that the paper's colours have made dark."""
-    shapes = [each for each in ax.patches if isinstance(each, Rectangle | Wedge)]
-    dark = [each for each in shapes if repainting.brightness(each.get_facecolor()) < _DARK]
-    for text in ax.texts if dark else ():
-        black = repainting.brightness(to_rgba(text.get_color())) < _DARK
-        if black and crowding.is_shown(text) and not text.get_bbox_patch():
-            corners = crowding.box(text, renderer).padded(-1).corners()
-            if any(each.contains_points(corners, 0).all() for each in dark):
-                text.set_color("white")

@@ -18,7 +18,6 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 import figstyle
-from figflow.marks.mark import ink_on
 from figflow.page import looks
 from figflow.page.palette import Palette
 from figflow.scripts.plotted import look_of
@@ -33,7 +32,6 @@ _PAINTS = {
     Text: ("color",),
 }
 _ALIKE = 0.25  # a distance in RGB, within which two colours pass for one
-_FAINT = 0.3  # a difference in brightness, within which a hatch is lost
 
 
 @dataclass
@@ -224,24 +222,3 @@ def _shape(artist: Any, declared: dict[str, Any]) -> None:
                 artist.set(edgecolor=_colors(artist), linewidth=1)
     elif "hatch" in declared and isinstance(artist, Patch | PolyCollection):
         artist.set_hatch(declared["hatch"])
-
-
-def brightness(color: Any) -> float:
-    """On white paper."""
-    *rgb, alpha = to_rgba_array(color)[0]
-    return float(np.clip(1 - alpha * (1 - np.dot(rgb, (0.299, 0.587, 0.114))), 0, 1))
-
-
-def show_hatches(figure: Figure) -> None:
-    """The paper's colours are darker than those that a script's black hatch was meant for."""
-    shape: Any
-    for shape in figure.findobj(lambda each: isinstance(each, Patch | Collection)):
-        if not shape.get_hatch() or len(face := to_rgba_array(shape.get_facecolor())) != 1:
-            continue
-        ink, under = to_rgba_array(shape.get_hatchcolor()), brightness(face)
-        # A pale hatch on white, as in yellow, is the author's own choice.
-        lost = len(ink) and under < 1 - _FAINT and abs(brightness(ink[0, :3]) - under) < _FAINT
-        shape.set_hatchcolor(ink_on((under,) * 3) if lost else shape.get_hatchcolor())
-        # Some viewers draw a hatch with the edge's opacity, even where the edge has no width.
-        if not to_rgba_array(shape.get_edgecolor())[:, 3].any():
-            shape.set(edgecolor=tuple(face[0]), linewidth=0)
