@@ -132,6 +132,21 @@ CROWDED = {
     """,
     "names": "plt.figure(figsize=(16, 8)); plt.bar([f'resnet{n}' for n in range(14)], 1)",
     "numbers": "plt.figure(figsize=(16, 8)); plt.plot([0, 1]); plt.xticks(range(0, 40001, 2000))",
+    "captions": """
+        for ax in plt.subplots(1, 2, figsize=(10, 4))[1]:
+            ax.set_xlabel("Epoch")
+            ax.text(0.45, -0.3, "(a)", transform=ax.transAxes)
+    """,
+    "two legends": """
+        plt.figure(figsize=(20, 12))
+        lines = plt.plot([[1] * 8, [2] * 8])
+        plt.gca().add_artist(plt.legend(lines, ["a\\nb"] * 4, loc=(1.05, 0.4), labelspacing=1))
+        plt.legend(lines, ["c\\nd"] * 4, loc=(1.05, 0), labelspacing=1)
+    """,
+    "subscripts": """
+        plt.plot([0, 1], label="$p_{99}$"); plt.legend(); plt.text(0.5, 0.2, "$10^{22}$")
+        plt.xticks([0, 1], ["$2^0$", "$2^1$"]); plt.ylabel("CO$_2$")
+    """,
     "values": "plt.figure(figsize=(16, 8)); plt.bar_label(plt.bar(range(18), 1234.5))",
 }
 
@@ -150,6 +165,30 @@ def test_a_crowded_figure_is_made_legible(tmp_path, name):
         assert len(shown) > 5 and all(int(t.get_text()) == t.get_position()[0] for t in shown)
     elif name in ("rows", "names"):
         assert all(each.get_text() for each in (*ax.get_xticklabels(), *ax.get_yticklabels()))
+
+
+def test_slanted_values_that_meet_stand_upright_near_their_bars(tmp_path):
+    body = """
+        plt.figure(figsize=(13, 6))
+        plt.bar_label(plt.bar(range(27), 1.5), rotation=45, padding=12)
+    """
+    (ax,) = drawn(scripted(tmp_path, body))[0].axes
+    assert {(text.get_rotation(), text.xyann) for text in ax.texts} == {(90, (0, 3))}
+
+
+def test_stars_bubbles_and_arrows_shrink_with_the_page_and_keep_their_proportions(tmp_path):
+    body = """
+        from matplotlib.patches import FancyArrowPatch
+        plt.figure(figsize=(13, 8))
+        plt.scatter([1], [1], s=1600, marker="*")
+        bubbles = plt.scatter([2, 3], [2, 3], s=[64, 576])
+        plt.gca().add_patch(FancyArrowPatch((1, 1), (2, 2), mutation_scale=40))
+        plt.legend(*bubbles.legend_elements("sizes"))
+    """
+    (ax,) = drawn(scripted(tmp_path, body))[0].axes
+    assert [each.get_sizes().tolist() for each in ax.collections] == [[100], [4, 36]]
+    assert [key.get_markersize() for key in ax.get_legend().legend_handles] == [2, 6]
+    assert ax.patches[0].get_mutation_scale() == 10
 
 
 def test_a_given_height_is_kept(tmp_path):

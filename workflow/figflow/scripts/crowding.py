@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.text import Text
+from matplotlib.text import Annotation, Text
 from matplotlib.ticker import FixedLocator, Formatter
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
 
 from figflow.page.ink import overlaps
 
@@ -73,9 +73,24 @@ def box(text: Text, renderer: Any) -> Bbox:
 
 
 def colliding(texts: list[Text], renderer: Any) -> set[Text]:
-    texts = [text for text in texts if is_shown(text) and text.get_rotation() % 90 == 0]
-    boxes = np.array([box(text, renderer).padded(_GAP_PT / 2, 0).extents for text in texts])
-    boxes = boxes.reshape(-1, 4)
+    """Slanted words are compared only with those at their own angle."""
+    shown = [(text.get_rotation() % 90, text) for text in texts if is_shown(text)]
+    groups = ([text for own, text in shown if own == slant] for slant in dict(shown))
+    return {text for group in groups for text in _met(group, renderer)}
+
+
+def _squared(text: Text, renderer: Any) -> Bbox:
+    """Its box, on a page that is turned until it is level or upright."""
+    whole, turn = box(text, renderer), text.get_rotation()
+    if not turn % 90:
+        return whole
+    size = np.array(_size(text, renderer))
+    centre = Affine2D().rotate_deg(-turn).transform(whole.get_points().mean(axis=0))
+    return Bbox.from_bounds(*(centre - size / 2), *size).padded(_GAP_PT / 2)
+
+
+def _met(texts: list[Text], renderer: Any) -> set[Text]:
+    boxes = np.array([_squared(text, renderer).padded(_GAP_PT / 2, 0).extents for text in texts])
     # The same words in the same place are from twin axes.
     met = overlaps(boxes, boxes) & (boxes[:, None] != boxes[None]).any(axis=2)
     return {text for text, hit in zip(texts, met.any(axis=1), strict=True) if hit}
@@ -187,4 +202,16 @@ def of_texts(axes: list[Any], least_pt: float, renderer: Any) -> Iterator[Step]:
 
 def _is_on_bar(text: Any) -> bool:
     bars = any(getattr(each, "orientation", "") == "vertical" for each in text.axes.containers)
-    return bars and not text.get_rotation() and (text.get_ha(), text.get_va()) in _ABOVE
+    return bars and text.get_rotation() < 90 and (text.get_ha(), text.get_va()) in _ABOVE
+
+
+def of_captions(ax: Any, renderer: Any) -> Iterator[Step]:
+    """Words under a panel, such as "(a)", go below the labels that have grown into them."""
+    under = [ax.xaxis.label, *(text for _, text in ticks(ax.xaxis))]
+    boxes = [box(text, renderer) for text in under if is_shown(text)]
+    for text in (t for t in ax.texts if is_shown(t) and not isinstance(t, Annotation)):
+        own = box(text, renderer)
+        if own.y1 < ax.bbox.y0 and own.count_overlaps(boxes):
+            drop_in = (own.y1 - Bbox.union(boxes).y0 + 3 * _GAP_PT) / 72
+            down = ScaledTranslation(0, -drop_in, ax.get_figure(True).dpi_scale_trans)
+            yield setting([text], transform=text.get_transform() + down)

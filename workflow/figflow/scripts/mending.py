@@ -7,6 +7,7 @@ nothing wrong is left as it was.
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,7 @@ def _remedies(
     steps = [
         *(s for ax in figure.axes for s in crowding.of_ticks(ax, least, renderer)),
         *crowding.of_texts(axes, least, renderer),
+        *(step for ax in drawn for step in crowding.of_captions(ax, renderer)),
         *_wrapped(drawn, renderer),
     ]
     if steps:  # these move the data, and so what the legend covers
@@ -116,7 +118,12 @@ def _taller(ax: Any, lengths: dict[Any, float], renderer: Any) -> float:
     if ax.yaxis.label.get_rotation() % 180 == 90 and lengths[ax] < _LONGEST_LABEL_PT:
         met = ax.yaxis.label in crowding.colliding([a.yaxis.label for a in lengths], renderer)
         needs.append(lengths[ax] * (1 if met else 0.8))
-    legend, alone = ax.get_legend(), len(axes_legends(ax.get_figure(True))) == 1
+    legends = axes_legends(ax.get_figure(True))
+    legend, alone = ax.get_legend(), len(legends) == 1
+    stacked = [e.get_window_extent(renderer) for e in legends if e.axes is ax and is_anchored(e)]
+    for low, high in combinations(sorted(stacked, key=lambda box: box.y0), 2):
+        if low.overlaps(high) and high.y0 > low.y0 + 1:  # their places are shares of the panel
+            needs.append(ax.bbox.height * min(low.height / (high.y0 - low.y0), 1.3))
     if legend and legend.get_visible():
         box = legend.get_window_extent(renderer)
         if not alone and not is_anchored(legend) and covers_data(legend, renderer):

@@ -10,19 +10,24 @@ import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.category import StrCategoryLocator
 from matplotlib.collections import Collection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter
+from matplotlib.patches import FancyArrowPatch, Patch
+from matplotlib.text import Annotation, Text
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogFormatter
 
+from figflow.scripts import crowding
 from figflow.scripts.restyle import points
 from figstyle import style
+from figstyle.exponents import script_safe_pt
 
 HEIGHTS_IN = (1.0, 9.0)  # the least that leaves room for labels, and a page's text height
 _DENSEST_HATCH = 6
+_GAP_PT = 1.5
+_SCRIPTS = re.compile(r"\$[^$]*((?<!\\)[_^]|\\frac)[^$]*\$")
 _TEX_FONT = re.compile(r"\\(textbf|textit|emph|textrm|textsf|texttt|textsc)\{([^{}]*)\}")
 
 
@@ -33,16 +38,21 @@ def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict
     shaped = round(float(np.clip(figure.get_figheight() * ratio, *HEIGHTS_IN)), 3)
     figure.set_size_inches(width_in, height_in or shaped, forward=False)
     from_tex = bool(asked.get("text.usetex")) and not mpl.rcParams["text.usetex"]
-    for ax in figure.findobj(Axes):
+    axes: list[Any] = figure.findobj(Axes)
+    for ax in axes:
         for axis in (ax.xaxis, ax.yaxis):
             _ticks(axis, scale, from_tex)
     _hatches(figure, scale)
+    _markers(figure, scale)
     for legend in figure.findobj(Legend):
-        for text in legend.get_texts():
-            text.set_fontsize(min(float(text.get_fontsize()), points("legend.fontsize")))
+        texts = [*legend.get_texts(), legend.get_title()]
+        for text in texts:
+            text.set_fontsize(_fitted(text, points("legend.fontsize"), texts))
+    for text in (*figure.texts, *(t for ax in axes for t in (*ax.texts, *crowding.labels(ax)))):
+        text.set_fontsize(_fitted(text, math.inf, [text]))
     for artist in dict.fromkeys(figure.findobj()):
         if isinstance(artist, Text):
-            _text(artist, from_tex)
+            _text(artist, scale, from_tex)
             _strokes(getattr(artist, "arrow_patch", None), scale)
             _strokes(artist.get_bbox_patch(), scale)
         else:
@@ -60,11 +70,21 @@ def _hatches(figure: Figure, scale: float) -> None:
         each.set_hatch(each.get_hatch() * times)
 
 
+def _fitted(text: Text, most_pt: float, peers: list[Text]) -> float:
+    """Its size, which is larger if it or its peers have exponents or subscripts."""
+    least = style.active_venue().min_font_pt
+    if any(_SCRIPTS.search(each.get_text()) for each in peers):
+        least = script_safe_pt(least)
+    return max(min(float(text.get_fontsize()), most_pt), least)
+
+
 def _ticks(axis: Any, scale: float, from_tex: bool) -> None:
     usual = points("xtick.labelsize")
-    least = style.active_venue().min_font_pt
+    named = isinstance(axis.get_major_locator(), FixedLocator | StrCategoryLocator)
+    # Saving writes a log axis out in full where it can.
+    own = named and not isinstance(axis.get_major_formatter(), LogFormatter)
     for which, ticks in (("major", axis.majorTicks), ("minor", axis.minorTicks)):
-        size = max(min(ticks[0].label1.get_fontsize(), usual), least)
+        size = _fitted(ticks[0].label1, usual, axis.get_ticklabels(which=which) if own else [])
         given, rc = axis.get_tick_params(which), cast(Any, mpl.rcParams)
         lengths = {
             name: _shrunk(given[name], rc[f"xtick.{which}.{key}"], scale)
@@ -90,7 +110,11 @@ def _without_tex(words: str) -> str:
     return "".join(parts)
 
 
-def _text(text: Text, from_tex: bool) -> None:
+def _text(text: Text, scale: float, from_tex: bool) -> None:
+    if isinstance(text, Annotation) and text.anncoords == "offset points" and not text.arrow_patch:
+        x, y = text.xyann
+        if not x and y > 0 and text.get_verticalalignment() == "bottom":  # a gap over a bar
+            text.xyann = x, _shrunk(y, _GAP_PT, scale)
     if text.get_fontfamily() != ["monospace"]:
         text.set_fontfamily(mpl.rcParams["font.family"])
     if from_tex or (text.get_usetex() and not mpl.rcParams["text.usetex"]):
@@ -111,11 +135,27 @@ def _strokes(artist: Any, scale: float) -> None:
         stroked: Any = artist
         stroked.set_linewidth(_shrunk(artist.get_linewidth(), rc["lines.linewidth"], scale, least))
     if isinstance(artist, Line2D):
-        artist.set_markersize(_shrunk(artist.get_markersize(), rc["lines.markersize"], scale))
         edge = _shrunk(artist.get_markeredgewidth(), rc["lines.markeredgewidth"], scale, least)
         artist.set_markeredgewidth(edge)
-    elif isinstance(artist, PathCollection) and np.shape(artist.get_offsets())[0] > 1:
-        # Sizes that differ carry data, and must keep their proportions to those in a legend.
-        sizes = artist.get_sizes()
-        if len(sizes) == 1:
-            artist.set_sizes(_shrunk(sizes, rc["lines.markersize"] ** 2, scale**2))
+    elif isinstance(artist, FancyArrowPatch):  # an annotation's own follows its font again
+        artist.set_mutation_scale(artist.get_mutation_scale() * scale)
+
+
+def _markers(figure: Figure, scale: float) -> None:
+    """Sizes that may carry data keep their proportions, to each other and to a legend's keys."""
+    usual = mpl.rcParams["lines.markersize"]
+    groups: list[Any] = [*dict.fromkeys(figure.findobj(PathCollection))]
+    sizes = [set(each.get_sizes()) for each in groups]
+    plain = [own for own, each in zip(sizes, groups, strict=True) if len(each.get_offsets()) > 1]
+    varied = any(len(own) > 1 for own in sizes)
+    plain = [] if varied else [*plain, {usual**2}]
+    largest = max((size for own in sizes if own not in plain for size in own), default=0)
+    times = max(scale**2, usual**2 / max(largest, usual**2))
+    for each, own in zip(groups, sizes, strict=True):
+        areas = each.get_sizes()
+        each.set_sizes(_shrunk(areas, usual**2, scale**2) if own in plain else areas * times)
+    keys = {key for legend in figure.findobj(Legend) for key in legend.findobj(Line2D)}
+    for line in dict.fromkeys(figure.findobj(Line2D)):
+        is_size = varied and line in keys and line.get_linestyle() == "None"
+        size = line.get_markersize()
+        line.set_markersize(size * times**0.5 if is_size else _shrunk(size, usual, scale))
