@@ -139,7 +139,7 @@ CROWDED = {
     """,
     "two legends": """
         plt.figure(figsize=(20, 12))
-        lines = plt.plot([[1] * 8, [2] * 8])
+        lines = plt.plot([[1] * 4, [2] * 4])
         plt.gca().add_artist(plt.legend(lines, ["a\\nb"] * 4, loc=(1.05, 0.4), labelspacing=1))
         plt.legend(lines, ["c\\nd"] * 4, loc=(1.05, 0), labelspacing=1)
     """,
@@ -265,3 +265,27 @@ def test_numbers_quote_what_is_plotted_and_follow_it(tmp_path, monkeypatch, caps
     paper.edit("paper.yaml", "series: target", "series: shade")
     with pytest.raises(FigflowError, match=r"numbers\.target"):
         paper.run(("numbers", "numbers"))
+
+
+def test_each_value_is_listed_under_its_own_name(tmp_path):
+    body = """
+        figure, (a, b) = plt.subplots(1, 2)
+        for n in range(4):
+            a.bar(np.arange(2) + n / 5, [n, n + 10], 0.2)
+        a.set_xticks([0, 1], ["p", "q"])
+        b.imshow([[1, 2, 3]])
+        b.set_xticks([0, 2], ["first", "last"])
+    """
+    names = scripted(tmp_path, body).csv("mine")["category"].tolist()
+    assert names == [*"pq" * 4, "first", "1", "last"]
+
+
+@pytest.mark.parametrize("options", ["x='m', y='t'", "y='m', x='t', capsize=0.2"])
+def test_seaborns_error_bars_belong_to_their_bars(tmp_path, options):
+    body = f"""
+        import seaborn as sns
+        rows = pd.DataFrame(dict(m=list("aaabbbc"), t=[1, 2, 3, 10, 12, 14, 5]))
+        sns.barplot(rows, errorbar="sd", {options})
+    """
+    table = scripted(tmp_path, body).csv("mine")
+    assert table[["low", "high"]].fillna(0).values.tolist() == [[1, 3], [10, 14], [0, 0]]

@@ -130,10 +130,13 @@ def _named(look: tuple[Any, ...], keys: list[tuple[tuple[Any, ...], str]]) -> st
 
 def _series(ax: Any) -> Iterator[tuple[str, str | None, Any, Columns]]:
     """Each series' kind, its label, an artist that has its look, and its columns."""
-    taken = set()
+    taken: set[Any] = set()
     for group in ax.containers:
         if isinstance(group, BarContainer) and len(group):
-            yield "bars", group.get_label(), group[0], _bars(group)
+            columns = _bars(group)
+            ends, lines = _whiskers(ax, columns)
+            taken |= lines
+            yield "bars", group.get_label(), group[0], ends | columns
         elif isinstance(group, ErrorbarContainer):
             if group[0] is not None:
                 columns = _line(ax, group[0]) | _errors(group, len(group[0].get_xdata()))
@@ -184,6 +187,22 @@ def _bars(bars: BarContainer) -> Columns:
     base = bottom if upright else left
     errors = _errors(bars.errorbar, len(bars)) if bars.errorbar else {}
     return columns | errors | ({"base": base} if base.any() else {})
+
+
+def _whiskers(ax: Any, bars: Columns) -> tuple[Columns, set[Any]]:
+    """seaborn draws each error bar as a line of its own, whose caps follow gaps."""
+    along, across = "yx" if bars.get("_flipped") else "xy"
+    ends, lines = np.full((2, len(bars[along])), np.nan), set()
+    for line in (each for each in ax.lines if np.size(each.get_xydata()) in (4, 16)):
+        points = _xy(line.get_xydata())
+        stem = slice(3, 5) if np.isnan(points["x"][2:3]).any() else slice(None)
+        plain = str(line.get_label()).startswith("_") and line.get_transform() is ax.transData
+        if plain and line.get_linestyle() == "-" and str(line.get_marker()) == "None":
+            at = np.isclose(bars[along][:, None], points[along][stem], rtol=0).all(axis=1)
+            if at.sum() == 1:
+                ends[:, at] = np.sort(points[across][stem])[:, None]
+                lines.add(line)
+    return ({"low": ends[0], "high": ends[1]} if lines else {}), lines
 
 
 def _artist(ax: Any, artist: Any) -> tuple[str, Columns] | None:
@@ -258,10 +277,20 @@ def _in_axis_terms(ax: Any, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
             ticks = np.asarray(axis.get_majorticklocs(), float)
             if len(ticks) and (kind in ("bars", "cells") or np.isin(places, ticks).all()):
                 labels = np.array(formatter.format_ticks(ticks.tolist()), object)
-                nearest = pd.Index(ticks).sort_values().drop_duplicates()
-                at = nearest[nearest.get_indexer(places, method="nearest")]
+                at = pd.Series(_ticks_of(places, np.unique(ticks), kind))
                 frame[f"_{name}"] = at.map(dict(zip(ticks, labels, strict=True)))
-                categories.append(frame[f"_{name}"])
+                categories.append(frame[f"_{name}"].fillna(frame[name].map("{:g}".format)))
     if categories:
         frame["category"] = [" / ".join(map(str, row)) for row in zip(*categories, strict=True)]
     return frame
+
+
+def _ticks_of(places: Any, ticks: Any, kind: str) -> Any:
+    """The tick that names each place. The last bar of a group may be nearer to the next group's."""
+    own = np.unique(places)
+    if len(own) == len(ticks) > 1 and np.abs(own - ticks).max() < np.diff(ticks).min():
+        return ticks[np.searchsorted(own, places)]
+    nearest = ticks[pd.Index(ticks).get_indexer(places, method="nearest")]
+    if kind == "cells" and len(own) > 1:  # a heat map may name only every other row
+        return np.where(np.abs(nearest - places) <= np.diff(own).min() / 2, nearest, np.nan)
+    return nearest
