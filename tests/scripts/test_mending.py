@@ -119,6 +119,19 @@ def test_nothing_black_is_lost_on_a_dark_bar(tmp_path):
     assert ax.patches[0].get_hatch() == "///"
 
 
+def test_series_that_differed_in_colour_still_do_and_those_alike_stay_so(tmp_path):
+    body = """
+        plt.figure().add_subplot(1, 2, 1).plot(np.eye(10))
+        plt.rc("axes", prop_cycle=plt.cycler(color=["red", "lime"]))
+        plt.subplot(1, 2, 2).plot(np.eye(2))
+        plt.plot([1, 2], color="C1")
+    """
+    a, b = drawn(scripted(tmp_path, body))[0].axes
+    colors = [to_hex(line.get_color()) for line in a.lines]
+    assert colors[:2] == [BLUE, ORANGE] and len(set(colors)) == 10
+    assert [to_hex(line.get_color()) for line in b.lines] == ["#ff0000", "#00ff00", "#00ff00"]
+
+
 CROWDED = {
     "rows": "plt.barh([f'layer {n}' for n in range(25)], 1)",
     "panels": """
@@ -133,9 +146,9 @@ CROWDED = {
     "names": "plt.figure(figsize=(16, 8)); plt.bar([f'resnet{n}' for n in range(14)], 1)",
     "numbers": "plt.figure(figsize=(16, 8)); plt.plot([0, 1]); plt.xticks(range(0, 40001, 2000))",
     "captions": """
-        for ax in plt.subplots(1, 2, figsize=(10, 4))[1]:
-            ax.set_xlabel("Epoch")
-            ax.text(0.45, -0.3, "(a)", transform=ax.transAxes)
+        a, b = plt.subplots(1, 2, figsize=(10, 4), subplot_kw={"xlabel": "Epoch"})[1]
+        a.text(0.45, -0.3, "(a)", transform=a.transAxes)
+        b.set_title("(b)", y=-0.35)
     """,
     "two legends": """
         plt.figure(figsize=(20, 12))

@@ -209,7 +209,7 @@ def of_captions(ax: Any, renderer: Any) -> Iterator[Step]:
     """Words under a panel, such as "(a)", go below the labels that have grown into them."""
     under = [ax.xaxis.label, *(text for _, text in ticks(ax.xaxis))]
     boxes = [box(text, renderer) for text in under if is_shown(text)]
-    for text in (t for t in ax.texts if is_shown(t) and not isinstance(t, Annotation)):
+    for text in (t for t in (*ax.texts, ax.title) if is_shown(t) and not isinstance(t, Annotation)):
         own = box(text, renderer)
         if own.y1 < ax.bbox.y0 and own.count_overlaps(boxes):
             drop_in = (own.y1 - Bbox.union(boxes).y0 + 3 * _GAP_PT) / 72

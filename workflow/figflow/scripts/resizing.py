@@ -50,13 +50,22 @@ def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict
             text.set_fontsize(_fitted(text, points("legend.fontsize"), texts))
     for text in (*figure.texts, *(t for ax in axes for t in (*ax.texts, *crowding.labels(ax)))):
         text.set_fontsize(_fitted(text, math.inf, [text]))
+    colors = asked["axes.prop_cycle"].by_key().get("color", ["k"])
     for artist in dict.fromkeys(figure.findobj()):
+        _pin_colors(artist, colors)
         if isinstance(artist, Text):
             _text(artist, scale, from_tex)
             _strokes(getattr(artist, "arrow_patch", None), scale)
             _strokes(artist.get_bbox_patch(), scale)
         else:
             _strokes(artist, scale)
+
+
+def _pin_colors(artist: Any, colors: list[Any]) -> None:
+    """matplotlib looks up a name such as "C1" as it draws, when the script's cycle is gone."""
+    for name, value in vars(artist).items():
+        if "color" in name and isinstance(value, str) and re.fullmatch(r"C\d+", value):
+            vars(artist)[name] = colors[int(value[1:]) % len(colors)]
 
 
 def _hatches(figure: Figure, scale: float) -> None:

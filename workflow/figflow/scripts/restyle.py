@@ -12,6 +12,7 @@ import matplotlib as mpl
 import matplotlib.style
 import numpy as np
 from cycler import Cycler, cycler
+from matplotlib.colors import TABLEAU_COLORS, to_rgba_array
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import FontProperties
 
@@ -46,15 +47,27 @@ def _in_theme() -> bool:
     return frame is not None
 
 
+def _as_long_as_matplotlibs() -> Any:
+    """The paper's cycle, with the colours least like its own added, so that ten series differ."""
+    own = mpl.rcParams["axes.prop_cycle"]
+    colors, spare = list(own.by_key().get("color", ())), list(TABLEAU_COLORS.values())
+    if own.keys != {"color"} or not np.ptp(to_rgba_array(colors)[:, :3], axis=1).any():
+        return own
+    while len(colors) < len(spare):
+        apart = np.linalg.norm(to_rgba_array(spare)[:, None] - to_rgba_array(colors), axis=2)
+        colors.append(spare[apart.min(axis=1).argmax()])
+    return cycler(color=colors)
+
+
 @contextmanager
 def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]]:
     """Undo changes of style as a script makes them. Yields the rcParams that it asks for."""
-    asked: dict[str, Any] = {}
+    asked: dict[str, Any] = {"axes.prop_cycle": _as_long_as_matplotlibs()}
     store, set_size = mpl.RcParams.__setitem__, FontProperties.set_size
     add_colorbar, add = FigureBase.colorbar, Cycler.__add__
     least, most = style.active_venue().min_font_pt, max(map(points, _TEXT_SIZES))
     # Scripts are written for matplotlib's own layout, in which `subplots_adjust` works.
-    start: Any = {
+    start: Any = asked | {
         "figure.constrained_layout.use": False,
         "figure.figsize": (width_in, height_in or default_height(width_in)),
     }
@@ -66,6 +79,7 @@ def holding(width_in: float, height_in: float | None) -> Iterator[dict[str, Any]
             store(params, key, value)
             if params._get(key) == mpl.rcParamsDefault[key]:  # as `rcdefaults()` leaves it
                 params._set(key, paper[key])
+            asked[key] = params._get(key)
         else:  # also a key that matplotlib has since removed
             asked[key] = value
             if key in paper:

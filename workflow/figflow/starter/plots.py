@@ -15,6 +15,7 @@ _MOST_BYTES = 50 * 10**6  # a notebook holds its pictures
 _PLOTS = re.compile(r"(?m)^\s*(import|from) .*\b(matplotlib|seaborn|pylab)\b|^%pylab|\.plot[.(]")
 _SAVES = re.compile(r"\b(savefig|show)\(")
 _SAVED = re.compile(r"""(?m)^[^#\n]*\bsavefig\([^\n]*?["']([^"'\n]*)["']""")
+_PASSED = re.compile(r"""(?m)^[^#\n]*\b(?:out|save)\w*=["']([^"'\n]*\.(?:pdf|png|svg|eps))["']""")
 _TRAINS = re.compile(r"\.backward\(|\.cuda\(|\bsubprocess\b|torch\.distributed")
 _REQUIRED = re.compile(r"""add_argument\(\s*["'](\w|[^)]*required\s*=\s*True)|sys\.argv\[[1-9]""")
 _DEFINES = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
@@ -40,7 +41,7 @@ def read(path: Path) -> Script | None:
         return None
     if path.suffix == ".py" and not (_SAVES.search(text) and _acts(text)):
         return None
-    saved = [PurePath(name) for name in _SAVED.findall(text)]
+    saved = [PurePath(name) for name in _SAVED.findall(text) + _PASSED.findall(text)]
     names = {
         each.stem: each.name for each in saved if each.suffix and not re.search("[{%]", each.name)
     }
