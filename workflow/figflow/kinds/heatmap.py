@@ -10,7 +10,7 @@ from figflow.lazy import np
 from figflow.marks.fills import Cells
 from figflow.marks.mark import Mark
 from figflow.marks.tints import Beyond
-from figflow.page import colors, ticks, values
+from figflow.page import colors, digits, ticks
 from figflow.page.canvas import Canvas
 from figflow.page.names import factor, fields, fill, size
 from figflow.page.plot import Plot
@@ -113,7 +113,7 @@ def _cell_texts(grid: Any, written: str) -> Any:
         if np.isnan(value):
             return ""
         if written:
-            spec, suffix = values.parts_of(written)
+            spec, suffix = digits.parts_of(written)
             return figstyle.literal(format(value, spec or ".3g") + suffix)
         return f"{value:.0f}" if whole or abs(value) >= 99.95 else f"{value:#.3g}"
 

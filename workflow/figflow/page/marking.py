@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from string import Formatter
@@ -20,6 +19,7 @@ from figflow.marks.mark import Mark, Style, ink_on, paler
 from figflow.marks.tags import Ray, Shade, Tagged
 from figflow.page import names, places
 from figflow.page.canvas import Canvas
+from figflow.page.digits import Quoted
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import Marking
 from figflow.stats import fits
@@ -33,23 +33,6 @@ _GREY = "0.25"
 _DASHES = ("dashed", "dotted", "dashdot", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (8, 3)))
 _SHADES = ("0.9", "0.76", "0.62")
 _NAMED_MARGIN = 0.12
-
-
-class Quoted(float):
-    """Prints with a minus sign. With no format it is whole, or has three digits."""
-
-    def __format__(self, spec: str) -> str:
-        if spec.endswith("d") or (not spec and abs(self) < 1e9 and self.is_integer()):
-            text = format(round(self), spec)
-        else:
-            text = super().__format__(spec or three_digits(self))
-        return re.sub("^-", "\N{MINUS SIGN}", text)
-
-
-def three_digits(number: float) -> str:
-    """The format that gives them, with no exponent within reason."""
-    whole = int(f"{number:.2e}".partition("e")[2]) + 1
-    return f",.{max(3 - whole, 0)}f" if -4 < whole < 10 else ".3g"
 
 
 @dataclass

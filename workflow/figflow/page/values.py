@@ -15,8 +15,9 @@ from figflow.marks.lines import Line, Points, Whiskers
 from figflow.marks.mark import Mark, ink_on
 from figflow.marks.tags import Tagged
 from figflow.page import marking, places
+from figflow.page.digits import Quoted, parts_of, three_digits
 from figflow.page.plot import Amounts, Plot
-from figflow.spec.marks import FORMAT, Values
+from figflow.spec.marks import Values
 from figflow.stats.marked import MOST_NAMES
 from figflow.stats.points import OK
 from figflow.tables.columns import Column
@@ -24,12 +25,6 @@ from figstyle.unit_axes import shown_unit
 from figstyle.units import UNITS
 
 _RATIO = Amounts(Column("ratio", None))
-
-
-def parts_of(written: str) -> tuple[str, str]:
-    """A format's part for Python, and its suffix."""
-    spec, suffix, bare = FORMAT.fullmatch(written).groups("")  # type: ignore[union-attr]
-    return spec, "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
 
 
 def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
@@ -45,7 +40,7 @@ def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable
         number = value / size
         if not own and np.allclose(every / size, np.round(every / size), rtol=1e-9, atol=0):
             own = ",d"
-        digits = format(marking.Quoted(number), own or marking.three_digits(number))
+        digits = format(Quoted(number), own or three_digits(number))
         return figstyle.literal(digits + unit + suffix)
 
     return text

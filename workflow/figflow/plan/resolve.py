@@ -14,7 +14,7 @@ from figflow import kinds
 from figflow.errors import suggest
 from figflow.plan import overlays, queries
 from figflow.plan.paths import placeholders
-from figflow.spec import publishing
+from figflow.spec import references
 from figflow.spec.datasets import Files, Joined, Queried, Recorded, Source
 from figflow.spec.document import Document, Key
 from figflow.spec.figures import Figure, Page, Script, Selecting, Series
@@ -80,7 +80,7 @@ def resolve(document: Document) -> ResolvedPaper:
                     hint = f"Write `mine: {data}` under `datasets`."
                 problems.add((*key, "data"), f"there is no dataset '{data}'. {hint}")
     problems.raise_any()
-    publishing.check_names(paper, datasets, figures, problems)
+    references.check_names(paper, datasets, figures, problems)
     resolved = ResolvedPaper(
         venue=venue,
         usetex=paper.usetex,
@@ -90,14 +90,14 @@ def resolve(document: Document) -> ResolvedPaper:
         trials=trials,
         datasets=datasets,
         figures=figures,
-        numbers=publishing.numbers(paper, figures, problems),
-        tables=publishing.tables(paper, figures, problems),
-        claims=publishing.claims(paper, problems),
-        tolerance=publishing.tolerance(paper, problems),
+        numbers=references.numbers(paper, figures, problems),
+        tables=references.tables(paper, figures, problems),
+        claims=references.claims(paper, problems),
+        tolerance=references.tolerance(paper, problems),
         hardware=paper.hardware,
         latex=paper.latex,
         include=paper.artifact.include,
-        too_wide=publishing.too_wide(paper, figures, venue),
+        too_wide=references.too_wide(paper, figures, venue),
     )
     asked = {name: each.query for name, each in resolved.numbers.items() if each.query}
     queries.link({("numbers", n): query for n, query in asked.items()}, list(datasets), problems)
