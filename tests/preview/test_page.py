@@ -67,7 +67,8 @@ def test_an_edit_an_error_and_its_mending_arrive_without_a_reload(tmp_path, page
         # An edit comes into view, with its finding marked where the two ticks meet.
         ticks = "x: size_bytes, axes: {xlim: [0, 4GiB], xticks: [3GiB, 3.02GiB]}"
         paper.edit("paper.yaml", "x: size_bytes", ticks)
-        pin = page.wait_for_selector("#sizes .sheet .pin.error").bounding_box()
+        page.wait_for_selector("#sizes[data-state=current] .sheet .pin.error")
+        pin = page.locator("#sizes .sheet .pin.error").bounding_box()
         sheet = page.locator("#sizes .now .sheet").bounding_box()
         assert 0 < sheet["y"] < 420 - sheet["height"]
         assert 0.7 < (pin["x"] + pin["width"] / 2 - sheet["x"]) / sheet["width"] < 0.85
@@ -88,20 +89,20 @@ def test_an_edit_an_error_and_its_mending_arrive_without_a_reload(tmp_path, page
 
         # A mistake in one figure, and then one that stops them all.
         paper.edit("paper.yaml", "x: size_bytes", "x: '<b>size</b>'")
-        said = page.wait_for_selector("#sizes[data-state=failed] .mistake").inner_text()
+        said = page.inner_text("#sizes[data-state=failed] .mistake")
         assert said.startswith("paper.yaml:8: figures.sizes: x:") and "'<b>size</b>'" in said
         assert stamp() == '"Stale"' and page.get_attribute("#jct", "data-state") != "failed"
         assert "error: paper.yaml:8: figures.sizes: x:" in watcher.printed()
         assert not (paper / "figures/sizes.pdf").exists()
         paper.edit("paper.yaml", "kind: cdf, data: sizes", "kind: cfd, data: sizes")
-        assert "paper.yaml:8" in page.wait_for_selector("[data-part=top] .mistake").inner_text()
+        page.wait_for_selector("[data-part=top] .mistake:has-text('paper.yaml:8')")
         assert page.get_attribute("#jct", "data-state") == "stale"
 
         paper.edit(
             "paper.yaml", "cfd, data: sizes, x: '<b>size</b>'", "cdf, data: sizes, x: size_bytes"
         )
-        page.wait_for_selector("#sizes[data-state=current]")
-        assert not page.locator(".mistake").count() and stamp() == "none"
+        page.wait_for_selector("body:not(:has(.mistake)) #sizes[data-state=current]")
+        assert stamp() == "none"
         assert loaded(page, "#sizes .now img") == second
         assert watcher.pdf("sizes") == (paper / "figures/sizes.pdf").read_bytes()
         page.click("text=2\N{MULTIPLICATION SIGN}")

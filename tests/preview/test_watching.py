@@ -13,7 +13,7 @@ import pytest
 from figflow.files.locks import lock
 from figflow.preview.following import Followed, mark
 from papers import Paper
-from tiny_paper import Tiny, figflow
+from tiny_paper import RESULTS, Tiny, figflow
 from watchers import until, watched
 
 SETTINGS = """\
@@ -153,8 +153,26 @@ def test_the_paper_and_a_rule_of_the_users(tmp_path):
         watcher.shows("paper.", "current", "2 pages")
         assert watcher.pdf("paper.") == (paper / "dist/paper.pdf").read_bytes()
         paper.write("raw.csv", "size_bytes\n8\n")
-        watcher.shows("sizes", "stale", "raw.csv changed")
+        watcher.shows("sizes", "stale", "rule sizes_data")
         assert "note: rule sizes_data has to make" in watcher.printed()
+
+
+def test_findings_follow_a_trials_code_and_a_mistake_is_shown_once(tmp_path):
+    trial = "trials: {t: {command: 'sh run.sh {out}', device: cpu, grid: {n: [1]}}}\n"
+    paper = Tiny(tmp_path / "paper", RESULTS + trial)
+    paper.edit("paper.yaml", "data/sizes.csv", "{trial: t, file: sizes.csv}")
+    paper.write("run.sh", "cp data/sizes.csv $1\n")
+    paper.snakemake("trials")
+    with watched(paper) as watcher:
+        assert "other-code" not in watcher.shows("sizes", "current")
+        paper.edit("run.sh", "cp", "cp -p")
+        watcher.shows("sizes", "current", "other-code", "<code>figflow measure t --again</code>")
+        paper.command("figflow", "accept", "t", "same bytes")
+        watcher.shows("sizes", "current", "same bytes")
+
+        paper.edit("paper.yaml", "x: jct_s", "x: absent")
+        watcher.shows("jct", "failed", "absent")
+        assert "mistake" not in watcher.shows("numbers.", "stale", "until jct is mended")
 
 
 def test_every_file_gets_its_turn_and_litter_does_not_count(tmp_path):

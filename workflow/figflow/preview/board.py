@@ -24,8 +24,15 @@ class State(NamedTuple):
     error: str | None = None
 
 
+class Identity(NamedTuple):
+    basis: str
+    """Its item's."""
+    rest: str
+    """Of what else its findings depend on."""
+
+
 class Facts(NamedTuple):
-    identity: str
+    identity: Identity
     html: str
     level: str | None
     """Of its worst finding."""
@@ -68,13 +75,10 @@ class Board:
         self._page: dict[str, Any] = {"sections": {}, "focus": [0, None, []], "trials": ""}
         self.show({}, set(), None, is_waiting=False)
 
-    def anchors(self) -> set[str]:
-        return set(self._cards)
-
     def digest(self, anchor: str) -> str | None:
         return now.digest if (now := self._cards[anchor].now) else None
 
-    def identity(self, anchor: str) -> str | None:
+    def identity(self, anchor: str) -> Identity | None:
         return facts.identity if (facts := self._cards[anchor].facts) else None
 
     def arrange(self, outline: Outline, edited: list[str] | None) -> None:

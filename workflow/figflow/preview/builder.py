@@ -1,4 +1,4 @@
-"""When to plan, and what the page is told.
+"""When to plan, and when to work.
 
 A save is planned at once, and ends the work that it outdates. Data may never stop changing, so it
 waits for the work under way, and in between other builds get their turn.
@@ -14,6 +14,7 @@ from figflow.plan.digests import PAPER, SETTLE_NS
 from figflow.preview.attempts import located, say
 from figflow.preview.board import Board, State
 from figflow.preview.children import Child
+from figflow.preview.descriptions import Descriptions
 from figflow.preview.following import Followed, mark
 from figflow.preview.outline import ASKING, Item, Outline, full
 from figflow.preview.progression import Progression
@@ -31,14 +32,12 @@ class Builder:
     def __init__(self, board: Board, typesets: bool) -> None:
         self._board, self._typesets = board, typesets
         self._steps, self._followed, self._lock = Progression(), Followed(), ExitStack()
+        self._descriptions = Descriptions(board, self._followed)
         self._planner: Child | None = None
-        self._describer: Child | None = None
         self._sent: list[Outline] = []  # by a planner that has yet to end
         self._problem: str | None = None
         self._said: list[str] = []
-        self._undescribed: set[str] = set()
-        self._described: str | None = None  # the version of the outline that the page has
-        self._wants_description = self._is_locked = self._is_waiting = False
+        self._is_locked = self._is_waiting = False
         self._is_saved = self._is_edited = False  # of the changes that led to this plan
         self._causes: dict[str, float] = {}  # when each path last led to a plan
         self._due_s: float | None = 0.0  # when to plan although nothing has changed
@@ -55,7 +54,7 @@ class Builder:
 
     def _turn(self) -> None:
         # A step that ends during a plan is first judged by that plan.
-        others = [self._describer, *(each.child for each in self._steps.running.values())]
+        others = [self._descriptions.child, *(each.child for each in self._steps.running.values())]
         children = [self._planner] if self._planner else filter(None, others)
         pause_s = _STILL_S[True] if self._saves() else _TICK_S
         is_news = bool(wait([each for child in children for each in child.handles()], pause_s))
@@ -106,11 +105,8 @@ class Builder:
         self._causes = recent | dict.fromkeys(self._changes(), now)
         self._ran_s, self._began_s = now - self._began_s, now
         # Both write to build/ from a plan of their own.
-        if self._steps.stop([ASKING]) | bool(self._describer):
+        if self._steps.stop([ASKING]) | self._descriptions.stop():
             self._wait_longer()
-        if self._describer:
-            self._describer.end()
-            self._describer, self._described = None, None
         self._planner = Child(
             "figflow.preview.work.survey", self._typesets, not self._steps.running
         )
@@ -148,10 +144,8 @@ class Builder:
             self._wait_longer()
         steps.follow(self._followed)
         working = [a for a, item in outline.items.items() if steps.is_working(item.chain)]
-        self._undescribed |= {*working, *(outline.items.keys() - board.anchors())}
-        self._undescribed &= outline.items.keys()
-        self._wants_description |= outline.version != self._described
         board.arrange(outline, working if self._is_edited else None)
+        self._descriptions.adopt(outline, working)
         for anchor, item in outline.items.items():
             held = board.digest(anchor)
             if item.digest not in (None, held) and (held is None or steps.is_built(item)):
@@ -170,46 +164,22 @@ class Builder:
             self._board.set_pdf(anchor, Path(item.pdf).read_bytes() if item.pdf else b"")
 
     def _work(self) -> None:
-        steps, items = self._steps, self._steps.outline.items
+        steps, items, descriptions = self._steps, self._steps.outline.items, self._descriptions
         if done := steps.advance(self._followed):
-            self._wants_description = True
+            descriptions.is_due = True
             for anchor, item in items.items():
                 if item.pdf and item.chain[-1] in done and not steps.error(item):
                     self._load(anchor, item)
-        if self._describer:
-            self._hear_describer(self._describer)
-        self._wants_description &= not self._problem
+        descriptions.hear()
+        descriptions.is_due &= not self._problem
         if not self._saves():
             steps.start()
-            if self._wants_description and not self._describer and steps.has_room():
-                self._describe()
-        if not (steps.todo or steps.running or self._describer or self._wants_description):
+            descriptions.start(steps)
+        if not (steps.todo or steps.running or descriptions.child or descriptions.is_due):
             self._lock.close()
             now, self._is_locked = time.monotonic(), False
             self._rested_s = now + min(max(now - self._began_s, _REST_S[0]), _REST_S[1])
             self._patience_s = max(_PATIENCE_S, 2 * (now - self._began_s) * bool(self._changes()))
-
-    def _describe(self) -> None:
-        steps = self._steps
-        built = [a for a, item in steps.outline.items.items() if steps.is_built(item)]
-        new = [anchor for anchor in built if anchor in self._undescribed]
-        if new or not steps.busy_slots():
-            known = {anchor: self._board.identity(anchor) for anchor in (*new, *built)}
-            self._describer = Child("figflow.preview.describing.describe", known)
-            self._wants_description = False
-
-    def _hear_describer(self, describer: Child) -> None:
-        sent, printed = describer.receive()
-        say(printed.decode(errors="replace").rstrip())
-        for anchor, facts in sent:
-            if anchor is None:
-                self._described = facts
-            else:
-                self._undescribed.discard(anchor)
-                self._board.set_facts(anchor, facts)
-        if describer.status is not None:
-            describer.end()
-            self._describer = None
 
     def _show(self) -> None:
         states = self._steps.states(self._followed.changed)
@@ -220,5 +190,6 @@ class Builder:
             states = {
                 a: State("updating", note) if s.word == "updating" else s for a, s in states.items()
             }
-        self._board.show(states, self._undescribed, self._problem, is_waiting=self._is_waiting)
+        lacking = self._descriptions.lacking
+        self._board.show(states, lacking, self._problem, is_waiting=self._is_waiting)
         self._shown_s = time.monotonic()

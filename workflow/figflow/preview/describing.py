@@ -13,19 +13,23 @@ from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
 from figflow.preview import work
-from figflow.preview.board import Facts
+from figflow.preview.board import Facts, Identity
+from figflow.preview.following import Mark
+from figflow.preview.noting import noting
 from figflow.publish import gallery, templates
-from figflow.publish.review import findings
+from figflow.publish.review import findings, measurements
+from figflow.scripts import auditing
 from figstyle.checks import Finding
 from figstyle.checks.page import place_in
 
 _MOST_ROWS = 200
 
 
-def describe(send: work.Send, known: dict[str, str | None]) -> None:
+def describe(send: work.Send, known: dict[str, Identity | None]) -> None:
     """`known` has the items that are built, with the identity of what the page has of each.
 
-    Sends each with its `Facts`, or with None if those still hold, and at last the plan's version.
+    Sends each with its `Facts`, or with None if those still hold. At last come the plan's version,
+    and the files that tell whether its trials were measured with today's code.
     """
     try:
         plan = Plan()
@@ -35,12 +39,15 @@ def describe(send: work.Send, known: dict[str, str | None]) -> None:
     except (FigflowError, OSError):  # a newer save, which the watcher is about to plan
         return
     paper = plan.settings
-    quoted = paper.numbers, paper.tables, paper.claims
-    common = of_value(to_builtins([quoted, paper.hardware, [*paper.figures][:1]]))
+    quoted = paper.numbers, paper.tables
+    consulted: dict[str, Mark] = {}
+    with noting(consulted.__setitem__), auditing.including_stat():
+        changes = [_changes(plan, name) for name in plan.trials]
+    common = of_value(to_builtins([quoted, paper.hardware, [*paper.figures][:1], changes]))
     for anchor in (anchor for anchor in known if anchor in jobs):
         job, shared = jobs[anchor], across.get(anchor, [])
         waived = paper.figures[anchor].waive if anchor in names else None
-        identity = of_value(to_builtins([(job.receipt or {})["token"], common, waived, shared]))
+        identity = Identity(work.basis(plan, job), of_value(to_builtins([common, waived, shared])))
         try:
             send(
                 (anchor, None if identity == known[anchor] else _facts(plan, job, shared, identity))
@@ -49,10 +56,18 @@ def describe(send: work.Send, known: dict[str, str | None]) -> None:
             if not job.reasons:  # or else its files have changed since it was built
                 traceback.print_exc()
     plan.digests.save()
-    send((None, work.version(plan)))
+    send((None, (work.version(plan), consulted)))
 
 
-def _facts(plan: Plan, job: Job, shared: list[Finding], identity: str) -> Facts:
+def _changes(plan: Plan, trial: str) -> str:
+    try:
+        points = measurements.of(plan).take(trial, None)
+    except (FigflowError, OSError) as error:  # which must not hold up the other figures
+        return str(error)
+    return str([(each.changes, each.accepted) for each in points])
+
+
+def _facts(plan: Plan, job: Job, shared: list[Finding], identity: Identity) -> Facts:
     macros = templates.macros("sections.html")
     if job is plan.figures.get(job.name):
         checked = findings.of_figure(plan, job.name)

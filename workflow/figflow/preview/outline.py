@@ -44,6 +44,8 @@ class Item:
     """Of that file, as it is."""
     awaits: list[str] = field(default_factory=list)
     """Why rules of the user's have to run first."""
+    basis: str | None = None
+    """Changes with each build of it, and with a number's claims. The paper has none."""
 
 
 @dataclass

@@ -8,7 +8,7 @@ from figflow.plan import outcome
 from figflow.preview.attempts import Attempt, say
 from figflow.preview.board import State
 from figflow.preview.following import Followed
-from figflow.preview.outline import ASKING, Item, Outline
+from figflow.preview.outline import ASKING, FIGURE, Item, Outline
 
 _SLOTS = min(max(os.cpu_count() or 1, 2), 4)
 _SLOW_S = 3
@@ -20,9 +20,8 @@ class Progression:
         self.todo: dict[str, None] = {}
         self.running: dict[str, Attempt] = {}
         self._ended: dict[str, Attempt] = {}
-        self._lingering: set[Attempt] = (
-            set()
-        )  # drawing, or users' code, that began under an earlier plan
+        # Drawing, or users' code, that began under an earlier plan.
+        self._lingering: set[Attempt] = set()
 
     def adopt(self, outline: Outline, retries: bool, first: str | None) -> bool:
         """Take up a new plan, with the item `first` ahead. True if that ends running work."""
@@ -125,7 +124,14 @@ class Progression:
             names = {name for name, attempt in tried if path in attempt.saw}
             names |= self.outline.concerned(path) if path in self.outline.marks else set()
             behind |= dict.fromkeys(names, path)
-        return {anchor: self._state(item, behind) for anchor, item in self.outline.items.items()}
+        states, failed = dict[str, State](), dict[str, str]()
+        for anchor, item in self.outline.items.items():
+            states[anchor] = state = self._state(item, behind)
+            if state.error in failed and item.kind != FIGURE:
+                states[anchor] = State("stale", f"until {failed[state.error]} is mended")
+            elif state.error:
+                failed.setdefault(state.error, item.name)
+        return states
 
     def _state(self, item: Item, behind: dict[str, str]) -> State:
         if item.awaits:

@@ -58,6 +58,11 @@ def anchor(job: Job) -> str:
     return {"numbers": "numbers.", "table": f"tables.{job.name}"}.get(job.stage, job.name)
 
 
+def basis(plan: Plan, job: Job) -> str:
+    claims = plan.settings.claims if job.stage == "numbers" else None
+    return of_value(to_builtins([(job.receipt or {}).get("token"), claims]))
+
+
 def version(plan: Plan) -> str:
     tokens = [(job.receipt or {}).get("token") for job in plan.makers()]
     return of_value([plan.digests.file(PAPER), tokens])
@@ -81,7 +86,7 @@ def _outline(plan: Plan, found: Outline, typesets: bool) -> None:
     for job in plan.makers():
         kind = {"numbers": outline.NUMBERS, "table": outline.TABLE}.get(job.stage, outline.FIGURE)
         chain = [each.folder for each in sorted(job.chain(), key=order.__getitem__)]
-        found.items[anchor(job)] = item = Item(kind, job.name, chain)
+        found.items[anchor(job)] = item = Item(kind, job.name, chain, basis=basis(plan, job))
         item.awaits = awaited.get(job.folder, [])
         if kind == outline.FIGURE:
             item.pdf, item.digest = job.outputs[0], plan.digests.file(job.outputs[0])
@@ -94,7 +99,9 @@ def _outline(plan: Plan, found: Outline, typesets: bool) -> None:
             key = of_value(to_builtins([of_file(name), plan.settings.datasets, asked]))
             found.steps[outline.ASKING] = Step("Snakemake", (f"{__name__}.ask",), key, None)
     found.trials, found.version = plan.trials, version(plan)
-    found.notes = [*plan.settings.too_wide, *outcome.partial_trials(plan, list(plan.figures))]
+    users = (plan.figures | plan.quoted).items()
+    shown = [key for key, job in users if not any(each.problem for each in job.chain())]
+    found.notes = [*plan.settings.too_wide, *outcome.partial_trials(plan, shown)]
 
 
 def _add_paper(plan: Plan, found: Outline) -> None:
