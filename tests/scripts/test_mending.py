@@ -299,6 +299,7 @@ def test_seaborns_error_bars_belong_to_their_bars(tmp_path, options):
         import seaborn as sns
         rows = pd.DataFrame(dict(m=list("aaabbbc"), t=[1, 2, 3, 10, 12, 14, 5]))
         sns.barplot(rows, errorbar="sd", {options})
+        plt.plot([0, 0], [2, 12], "k-")
     """
     table = scripted(tmp_path, body).csv("mine")
-    assert table[["low", "high"]].fillna(0).values.tolist() == [[1, 3], [10, 14], [0, 0]]
+    assert table[["low", "high"]].fillna(0).values.tolist() == [[1, 3], [10, 14], *[[0, 0]] * 3]

@@ -131,10 +131,11 @@ def _named(look: tuple[Any, ...], keys: list[tuple[tuple[Any, ...], str]]) -> st
 def _series(ax: Any) -> Iterator[tuple[str, str | None, Any, Columns]]:
     """Each series' kind, its label, an artist that has its look, and its columns."""
     taken: set[Any] = set()
+    stems = _stems(ax)
     for group in ax.containers:
         if isinstance(group, BarContainer) and len(group):
             columns = _bars(group)
-            ends, lines = _whiskers(ax, columns)
+            ends, lines = _whiskers(columns, *stems)
             taken |= lines
             yield "bars", group.get_label(), group[0], ends | columns
         elif isinstance(group, ErrorbarContainer):
@@ -189,20 +190,32 @@ def _bars(bars: BarContainer) -> Columns:
     return columns | errors | ({"base": base} if base.any() else {})
 
 
-def _whiskers(ax: Any, bars: Columns) -> tuple[Columns, set[Any]]:
-    """seaborn draws each error bar as a line of its own, whose caps follow gaps."""
-    along, across = "yx" if bars.get("_flipped") else "xy"
-    ends, lines = np.full((2, len(bars[along])), np.nan), set()
-    for line in (each for each in ax.lines if np.size(each.get_xydata()) in (4, 16)):
-        points = _xy(line.get_xydata())
-        stem = slice(3, 5) if np.isnan(points["x"][2:3]).any() else slice(None)
-        plain = str(line.get_label()).startswith("_") and line.get_transform() is ax.transData
-        if plain and line.get_linestyle() == "-" and str(line.get_marker()) == "None":
-            at = np.isclose(bars[along][:, None], points[along][stem], rtol=0).all(axis=1)
-            if at.sum() == 1:
-                ends[:, at] = np.sort(points[across][stem])[:, None]
-                lines.add(line)
-    return ({"low": ends[0], "high": ends[1]} if lines else {}), lines
+def _stems(ax: Any) -> tuple[list[Any], Any]:
+    """The plain lines that may be error bars, and their ends. seaborn puts gaps before caps."""
+    lines, ends = [], []
+    for line in ax.lines:
+        points = np.asarray(line.get_xydata())
+        points = points[3:5] if len(points) == 8 and np.isnan(points[2::3]).all() else points
+        plain = line.get_linestyle() == "-" and str(line.get_marker()) == "None"
+        if plain and len(points) == 2 and str(line.get_label()).startswith("_"):
+            lines.append(line)
+            ends.append(points)
+    return lines, np.reshape(ends, (-1, 2, 2))
+
+
+def _whiskers(bars: Columns, lines: list[Any], ends: Any) -> tuple[Columns, set[Any]]:
+    """seaborn draws an error bar as a line of its own, through the end of its bar."""
+    side = int(not bars.get("_flipped"))
+    places, tops = bars["yx"[side]][:, None], (bars["xy"[side]] + bars.get("base", 0))[:, None]
+    low, high = np.sort(ends[..., side]).T
+    own = (np.abs(places[..., None] - ends[..., 1 - side]) < 1e-9).all(axis=2)
+    own &= ((low < tops) & (tops < high)) | ~(low < high)
+    if "low" in bars or not own.any():
+        return {}, set()
+    found, which = own.any(axis=1), own.argmax(axis=1)
+    columns = {"low": low[which], "high": high[which]}
+    columns = {name: np.where(found, each, np.nan) for name, each in columns.items()}
+    return columns, {lines[each] for each in which[found]}
 
 
 def _artist(ax: Any, artist: Any) -> tuple[str, Columns] | None:
