@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 
 from figflow.publish.review import findings
 from papers import Paper
-from plots import legend, printed, ticks
+from plots import legend, plot, printed, ticks
 
 
 def paper_of(folder, figures, series=None, **tables):
@@ -256,3 +256,18 @@ def test_hidden_categories_and_data_are_findings(tmp_path):
     }
     found = checked(paper_of(tmp_path, figures, t=[f"s{n}" for n in range(60)]))
     assert [(each.check, each.level) for each in found] == [("hidden-data", "warning")] * 2
+
+
+def test_a_key_is_never_a_series_colour(tmp_path):
+    jobs = "job_id,submit_time,start_time,end_time\n0,0,0,2\n1,0,2,4\n2,0,4,6\n"
+    figure = plot(tmp_path, jobs, "kind: timeline").figure("it")
+    *series, _, running = figure.legends[0].legend_handles
+    assert min(max(each.get_facecolor()[:3]) for each in series) < 0.2  # the third is black
+    assert running.get_color() == "0.5"
+
+
+def test_a_part_too_thin_to_see_is_not_in_the_legend(tmp_path):
+    table = "n,total_ms,a_ms,b_ms\n1,100,60,39.9\n2,100,50,49.9\n"
+    paper = plot(tmp_path, table, "kind: breakdown, x: n, y: total_ms, parts: [a_ms, b_ms]")
+    assert legend(paper.figure("it")) == ["A", "B"]
+    assert "unprofiled" in set(paper.csv("it")["series"])

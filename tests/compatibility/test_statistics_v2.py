@@ -20,6 +20,7 @@ def test_it_builds_to_the_same_values(tmp_path):
     for name in ("box", "violin"):
         medians = paper.csv(name).query("series == 'ours' and part == 'box'")["y"]
         assert medians.tolist() == approx([2, 4])
+        assert len({key.get_hatch() for key in paper.figure(name).legends[0].legend_handles}) == 2
     assert paper.csv("cells").query("y == 'ours'")["value"].tolist() == approx([2, 4])
     texts = [text.get_text()[:-1] for text in paper.figure("cells").axes[0].texts]
     assert texts == ["1.0", "1.0", "2.0", "4.0"]

@@ -8,6 +8,6 @@ figures:
   smooth: {kind: line, data: runs, x: batch, y: t, by: system, smooth: 2, gaps: true}
   whiskers: {kind: line, data: runs, x: batch, y: t, by: system, where: {seed: 0}, bounds: sd_ms, bands: false}
   cells: {kind: heatmap, data: runs, x: model, y: system, value: t, per: seed, speedup: base, values: ".1fx"}
-  box: {kind: box, data: runs, x: model, y: t, by: system, speedup: base}
-  violin: {kind: violin, data: runs, x: model, y: t, by: system, speedup: base}
+  box: {kind: box, data: runs, x: model, y: t, by: system, hatch: system, speedup: base}
+  violin: {kind: violin, data: runs, x: model, y: t, by: system, hatch: system, speedup: base}
   area: {kind: area, data: runs, x: batch, y: t, by: system, estimate: sum, per: seed}

@@ -13,7 +13,7 @@ from figflow.page.canvas import Canvas
 from figflow.page.plot import Categories, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import Normalized
+from figflow.spec.panels import Hatch, Normalized, Styled
 from figflow.stats import boxes
 from figflow.tables import long
 from figflow.tables.result import Result
@@ -22,7 +22,7 @@ from figflow.tables.selection import Selection
 MOST_OUTLIERS = 200  # of one box; more than these print as a solid line
 
 
-class Options(Normalized):
+class Options(Normalized, Styled):
     """Quartiles, whiskers and outliers. CSV: `series, x, part, y, q1, q3, low, high, count`;
     `part` is `box`, whose `y` is the median, or `outlier`."""
 
@@ -34,6 +34,7 @@ class Options(Normalized):
     """Draw the values beyond the whiskers."""
     horizontal: Annotated[bool, Cosmetic] = False
     """Draw the boxes from left to right."""
+    hatch: Hatch = None
 
 
 def table(data: Selection, options: Options) -> str:

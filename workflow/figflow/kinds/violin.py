@@ -16,7 +16,7 @@ from figflow.page.overrides import LOGS
 from figflow.page.plot import Categories, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
-from figflow.spec.panels import Normalized
+from figflow.spec.panels import Hatch, Normalized, Styled
 from figflow.stats import boxes
 from figflow.tables import long
 from figflow.tables.account import doubt
@@ -26,7 +26,7 @@ from figflow.tables.selection import Selection
 _BOX_PT = 3.5  # wide, at most
 
 
-class Options(Normalized):
+class Options(Normalized, Styled):
     """Densities. CSV: `series, x, part, y, q1, q3, count, density`; `part` is `box`,
     whose `y` is the median, or `outline`."""
 
@@ -36,6 +36,7 @@ class Options(Normalized):
     """The column of values, or several in one unit."""
     horizontal: Annotated[bool, Cosmetic] = False
     """Draw the violins from left to right."""
+    hatch: Hatch = None
 
 
 def table(data: Selection, options: Options) -> str:
