@@ -180,13 +180,13 @@ def test_a_crowded_figure_is_made_legible(tmp_path, name):
         assert all(each.get_text() for each in (*ax.get_xticklabels(), *ax.get_yticklabels()))
 
 
-def test_slanted_values_that_meet_stand_upright_near_their_bars(tmp_path):
+def test_slanted_values_that_meet_stand_upright(tmp_path):
     body = """
         plt.figure(figsize=(13, 6))
-        plt.bar_label(plt.bar(range(27), 1.5), rotation=45, padding=12)
+        plt.bar_label(plt.bar(range(27), 1.5), rotation=45)
     """
     (ax,) = drawn(scripted(tmp_path, body))[0].axes
-    assert {(text.get_rotation(), text.xyann) for text in ax.texts} == {(90, (0, 3))}
+    assert {text.get_rotation() for text in ax.texts} == {90}
 
 
 def test_stars_bubbles_and_arrows_shrink_with_the_page_and_keep_their_proportions(tmp_path):

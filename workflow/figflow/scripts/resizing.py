@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogFormatter
 
 from figflow.scripts import crowding
@@ -26,7 +26,6 @@ from figstyle.exponents import script_safe_pt
 
 HEIGHTS_IN = (1.0, 9.0)  # the least that leaves room for labels, and a page's text height
 _DENSEST_HATCH = 6
-_GAP_PT = 1.5
 _SCRIPTS = re.compile(r"\$[^$]*((?<!\\)[_^]|\\frac)[^$]*\$")
 _TEX_FONT = re.compile(r"\\(textbf|textit|emph|textrm|textsf|texttt|textsc)\{([^{}]*)\}")
 
@@ -54,7 +53,7 @@ def finish(figure: Figure, width_in: float, height_in: float | None, asked: dict
     for artist in dict.fromkeys(figure.findobj()):
         _pin_colors(artist, colors)
         if isinstance(artist, Text):
-            _text(artist, scale, from_tex)
+            _text(artist, from_tex)
             _strokes(getattr(artist, "arrow_patch", None), scale)
             _strokes(artist.get_bbox_patch(), scale)
         else:
@@ -119,11 +118,7 @@ def _without_tex(words: str) -> str:
     return "".join(parts)
 
 
-def _text(text: Text, scale: float, from_tex: bool) -> None:
-    if isinstance(text, Annotation) and text.anncoords == "offset points" and not text.arrow_patch:
-        x, y = text.xyann
-        if not x and y > 0 and text.get_verticalalignment() == "bottom":  # a gap over a bar
-            text.xyann = x, _shrunk(y, _GAP_PT, scale)
+def _text(text: Text, from_tex: bool) -> None:
     if text.get_fontfamily() != ["monospace"]:
         text.set_fontfamily(mpl.rcParams["font.family"])
     if from_tex or (text.get_usetex() and not mpl.rcParams["text.usetex"]):
