@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import socket
 import threading
@@ -155,6 +156,8 @@ def test_the_paper_and_a_rule_of_the_users(tmp_path):
         paper.write("raw.csv", "size_bytes\n8\n")
         watcher.shows("sizes", "stale", "rule sizes_data")
         assert "note: rule sizes_data has to make" in watcher.printed()
+        paper.edit("Snakefile", "rule sizes_data:", "rule sizes_data")
+        watcher.until(lambda: re.search(r"Snakefile.*line \d", watcher.parts["top"]))
 
 
 def test_findings_follow_a_trials_code_and_a_mistake_is_shown_once(tmp_path):

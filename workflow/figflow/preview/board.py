@@ -64,6 +64,7 @@ class Board:
         self.trials: dict[str, dict[str, Any]] = {}
         self.focus: str | None = None
         """The item that an edit changed last."""
+        self.rules_error: str | None = None
         self._cards: dict[str, Card] = {}
         self._gone: dict[str, Card] = {}
         self._rendered: dict[str, tuple[Card, str]] = {}
@@ -122,11 +123,12 @@ class Board:
                 changed += [card] * _looks_new(card, old)
             rendered[anchor] = card, html
         self._rendered, cards = rendered, list(self._cards.values())
+        notes = [] if problem else self._notes
         self._publish(
             sections={anchor: html for anchor, (_, html) in rendered.items()},
             nav=self._macros.nav(cards),
             summary=self._macros.summary(cards, problem, is_waiting, self._is_planned),
-            top=self._macros.top(problem, _excerpt(problem), self._notes),
+            top=self._macros.top(problem or self.rules_error, _excerpt(problem), notes),
             focus=self._focused(changed),
         )
 

@@ -190,6 +190,6 @@ class Builder:
             states = {
                 a: State("updating", note) if s.word == "updating" else s for a, s in states.items()
             }
-        lacking = self._descriptions.lacking
+        lacking, self._board.rules_error = self._descriptions.lacking, self._steps.rules_error()
         self._board.show(states, lacking, self._problem, is_waiting=self._is_waiting)
         self._shown_s = time.monotonic()

@@ -114,6 +114,9 @@ class Progression:
         """It stays while the step is tried again."""
         return next((a.error for n in item.chain if (a := self._ended.get(n)) and a.error), None)
 
+    def rules_error(self) -> str | None:
+        return asked.error if (asked := self._ended.get(ASKING)) else None
+
     def is_built(self, item: Item) -> bool:
         return not (self.is_working(item.chain) or self.error(item))
 

@@ -152,10 +152,12 @@ def typeset(send: Send, stamp: str, main: str | None) -> int | None:
     return status
 
 
-def ask(_: Send) -> None:
+def ask(_: Send) -> int | None:
     """A dry run records which data the user's rules make, and which of them are due."""
     command = [sys.executable, "-P", "-m", "snakemake", "figures", "--dry-run"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        why = (done.stderr or done.stdout)[-1500:].strip()
-        say(f"warning: it is not known whether your own rules have to run. Snakemake says:\n{why}")
+    if not done.returncode:
+        return None
+    why = re.sub("(?m)^Using .*profile.*\n", "", done.stdout + done.stderr)[-1500:].strip()
+    say(f"error: Snakemake cannot tell which of your rules are due. A save asks it again.\n{why}")
+    return 1
