@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import _get_tightbbox_for_layout_only  # type: ignore[attr-defined]
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.text import Text
@@ -106,7 +107,7 @@ def _squeeze(fig: Figure, room: Bbox, renderer: Any) -> None:
     if not axes:
         return
     for _ in range(_ROUNDS):
-        boxes = [ax.get_tightbbox(renderer, for_layout_only=True) for ax in axes]
+        boxes = [_get_tightbbox_for_layout_only(ax, renderer) for ax in axes]
         boxes += [_slide(text, room, renderer) for ax in axes for text in _labels(ax)]
         used = Bbox.union([box for box in boxes if box is not None])
         excess = np.array([room.p0 - used.p0, used.p1 - room.p1])
@@ -183,7 +184,7 @@ def _panels_collide(fig: Figure, renderer: Any) -> bool:
     """Whether one panel's labels reach into a panel that it does not itself overlap."""
     axes = [ax for ax in fig.axes if ax.get_visible()]
     for ax in axes:
-        used = ax.get_tightbbox(renderer, for_layout_only=True)
+        used = _get_tightbbox_for_layout_only(ax, renderer)
         others = [o.bbox.padded(-1) for o in axes if not o.bbox.padded(-1).overlaps(ax.bbox)]
         if used is not None and used.count_overlaps(others):
             return True

@@ -192,3 +192,14 @@ def test_no_overfull_box_in_latex(tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "p.tex"]
     assert "Overfull" not in subprocess.check_output(command, cwd=tmp_path, text=True)
     assert not check_pdf(tmp_path / "p.pdf", "mlsys")
+
+
+def test_an_inset_of_axes_grid1(tmp_path):
+    from mpl_toolkits.axes_grid1.inset_locator import zoomed_inset_axes
+
+    with figstyle.context():
+        fig, ax = figstyle.subplots(height="1.5in")
+        ax.plot([0, 10], [0, 10])
+        zoomed_inset_axes(ax, 2, loc="upper left").set(xlim=(4, 6), ylim=(4, 6), yticks=[])
+        figstyle.save(fig, tmp_path / "f.pdf")
+    assert not check_pdf(tmp_path / "f.pdf", "mlsys", size=("column", "1.5in"))
