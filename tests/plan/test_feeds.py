@@ -51,3 +51,19 @@ def test_a_figure_waits_for(tmp_path, case):
         feeds = Feeds(plan, Path(), outputs)
         feeds.learn(named)
         assert sorted(feeds.of(plan.figures["f"])) == expected
+
+
+def test_what_one_figure_asks_for_counts_for_all_that_would_read_it(tmp_path):
+    settings = """
+    datasets: {d: "r/{p}.csv"}
+    figures:
+      chosen: {kind: bar, data: d, x: k, y: v, by: p, speedup: a, where: {p: [a, b]}}
+      every: {kind: cdf, data: d, x: v}
+      script: {script: plot.py, inputs: "r/*.csv"}
+    """
+    paper = Paper(tmp_path, settings)
+    paper.write("plot.py", "")
+    plan = paper.plan()
+    with contextlib.chdir(tmp_path):
+        (feeds := Feeds(plan, Path(), [EACH])).learn([])
+        assert [feeds.of(job) for job in plan.figures.values()] == [["r/a.csv", "r/b.csv"]] * 3

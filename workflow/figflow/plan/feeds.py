@@ -49,10 +49,12 @@ def _wanted(plan: Plan, job: Job) -> Iterator[_Wanted]:
     for panel in panels:
         for name in settings.recorded(panel.data):
             dataset = settings.datasets[name]
-            whole = name != panel.data or compares(panel.options) or compares(dataset.shaping)
             where = {k: v if isinstance(v, list) else [v] for k, v in panel.where.items()}
             sources = [source.paths for source in dataset.sources.values()]
-            yield _Wanted(sources, Where({} if whole else where))
+            if name == panel.data:
+                yield _Wanted(sources, Where(where))
+            if name != panel.data or compares(panel.options) or compares(dataset.shaping):
+                yield _Wanted(sources, Where())
 
 
 def _combinations(names: list[str], values: dict[str, list[Any]]) -> list[dict[str, Any]]:
@@ -128,8 +130,12 @@ class Feeds:
         )
 
     def learn(self, named: list[str]) -> None:
-        """Files that the user's rules ask for. They give values to placeholders."""
+        """Files that the user's rules ask for. With each `where`, they fill placeholders."""
         self._named = list(dict.fromkeys(filter(None, map(self._made_as, named))))
+        every = {repr(w): w for job in self._plan.jobs.values() for w in _wanted(self._plan, job)}
+        choosing = (w for w in every.values() if w.where and self._may_meet(w, self._open))
+        chosen = [path for wanted in choosing for path in self._matching(wanted)]
+        self._named += [path for path in dict.fromkeys(chosen) if not Path(path).exists()]
         self._found.clear()
         self.undeclared.clear()
 
@@ -139,6 +145,8 @@ class Feeds:
             if each.folder not in self._found:
                 read = (each.receipt or {}).get("read", {})
                 files = [*each.files, *(path for path, digest in read.items() if digest)]
+                # A script's `inputs` that match nothing are there as they were written.
+                files = [p for p in files if not paths.is_pattern(p) or (self._folder / p).exists()]
                 made = (self._made_as(spelt) for path in files for spelt in self._spellings(path))
                 self._found[each.folder] = list(filter(None, made))
             found += self._found[each.folder]
