@@ -71,7 +71,8 @@ def test_from_the_figures_to_the_submission(full, tmp_path, monkeypatch, capsys)
     )
     assert printed.count("warning: the claim faster does not hold") == 2  # paper and arxiv
     assert "text/sections/results.tex:10: Overfull" in printed
-    assert "sosp asks for Type 1 fonts" in printed and "0 errors, 1 warning" in printed
+    assert "sosp asks for Type 1 fonts" in printed and "0 errors, 2 warnings" in printed
+    assert "[failed-claim]" in printed
     status, printed = figflow(full.folder, capsys, "check", "dist/paper.pdf")
     assert status == 1 and "[small-text]" in printed and "[page-width]" not in printed
 

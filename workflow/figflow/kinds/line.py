@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, listing
 from figflow.lazy import np, pd
 from figflow.marks.failures import above_lines
 from figflow.marks.fills import interval
@@ -130,6 +130,10 @@ def _without_gaps(frame: pd.DataFrame, rows: long.Rows, gaps: bool | None) -> pd
         return frame
     # A column that is mostly empty was logged less often than the others.
     bridged = empty & (empty.groupby(frame["series"], observed=True).transform("mean") < 0.5)
+    known = set(frame["series"][~empty])
+    if lost := [key for key in dict.fromkeys(frame["series"][empty]) if key not in known]:
+        problem = f"{listing(lost)} has no {rows.named[0]} at all, and is not drawn"
+        rows.result.doubt("missing-values", problem, "If that is meant, leave it out with `where`.")
     if gaps is None:
         remedy = "Write `gaps: true` to break the line there, or `gaps: false` to join it."
         long.missing(rows.result, int(bridged.sum()), len(frame), rows.named[0], remedy)
@@ -153,6 +157,9 @@ def compute(data: Selection, options: Options) -> Result:
     del rows  # a large table's other columns are no longer needed
     frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
+    for key, own in series.divided(frame[["series", "y"]]):
+        if (last := own["y"].last_valid_index()) is not None:
+            result.describe(str(key), {"last": float(own["y"][last])}, result.y.unit)
     failures.describe(frame, result)
     if options.smooth:
         if named or options.along:
@@ -163,6 +170,8 @@ def compute(data: Selection, options: Options) -> Result:
             for own in parts
         ]
         frame = frame.assign(y=np.concatenate(means), raw=frame["y"])
+        if all(options.smooth < 2 * own["x"].diff().min() for own in parts):
+            result.notes.append(f"smooth: {options.smooth:g} of {result.x.name} spans one point")
         result.account.method.append(f"the line is the average over {options.smooth:g} of x")
     places = pd.MultiIndex.from_frame(frame[["series", "x"]]) if options.along else None
     result.frame, result.pointed = long.name_x(frame, result.x) if named else frame, True

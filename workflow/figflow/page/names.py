@@ -64,6 +64,7 @@ def label(lookup: Lookup, result: Result, template: str | None, key: str, own: S
     for name, value in {} if own.name else own.values.items():
         column = next((c for c in result.by if c.name == name), Column.named(name))
         text = called(lookup, name, value)
+        text = result.headers.get(text, text) if name == "y" and text == value else text
         if is_number(value) and text == key_of([value]):
             every = (each.values[name] for each in result.series.values() if name in each.values)
             text = texts(column, list(dict.fromkeys([value, *every])))[0]

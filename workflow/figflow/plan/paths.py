@@ -79,10 +79,21 @@ def spelled(pattern: str, made: Container[str] = ()) -> list[Match]:
         own = path in made or (f"{path}/".startswith(build) and not pattern.startswith(build))
         if fit and not own and not _is_litter(Path(path).name):
             found.append((path, fit.groupdict()))
+    for name in placeholders(pattern):
+        _split_after_numbers(found, exact, name)
     # `runs/{policy}` means the run folders, and not the README or the trace beside them.
     if pattern.endswith(("}", "*")) and any(Path(path).is_dir() for path, _ in found):
         return [(path, values) for path, values in found if Path(path).is_dir()]
     return found
+
+
+def _split_after_numbers(found: list[Match], exact: str, name: str) -> None:
+    """In `{date}_{method}`, the first would take `2026_a` of `2026_a_b`. Most files show better."""
+    odd = [(path, values) for path, values in found if not values[name].isdecimal()]
+    if 0 < len(odd) <= len(found) / 2:
+        numeric = re.compile(exact.replace(f"(?P<{name}>[^/]+)", f"(?P<{name}>[0-9]+)"))
+        for path, values in odd:
+            values |= fit.groupdict() if (fit := numeric.fullmatch(path)) else {}
 
 
 def files_in(path: str, made: Container[str] = ()) -> list[str]:

@@ -8,8 +8,7 @@ from pathlib import Path
 from figflow.errors import FigflowError
 from figflow.plan.graph import Plan
 from figflow.plan.outcome import STALE
-from figflow.publish.quotes import values
-from figflow.publish.review import measurements
+from figflow.publish.review import findings, measurements
 
 
 def warnings(plan: Plan) -> Iterator[str]:
@@ -17,11 +16,8 @@ def warnings(plan: Plan) -> Iterator[str]:
     for notice in measurements.of(plan).of_paper(measurements.ABSENT):
         if not notice.reason:
             yield f"{notice.doubt.where}: {notice} [{notice.doubt.check}]. {notice.doubt.remedy}"
-    for name, claim in plan.settings.claims.items():
-        value = values.stored(plan.jobs["numbers", "numbers"].folder)[claim.number]
-        holds, why = values.judge(claim, value)
-        if not holds:
-            yield f"the claim {name} does not hold: {why}"
+    for name, why in findings.failed_claims(plan):
+        yield f"the claim {name} does not hold: {why}"
 
 
 @contextmanager

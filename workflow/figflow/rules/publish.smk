@@ -53,7 +53,7 @@ rule check:
     localrule: True
     input:
         unpack(_PAPER.inputs("check", "all")),
-        _PAPER.products("draw", "table"),
+        _PAPER.products("draw", "numbers", "table"),
     log:
         _PAPER.log("check", "all"),
     shell:

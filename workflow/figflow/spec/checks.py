@@ -29,6 +29,8 @@ DOUBTS = (
     "parts-exceed-total",
     "negative-memory",
     "ratio-of-means",
+    "inverted-speedup",
+    "shared-label",
     # Of trials.
     "other-code",
     "accepted-change",

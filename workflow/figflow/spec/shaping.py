@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from figflow.spec.base import Settings, as_list
 
@@ -73,3 +80,10 @@ class Shaping(Deriving):
 
     melt: Melt | None = None
     """Turn columns into rows, before `derive` and `filter`."""
+
+    @field_validator("melt", mode="before")
+    @classmethod
+    def _says_how(cls, value: object) -> object:
+        if isinstance(value, list | str):
+            raise ValueError("write it as `{columns: [a, b], into: [system, time_s]}`")
+        return value

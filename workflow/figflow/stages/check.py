@@ -10,6 +10,7 @@ def run(task: Task) -> None:
     plan = Plan()
     checked = findings.of_paper(plan)
     files = [*checked.values(), *findings.of_quoted(plan), *leftovers.of_paper(plan)]
+    files += findings.of_claims(plan)
     say(findings.report(files, plan.settings.venue.name)[0])
     if failed := [name for name, file in checked.items() if file.at("error")]:
         raise FigflowError(

@@ -50,7 +50,7 @@ _REPEAT = re.compile(r"(^|_)(seed|rep|repeat|repetition|trial|take)(_id|_index)?
     r"scale start end pid submit$ codes? label (column|unnamed)_\d+"
 )
 (_LESSER,) = _words(r"min max total p\d+ eval val valid\w* test cpu input config")
-_NUMBERED = re.compile(r"(?i)(seed|rep|run|trial|take)?[-_=]?\d+")
+_NUMBERED = re.compile(r"(?i)(seed|rep|run|trial|take)?[-_=]?\d+|[0-9a-f]{8}-[-0-9a-f]{27}")
 _MEMORY = re.compile(r"(mem|alloc|reserved|rss).*_(bytes|[kmg]i?b)$")
 
 
@@ -200,6 +200,9 @@ def figures(rows: pd.DataFrame, labels: list[str]) -> Iterator[Entry]:
         if _MEMORY.search(y):
             yield {"kind": "memory", "y": y} | _by(own)
         yield roles.entry("line", roles.step, own)[0]
+    if by and {"our", "ours"} & set(free) and counts[by[0]] <= _MOST_BARS:  # a column for each
+        entry = roles.entry("bar", by[0], [])[0] | {"y": free[:_MOST_SERIES], "width": "full"}
+        yield {key: value for key, value in entry.items() if key not in ("horizontal", "height")}
     if by and rows[by[0]].is_unique and len(rows) <= _MOST_BARS:  # a row for each
         if _are_systems(rows[free]):
             yield {"kind": "bar", "x": by[0], "y": free}

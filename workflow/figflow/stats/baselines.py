@@ -17,6 +17,11 @@ from figflow.tables.result import Result
 from figflow.tables.values import meant, same
 from figflow.tables.where import Where
 
+_RATE = re.compile(
+    r"(?i)(\b|_)(throughput|goodput|tput|thpt|per[_ ]s(ec(ond)?)?|[qrtf]ps|[gtp]?flops|bandwidth"
+    r"|(bus|alg)?bw|speed|speedup|(samples|tokens|images|imgs?|req|requests|[gm]i?b)_s(ec)?)(\b|_)"
+)
+
 
 def _named(wanted: dict[str, Any] | str, labels: pd.DataFrame, key: str) -> dict[str, Any]:
     """A baseline that is given by its value alone, with the column that holds it."""
@@ -85,6 +90,13 @@ def normalize(
             "no-baseline",
             f"{lost:,} points have a baseline that is missing or zero, and so no value",
             "Leave them out with `where` or `filter`, or choose another baseline.",
+        )
+    measures = [result.y.name, *(str(each.get("y", "")) for each in values.values())]
+    if key == "speedup" and (rate := next(filter(_RATE.search, measures), None)):
+        result.doubt(
+            "inverted-speedup",
+            f"{rate} looks like a rate, and `speedup` is the baseline's divided by each value",
+            f"Where more is faster, write {setting('normalize', wanted)} in its place.",
         )
     bare = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", result.y.label)  # a ratio has no unit
     result.y = replace(result.y, unit=None, label=bare)

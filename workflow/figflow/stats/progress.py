@@ -95,11 +95,14 @@ def check_even(rows: Rows, points: pd.DataFrame, runs: pd.DataFrame) -> None:
         sizes = known.groupby("run")["x"].nunique()
         whole = runs.loc[sizes.index[sizes == len(own)]]
         keep = {c: [*map(scalar, whole[c].unique())] for c in whole if runs[c].nunique() > 1}
+        steps = [name for name in ("step", "epoch") if name in rows.table and name != x.name]
+        along = "".join(f" Or average at each step, with `along: {name}`." for name in steps[:1])
         rows.result.doubt(
             "uneven-runs",
             f"{len(short):,} of the {len(own):,} points of '{key}' have only "
             f"{listing(sorted(set(short['_runs'])), 3)} of its {most} runs, from {x.name} {first}",
             f"Keep the whole runs with {setting('where', keep)}, or what all cover with `filter`."
+            f"{along}"
             if len(whole)
-            else "Keep the part that all runs cover with `filter`.",
+            else f"Keep the part that all runs cover with `filter`.{along}",
         )

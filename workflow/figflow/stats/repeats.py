@@ -19,6 +19,10 @@ _INCIDENTAL = re.compile(
     r"|step|iteration|iter|epoch|request)"
 )
 _SETTINGS = ("batch_size", "ratio", "budget_bytes", "device", "rank")
+_USUALLY_SET = re.compile(
+    r"(num_|n_?)?(gpu|node|device|thread|worker|rank|replica)s|gpu_(count|num)|world_size"
+    r"|(.*_)?(batch_size|seq_len|parallel(_size)?)|[tpde]p(_size)?|concurrency|request_rate"
+)
 _FEW = 12  # values of a setting
 _QUANTILES = 50  # fewer values might rise in equal steps by chance
 
@@ -64,6 +68,8 @@ def _is_setting(values: pd.Series, points: Any) -> bool:
     distinct = values.nunique()
     if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values):
         return bool(distinct <= _FEW and (distinct < len(values) or len(values) <= 4))
+    if _USUALLY_SET.fullmatch(str(values.name)) and len(values) <= _FEW * (points.max() + 1):
+        return bool(distinct <= _FEW)  # among many rows, it is each job's own
     counter = values.min() in (0, 1) and values.max() - values.min() == distinct - 1
     everywhere = points.max() > 0 and (values.groupby(points).nunique() == distinct).all()
     return bool(distinct <= _FEW and everywhere and not counter)

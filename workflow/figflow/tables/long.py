@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -55,6 +56,15 @@ def measure_name(column: str) -> str:
     return plain[:1].upper() + plain[1:]
 
 
+def _cased(data: Selection, column: Column) -> str | None:
+    """The header, if it is the label with capitals such as those of `MariusGNN` or `ITL`."""
+    header = data.runs[0].facts.get("headers", {}).get(column.name, "")
+    header = re.sub(r"\s*[(\[].*[)\]]$", "", header)
+    shouts = header.isupper() and len(header) > 4
+    alike = re.sub(r"\W+", " ", header).lower() == column.label.lower()
+    return header if alike and re.search(r"\w[A-Z]", header) and not shouts else None
+
+
 def select(
     data: Selection,
     x: str | None,
@@ -77,6 +87,8 @@ def select(
             "Give each a panel, or state their units with `units`."
         )
     result = Result(x=data.record(x or ""), y=common)
+    result.x, result.y = (replace(c, label=_cased(data, c) or c.label) for c in (result.x, common))
+    result.headers = {measure_name(c.name): own for c in records if (own := _cased(data, c))}
     # In a log of several measures, a row that lacks one is about the others.
     sparse = all(run.facts.get("sparse") == name for run in data.runs)
     if sparse and (logged := frame[ys].notna().any(axis=1)).any():

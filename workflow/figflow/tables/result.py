@@ -61,6 +61,8 @@ class Result:
     """Whether `frame` has a `y` for each `series` and `x`, which a number can name."""
     series: dict[str, Series] = field(default_factory=dict)
     """Each series that needs a look, in legend order."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """How the file spells those of several `y` whose capitals their names have lost."""
     stats: dict[str, dict[str, int | float]] = field(default_factory=dict)
     """Each series' statistics, from the full data."""
     units: dict[str, str | None] = field(default_factory=dict)

@@ -308,7 +308,7 @@ class Selection:
         return span
 
     def window(self, run: Run, *, clip: bool = True) -> tuple[float, float]:
-        return windows.ends(self, run, self._window, clip=clip)
+        return windows.ends(run, self._window, self.where, self.rows, clip=clip)
 
 
 def select(options: Selecting, folders: list[RunFolder]) -> Selection:

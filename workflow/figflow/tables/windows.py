@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from figflow.errors import FigflowError, listing
@@ -12,10 +13,13 @@ from figflow.tables.where import Where
 
 if TYPE_CHECKING:
     from figflow.spec.figures import Window
-    from figflow.tables.selection import Selection
+
+Rows = Callable[[Run, str], "pd.DataFrame"]  # those of a table that `where` keeps
 
 
-def ends(data: Selection, run: Run, window: Window | None, *, clip: bool) -> tuple[float, float]:
+def ends(
+    run: Run, window: Window | None, where: Where, rows: Rows, *, clip: bool
+) -> tuple[float, float]:
     """Its start and end in the run's time, never beyond what was recorded."""
     first, last = run.index["extent_s"] or (-np.inf, np.inf)
     if window is None:
@@ -26,7 +30,7 @@ def ends(data: Selection, run: Run, window: Window | None, *, clip: bool) -> tup
         start, end = _around_jobs(run, window.jobs)
     else:
         assert window.iterations
-        start, end = _around_iterations(data, run, *window.iterations)
+        start, end = _around_iterations(run, where, rows, *window.iterations)
     start = first if start is None else start - window.pad
     end = last if end is None else end + window.pad
     if start >= last or end <= first:
@@ -44,11 +48,13 @@ def _around_jobs(run: Run, wanted: list[Any]) -> tuple[float | None, float | Non
     return None if pd.isna(start) else float(start), None if pd.isna(end) else float(end)
 
 
-def _around_iterations(data: Selection, run: Run, first: int, last: int) -> tuple[float, float]:
+def _around_iterations(
+    run: Run, where: Where, rows: Rows, first: int, last: int
+) -> tuple[float, float]:
     if "iterations" not in run.tables:
         raise FigflowError(f"window: {run.name} marks no iterations; give the window in seconds")
-    steps = data.rows(run, "iterations")
-    if "job" in steps and steps["job"].nunique() > 1 and not set(data.where) & set(run.job_columns):
+    steps = rows(run, "iterations")
+    if "job" in steps and steps["job"].nunique() > 1 and not set(where) & set(run.job_columns):
         raise FigflowError(
             f"window: say whose iterations these are, with `where: {{job: N}}`. {run.describe()}"
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from figflow.errors import listing
 from figflow.plan.graph import Plan
 from figflow.publish.quotes import statistics
 from figflow.publish.review import measurements, origins
@@ -67,6 +68,8 @@ def _quoted(plan: Plan, figure: str) -> Iterator[tuple[str, Value]]:
 
 def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]:
     pair = value.ratio or value.reduction
+    for name in filter(None, pair or [getattr(value, "series", None)]):
+        yield from _shared_label(plan, figure, key, name)
     if pair and value.stat == "mean" and value.x is None:
         entries = statistics.load(plan.computing(figure).folder)
         entries = [entry for entry in entries if value.panel in (None, entry.panel)]
@@ -80,3 +83,17 @@ def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]
                 "compare totals.",
                 key,
             )
+
+
+def _shared_label(plan: Plan, figure: str, key: str, name: str) -> Iterator[Doubt]:
+    labels = {each: own.get("label", each) for each, own in plan.settings.series.items()}
+    alike = {each for each in labels if labels[each] == labels.get(name, name)} - {name}
+    entries = statistics.load(plan.computing(figure).folder) if alike else []
+    panels = {entry.panel for entry in entries if entry.series == name}
+    if drawn := sorted(alike & {entry.series for entry in entries if entry.panel in panels}):
+        yield Doubt(
+            "shared-label",
+            f"it leaves out {listing(drawn)}, which the figure shows under the label of '{name}'",
+            "Make them one series, with `derive` and `by`; or give each a label of its own.",
+            key,
+        )

@@ -1,7 +1,7 @@
 """The checks of a paper's own figures, with their waivers, and how findings are reported."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from msgspec import convert
 from figflow.plan.code import version
 from figflow.plan.digests import of_value
 from figflow.plan.graph import Plan
-from figflow.publish.quotes import latex
+from figflow.publish.quotes import latex, values
 from figflow.publish.review import continuity, doubts, measurements
 from figstyle import checks
 from figstyle.checks import Finding
@@ -103,6 +103,21 @@ def of_quoted(plan: Plan) -> list[Checked]:
     """Of the tables, and of the numbers that no figure stands behind."""
     tables = (f"tables.{name}" for name in plan.settings.tables)
     return [of_key(plan, key) for key in dict.fromkeys([*plan.quoted, *tables])]
+
+
+def failed_claims(plan: Plan) -> Iterator[tuple[str, str]]:
+    """Each one's name, and why. The numbers must have been built."""
+    for name, claim in plan.settings.claims.items():
+        value = values.stored(plan.jobs["numbers", "numbers"].folder)[claim.number]
+        holds, why = values.judge(claim, value)
+        if not holds:
+            yield name, why
+
+
+def of_claims(plan: Plan) -> Iterator[Checked]:
+    for name, why in failed_claims(plan):
+        found = Finding("failed-claim", "warning", "", why, "Mend the text, and the claim.")
+        yield Checked(f"claims.{name}", [found], {}, is_pdf=False)
 
 
 def of_key(plan: Plan, key: str) -> Checked:

@@ -176,7 +176,8 @@ class Inference:
             "or list it under `missing` if it means no value."
         )
         if self._must_be(reader) and (self.plan.need != "any" or mostly or worst.advice):
-            raise FigflowError(f"{found} is not {noun}. {advice}")
+            kept = " `text` keeps the column as it is." * (self.plan.need == "any")
+            raise FigflowError(f"{found} is not {noun}. {advice}{kept}")
         if mostly or worst.advice:
             self.context.out.note(f"{found} is not {noun}, so the column is text. {advice}")
         self._is_text, self._reader = True, None

@@ -1,0 +1,115 @@
+"""What a newcomer writes first gives the right number, or a warning."""
+
+import pytest
+
+from doubted import doubts, follow
+from papers import Paper
+from plots import legend, plot, printed, stats
+
+
+@pytest.mark.parametrize("column", ["throughput", "tokens_per_sec", "Bandwidth (GB/s)", "time_s"])
+def test_a_speedup_of_a_rate(tmp_path, column):
+    table = f"model,system,{column}\nm,base,2\nm,ours,6\n"
+    paper = plot(tmp_path, table, f"kind: bar, x: model, y: '{column}', by: system, speedup: base")
+    assert list(doubts(paper)) == ["inverted-speedup"] * (column != "time_s")
+    if column != "time_s":
+        follow(paper, doubts(paper)["inverted-speedup"], "by: system")
+        paper.edit("paper.yaml", ", speedup: base", "")
+        assert list(paper.csv("it")["y"]) == [1, 3]
+
+
+def test_one_gpu_and_two_are_not_repeats(tmp_path):
+    table = "batch,num_gpus,speed\n8,1,10\n16,1,20\n16,2,35\n32,2,60\n"
+    paper = plot(tmp_path, table, "kind: line, x: batch, y: speed")
+    assert "num_gpus" in doubts(paper)["pooled-rows"].problem
+
+
+def test_an_empty_series_and_a_smoothing_that_does_nothing_are_said(tmp_path, capsys):
+    table = "step,system,loss\n0,a,3\n200,a,1\n400,a,2\n0,ours,\n200,ours,\n"
+    paper = plot(tmp_path, table, "kind: line, x: step, y: loss, by: system, smooth: 20")
+    assert doubts(paper)["missing-values"].problem.startswith("ours has no loss")
+    assert "20 of step spans one point" in printed(capsys)
+    assert stats(paper)["a"]["last"] == 2
+
+
+def test_a_name_with_the_separator_in_it_stays_whole(tmp_path):
+    figure = "{kind: bar, data: d, x: method, y: loss, by: method}"
+    paper = Paper(tmp_path, "datasets: {d: '{date}_{method}.csv'}\nfigures: {it: " + figure + "}")
+    for name in ("2025_adam", "2026_muon", "2027_contra_muon"):
+        paper.write(f"{name}.csv", "loss\n1\n")
+    assert sorted(paper.csv("it")["x"]) == ["adam", "contra_muon", "muon"]
+
+
+def test_headers_keep_their_capitals(tmp_path):
+    table = "graph,MariusGNN,LJ,Our System\na,1,2,3\n"
+    paper = plot(tmp_path, table, "kind: bar, x: graph, y: [MariusGNN, LJ, Our System]")
+    assert legend(paper.figure("it")) == ["MariusGNN", "LJ", "Our system"]
+    paper.edit("paper.yaml", "figures:", "series: {Lj: LiveJournal}\nfigures:")
+    assert "LiveJournal" in legend(paper.figure("it"))
+
+
+def test_check_builds_the_macros_and_judges_them(tmp_path):
+    paper = Paper(
+        tmp_path,
+        """
+        venue: usenix
+        series: {adan: Adan, resumed: Adan}
+        datasets: {d: t.csv}
+        figures: {it: {kind: line, data: d, x: step, y: loss, by: run}}
+        numbers: {best: {figure: it, series: adan, stat: min}}
+        claims: {low: {number: best, at_most: 1}}
+        """,
+    )
+    paper.write("t.csv", "run,step,loss\nadan,0,3\nadan,1,2\nresumed,2,1.5\nresumed,3,1\n")
+    said = paper.snakemake("check")
+    assert "{2}" in (paper / "figures/numbers.tex").read_text()
+    assert "it leaves out resumed" in said and "claims.low: best is 2; claimed at most 1" in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "figure", "doubted"),
+    [
+        ("a,4\nb,6\n", "kind: bar, x: model, y: time", True),
+        ("a,4\nb,6\n", "kind: cdf, x: time, by: model", True),
+        ("a,6\nb,4\n", "kind: bar, x: model, y: rate, derive: {rate: 1 / (time_s + 1)}", True),
+        ("a,0\nb,6\n", "kind: bar, x: model, y: time", False),
+        ("a,4\nb,6\n", "kind: line, x: time, y: n, derive: {n: '1'}", False),
+    ],
+)
+def test_a_duration_that_is_called_time(tmp_path, rows, figure, doubted):
+    dataset = "{path: t.csv, columns: [model, time], units: {time: s}}"
+    paper = Paper(tmp_path, f"datasets: {{t: {dataset}}}\nfigures: {{it: {{data: t, {figure}}}}}")
+    paper.write("t.csv", rows)
+    assert list(doubts(paper)) == ["shifted-clock"] * doubted
+
+
+def test_a_sum_is_not_told_to_become_a_mean(tmp_path):
+    table = "system,gpu,speed\na,t4,1\na,l4,2\nb,t4,3\nb,l4,4\n"
+    paper = plot(tmp_path, table, "kind: bar, x: system, y: speed, estimate: sum")
+    remedy = doubts(paper)["pooled-rows"].remedy
+    assert "waive" in remedy and "per:" not in remedy
+
+
+def test_a_tuple_on_each_line_and_a_macro_of_one_of_several_columns(tmp_path):
+    paper = Paper(
+        tmp_path,
+        """
+datasets: {t: {path: t.txt, columns: [load_s, way, run_s]}}
+figures: {it: {kind: bar, data: t, x: way, y: [load, run]}}
+numbers: {runOut: {figure: it, series: run, x: out, stat: y}}
+""",
+    )
+    paper.write("t.txt", "(1.5, 'out', 406)\n(2.5, 'in', 121)\n")
+    assert paper.csv("it")[["x", "y"]].to_numpy().tolist()[:2] == [["out", 1.5], ["in", 2.5]]
+    paper.run(("numbers", "numbers"))
+    assert "{406}" in (paper / "figures/numbers.tex").read_text()
+
+
+def test_an_absent_bar_says_so_and_series_of_one_place_stand_at_its_tick(tmp_path):
+    table = "mode,system,a,b\nx,p,1,2\nx,q,1,2\ny,p,1,2\n"
+    paper = plot(tmp_path, table, "kind: bar, x: mode, y: a, by: system")
+    assert [text.get_text() for text in paper.figure("it").axes[0].texts] == ["n/a"]
+    assert len(paper.csv("it")) == 3
+    paper.edit("paper.yaml", "y: a, by: system", "y: [a, b], by: mode, where: {system: p}")
+    centres = [bar.get_center()[0] for bar in paper.figure("it").axes[0].patches]
+    assert sorted(centres) == pytest.approx([-0.2, 0.2, 0.8, 1.2])
