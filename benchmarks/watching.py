@@ -17,9 +17,10 @@ import sys
 import tempfile
 import threading
 import time
+import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,7 +51,8 @@ class Watcher:
                 self._is_current = "All up to date" in news["summary"]
             for _, html in news.get("sections", ()):
                 for page in re.findall(r'data-page="(.*?)"', html or "")[:1]:
-                    urllib.request.urlopen(f"{self._address}{page}-192.png").read()
+                    with suppress(urllib.error.HTTPError):  # a newer picture has replaced it
+                        urllib.request.urlopen(f"{self._address}{page}-192.png").read()
 
     def rest(self, seconds: float) -> None:
         """Until it has had nothing to do for this long."""
