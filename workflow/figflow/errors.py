@@ -1,8 +1,9 @@
-"""The one error that users see: a message with no traceback."""
+"""What users are told: messages, and the one error, which has no traceback."""
 
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -97,3 +98,10 @@ def keeping(condition: str, column: str) -> str:
     """Advice to write a `filter`. `condition` has `{}` for the column."""
     bare = column.isidentifier() and column not in _SQL_WORDS.split()
     return setting("filter", condition.format(column if bare else f'"{column}"'))
+
+
+def say(message: str) -> None:
+    """One write, so that lines from parallel jobs do not mix."""
+    if message:
+        sys.stderr.write(message + "\n")
+        sys.stderr.flush()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from figflow.api.opening import opened, refresh
-from figflow.errors import FigflowError, suggest
+from figflow.errors import FigflowError, say, suggest
 from figflow.plan import paths
 from figflow.plan.graph import Plan
 from figflow.scripts import auditing, datasets, usercode
@@ -19,7 +19,6 @@ from figflow.spec.datasets import Source
 from figflow.spec.document import Document
 from figflow.spec.figures import Selecting
 from figflow.spec.problems import Model, Problems
-from figflow.stages.task import say
 from figflow.tables.ledger import Ledger, reading_notes
 from figflow.tables.result import Result
 from figflow.tables.run import Run

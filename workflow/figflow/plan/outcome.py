@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from figflow.errors import listing
+from figflow.errors import listing, say
 from figflow.files import atomic
 from figflow.plan import pictures
 from figflow.plan.digests import BUILD, signature
@@ -149,7 +148,3 @@ def partial_trials(plan: Plan, figures: list[str]) -> list[str]:
         for (trial, take), names in users.items()
         if (count := store.missing(trial, plan.trials[trial], take))
     ]
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr)

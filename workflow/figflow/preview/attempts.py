@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, say
 from figflow.plan.digests import PAPER
 from figflow.preview import following
 from figflow.preview.children import Child
@@ -102,8 +102,3 @@ def located(error: str) -> str:
             if line := lines.get(next(inner, entry)):
                 return error.replace("error: ", f"error: {PAPER}:{line}: ", 1)
     return error
-
-
-def say(message: str) -> None:
-    if message:
-        print(message, file=sys.stderr, flush=True)

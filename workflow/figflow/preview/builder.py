@@ -9,9 +9,10 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 
+from figflow.errors import say
 from figflow.plan import lock
 from figflow.plan.digests import PAPER, SETTLE_NS
-from figflow.preview.attempts import located, say
+from figflow.preview.attempts import located
 from figflow.preview.board import Board, State
 from figflow.preview.children import Child
 from figflow.preview.descriptions import Descriptions

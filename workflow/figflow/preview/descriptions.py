@@ -1,6 +1,6 @@
 """Keeping what the page says of each item as current as its picture."""
 
-from figflow.preview.attempts import say
+from figflow.errors import say
 from figflow.preview.board import Board
 from figflow.preview.children import Child
 from figflow.preview.following import Followed, Mark, mark

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
-from figflow.errors import listing
+from figflow.errors import listing, say
 from figflow.plan import outcome
-from figflow.preview.attempts import Attempt, say
+from figflow.preview.attempts import Attempt
 from figflow.preview.board import State
 from figflow.preview.following import Followed
 from figflow.preview.outline import ASKING, FIGURE, Item, Outline

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, say
 from figflow.plan import made, outcome
 from figflow.plan.code import Code
 from figflow.plan.digests import BUILD, PAPER, SETTLE_NS, of_file, of_value
@@ -24,7 +24,7 @@ from figflow.preview.outline import Item, Outline, Step, full
 from figflow.scripts import auditing, places, usercode
 from figflow.scripts.watch import Watch
 from figflow.stages import paper
-from figflow.stages.task import Task, complaint, say
+from figflow.stages.task import Task, complaint
 
 Send = Callable[[Any], None]
 

@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError, listing, say
 from figflow.files.progress import Progress
 from figflow.plan import authored, jobs, lock, made, outcome, settings
 from figflow.plan.digests import BUILD, PAPER, signature
 from figflow.plan.graph import Plan
 from figflow.plan.jobs import Job
-from figflow.plan.outcome import changed_ns, say
+from figflow.plan.outcome import changed_ns
 from figflow.rules.internals import Invocation, Scheduled
 from figflow.rules.wiring import READY, Wiring
 from figflow.running import client, errands, warm

@@ -17,13 +17,13 @@ from typing import Any, TextIO
 
 import msgspec
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, say
 from figflow.files import atomic
 from figflow.files.locks import lock
 from figflow.plan import settings
 from figflow.plan.digests import PAPER, of_value
 from figflow.plan.jobs import Job
-from figflow.stages.task import Task, complaint, say
+from figflow.stages.task import Task, complaint
 
 _SCRATCH = "FIGFLOW_SCRATCH"  # a folder that lasts as long as the build
 _ALIVE = "alive"

@@ -3,8 +3,9 @@
 from typing import Any
 
 from figflow.clocks.alignment import align, describe_clocks
+from figflow.errors import say
 from figflow.spec.resolved import AlignSettings
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 
 
 def run(task: Task) -> None:

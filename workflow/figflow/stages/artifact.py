@@ -1,12 +1,13 @@
 """Pack the artifact."""
 
+from figflow.errors import say
 from figflow.files import archives, atomic
 from figflow.plan.digests import of_file
 from figflow.plan.graph import Plan
 from figflow.publish import release
 from figflow.publish.artifact import contents
 from figflow.publish.verification import expected
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figstyle.units import format_bytes
 
 

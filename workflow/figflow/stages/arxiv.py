@@ -1,11 +1,12 @@
 """Pack the paper's sources for arXiv."""
 
+from figflow.errors import say
 from figflow.files import archives, atomic
 from figflow.plan.graph import Plan
 from figflow.publish import release
 from figflow.publish.manuscript import arxiv, texlog, typesetting
 from figflow.publish.review import leftovers
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figstyle.units import format_bytes
 
 

@@ -1,9 +1,9 @@
 """Check the paper's finished PDFs against its venue."""
 
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError, listing, say
 from figflow.plan.graph import Plan
 from figflow.publish.review import findings, leftovers
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 
 
 def run(task: Task) -> None:

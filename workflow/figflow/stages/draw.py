@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import figstyle
 from figflow import kinds
-from figflow.errors import FigflowError, setting
+from figflow.errors import FigflowError, say, setting
 from figflow.files import atomic
 from figflow.page import composing, legend, pictures
 from figflow.plan import scripts
 from figflow.scripts import usercode
 from figflow.spec.resolved import DrawSettings
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figflow.tables import result, spreadsheet
 from figflow.tables.account import DoubtWarning
 from figstyle import fonts

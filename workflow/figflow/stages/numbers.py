@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from figflow.errors import mistaking
+from figflow.errors import mistaking, say
 from figflow.files import atomic
 from figflow.publish.quotes import answers, latex, statistics, values
 from figflow.spec.publishing import Number
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figflow.tables.run import Run
 
 

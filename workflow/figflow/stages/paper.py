@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from figflow.errors import say
 from figflow.files import atomic
 from figflow.plan.digests import BUILD
 from figflow.plan.graph import Plan
 from figflow.publish import DIST, release
 from figflow.publish.manuscript import scaling, texlog, typesetting
 from figflow.publish.review import leftovers
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figstyle.checks.pdf import check_document, read_pdf
 
 PDF = DIST / "paper.pdf"

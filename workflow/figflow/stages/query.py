@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
-from figflow.errors import mistaking
+from figflow.errors import mistaking, say
 from figflow.spec.resolved import QuerySettings
 from figflow.spec.shaping import Shaping
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figflow.tables import melting, parts, querying, shaping
 from figflow.tables.drafts import Draft
 from figflow.tables.run import Run, write_listed

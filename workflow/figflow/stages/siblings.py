@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, redirect_stde
 from pathlib import Path
 from typing import Any
 
-from figflow.errors import FigflowError
+from figflow.errors import FigflowError, say
 from figflow.files import atomic, locks
 from figflow.plan import reads
 from figflow.plan.digests import Digests
@@ -21,7 +21,7 @@ from figflow.plan.scripts import MEMBERS, SHARED
 from figflow.scripts.snapshots import Snapshots
 from figflow.scripts.watch import Watch
 from figflow.spec.resolved import DrawSettings
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 
 Draw = Callable[[Task], None]
 Styled = Callable[[DrawSettings], AbstractContextManager[Any]]

@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from figflow import kinds
-from figflow.errors import FigflowError, listing
+from figflow.errors import FigflowError, listing, say
 from figflow.files import atomic
 from figflow.spec.resolved import SliceSettings
 from figflow.stages import marks
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figflow.tables import result
 from figflow.tables.ledger import Ledger, reading_notes
 from figflow.tables.result import Sliced

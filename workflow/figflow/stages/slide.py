@@ -4,11 +4,12 @@ import warnings
 
 import msgspec
 
+from figflow.errors import say
 from figflow.page import pictures
 from figflow.plan import settings
 from figflow.spec.resolved import DrawSettings
 from figflow.stages import draw
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 
 _WIDTH_IN, _HEIGHT_IN, _DPI = 40 / 3, 7.5, 192  # 2560 by 1440 pixels
 _MOST_ZOOM = 2.5  # 8 pt labels become 20 pt

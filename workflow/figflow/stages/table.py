@@ -4,11 +4,12 @@ from functools import cache, partial
 
 import msgspec
 
+from figflow.errors import say
 from figflow.files import atomic
 from figflow.publish.quotes import grids, latex, pivots, statistics, tables, values
 from figflow.spec.publishing import DatasetTable, Table
 from figflow.spec.resolved import RunFolder
-from figflow.stages.task import Task, say
+from figflow.stages.task import Task
 from figflow.tables import result
 from figflow.tables.result import Sliced
 from figflow.tables.selection import select

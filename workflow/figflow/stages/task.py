@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import time
 import traceback
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from figflow.errors import FigflowError, Mistake
+from figflow.errors import FigflowError, Mistake, say
 from figflow.files import atomic
 from figflow.plan.digests import PAPER, of_file, of_input, signature
 from figflow.plan.jobs import RECEIPT, UNFINISHED
@@ -123,9 +122,3 @@ def complaint(error: Exception, task: Task | None = None) -> str:
         remedy = "the disk is full. Make room, and run the same command again."
         return f"error: {subject}{remedy if full else error}"
     return f"{traceback.format_exc()}error: {subject}this is a fault in figflow, not in your input"
-
-
-def say(message: str) -> None:
-    """One write, so that lines from parallel jobs do not mix."""
-    sys.stderr.write(message + "\n")
-    sys.stderr.flush()
