@@ -31,7 +31,6 @@ figures:
     speedup: static
     summary: geomean
     values: ".1fx"
-    axes: {ylabel: Speed-up}
 
   loss:
     kind: line
@@ -56,7 +55,7 @@ figures:
     by: method
     estimate: p90
     marks: [{y: 20ms, text: SLO}]
-    axes: {xscale: log2}
+    axes: {xscale: log2, ylabel: 90th percentile latency (ms)}
 
   layouts: {script: layouts.ipynb}
 

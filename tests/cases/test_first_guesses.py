@@ -113,3 +113,12 @@ def test_an_absent_bar_says_so_and_series_of_one_place_stand_at_its_tick(tmp_pat
     paper.edit("paper.yaml", "y: a, by: system", "y: [a, b], by: mode, where: {system: p}")
     centres = [bar.get_center()[0] for bar in paper.figure("it").axes[0].patches]
     assert sorted(centres) == pytest.approx([-0.2, 0.2, 0.8, 1.2])
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [('values: ",d"', "12"), ('values: ".0%"', "1225%"), ('values: ".0%", unit: "%"', "1225%")],
+)
+def test_a_heat_maps_values_take_the_formats_of_a_bars(tmp_path, keys, text):
+    paper = plot(tmp_path, "a,b,v\np,q,12.25\n", f"kind: heatmap, x: a, y: b, value: v, {keys}")
+    assert [each.get_text() for each in paper.figure("it").axes[0].texts] == [text]

@@ -105,7 +105,7 @@ def _unit(top: float, column: Column, unit: str | None) -> tuple[str | None, flo
     return unit, factor(column, unit)
 
 
-def _cell_texts(grid: Any, written: str) -> Any:
+def _cell_texts(grid: Any, written: str, *, percent: bool) -> Any:
     """The values in this format, or to three digits."""
     whole = not np.nan_to_num(grid % 1).any()
 
@@ -113,8 +113,7 @@ def _cell_texts(grid: Any, written: str) -> Any:
         if np.isnan(value):
             return ""
         if written:
-            spec, suffix = digits.parts_of(written)
-            return figstyle.literal(format(value, spec or ".3g") + suffix)
+            return figstyle.literal(digits.written(value, written, percent=percent))
         return f"{value:.0f}" if whole or abs(value) >= 99.95 else f"{value:#.3g}"
 
     return np.vectorize(text, otypes=[object])(grid)
@@ -142,7 +141,8 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
         cells["text"] = np.full(grid.shape, "", object)
         cells["text"][frame["_row"], frame["_place"]] = [*map(figstyle.literal, frame["text"])]
     elif options.written or (options.written is None and room_pt.min() >= 1.2 * font_pt):
-        texts = _cell_texts(grid * scale, options.values.format if options.values else "")
+        form = options.values.format if options.values else ""
+        texts = _cell_texts(grid * scale, form, percent="%" in (unit, result.y.unit))
         if options.written or max(map(len, texts.flat)) * font_pt / 2 + 2 <= room_pt[1]:
             cells["text"] = texts
     layers: list[Mark] = [Cells(cells, style)]

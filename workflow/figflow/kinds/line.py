@@ -130,8 +130,8 @@ def _without_gaps(frame: pd.DataFrame, rows: long.Rows, gaps: bool | None) -> pd
         return frame
     # A column that is mostly empty was logged less often than the others.
     bridged = empty & (empty.groupby(frame["series"], observed=True).transform("mean") < 0.5)
-    known = set(frame["series"][~empty])
-    if lost := [key for key in dict.fromkeys(frame["series"][empty]) if key not in known]:
+    known = set(frame["series"][~empty].unique())
+    if lost := [key for key in frame["series"][empty].unique() if key not in known]:
         problem = f"{listing(lost)} has no {rows.named[0]} at all, and is not drawn"
         rows.result.doubt("missing-values", problem, "If that is meant, leave it out with `where`.")
     if gaps is None:
@@ -158,8 +158,9 @@ def compute(data: Selection, options: Options) -> Result:
     frame = baselines.relative(frame, result, options)
     samples.describe(frame, result)
     for key, own in series.divided(frame[["series", "y"]]):
-        if (last := own["y"].last_valid_index()) is not None:
-            result.describe(str(key), {"last": float(own["y"][last])}, result.y.unit)
+        if (known := own["y"].notna().to_numpy()[::-1]).any():
+            last = float(own["y"].iloc[-1 - known.argmax()])
+            result.describe(str(key), {"last": last}, result.y.unit)
     failures.describe(frame, result)
     if options.smooth:
         if named or options.along:

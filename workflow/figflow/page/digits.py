@@ -22,7 +22,10 @@ def three_digits(number: float) -> str:
     return f",.{max(3 - whole, 0)}f" if -4 < whole < 10 else ".3g"
 
 
-def parts_of(written: str) -> tuple[str, str]:
-    """A format's part for Python, and its suffix."""
-    spec, suffix, bare = FORMAT.fullmatch(written).groups("")  # type: ignore[union-attr]
-    return spec, "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
+def written(number: float, form: str, *, percent: bool, default: str = "", unit: str = "") -> str:
+    """In a format of `values`. `percent` says that the number is a percentage already."""
+    spec, suffix, bare = FORMAT.fullmatch(form).groups("")  # type: ignore[union-attr]
+    suffix = "\N{MULTIPLICATION SIGN}" if (suffix or bare) == "x" else suffix or bare
+    if percent and spec.endswith("%"):
+        spec, unit = f"{spec[:-1]}f", "%"
+    return format(Quoted(number), spec or default or three_digits(number)) + unit + suffix

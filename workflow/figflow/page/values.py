@@ -14,8 +14,7 @@ from figflow.marks.fills import Bars, Cells
 from figflow.marks.lines import Line, Points, Whiskers
 from figflow.marks.mark import Mark, ink_on
 from figflow.marks.tags import Tagged
-from figflow.page import marking, places
-from figflow.page.digits import Quoted, parts_of, three_digits
+from figflow.page import digits, marking, places
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.marks import Values
 from figflow.stats.marked import MOST_NAMES
@@ -28,20 +27,16 @@ _RATIO = Amounts(Column("ratio", None))
 
 
 def _wording(value: float, scale: Amounts, written: str, every: Any) -> Callable[[Any], str]:
-    spec, suffix = parts_of(written)
-
     def text(axis: Any) -> str:
-        size, own, unit = places.per_shown(scale), spec, ""
+        size, unit = places.per_shown(scale), ""
         if scale is not _RATIO and (chosen := shown_unit(axis, value)):
             size = UNITS[chosen[0]].convert(1, UNITS[scale.column.unit or ""])
             unit = f" {chosen[0]}" * (not chosen[1])
-        if own.endswith("%") and (scale.shown == "%" or scale.column.unit == "%"):
-            own, unit = f"{own[:-1]}f", "%"
-        number = value / size
-        if not own and np.allclose(every / size, np.round(every / size), rtol=1e-9, atol=0):
-            own = ",d"
-        digits = format(Quoted(number), own or three_digits(number))
-        return figstyle.literal(digits + unit + suffix)
+        whole = np.allclose(every / size, np.round(every / size), rtol=1e-9, atol=0)
+        percent = "%" in (scale.shown, scale.column.unit)
+        return figstyle.literal(
+            digits.written(value / size, written, percent=percent, default=",d" * whole, unit=unit)
+        )
 
     return text
 

@@ -66,7 +66,7 @@ class Paper(Settings):
     tables: dict[Name, dict[str, Any]] = Field(default={})
     """Tables by name. Each gives NAME.tex in the output folder."""
     claims: dict[Name, dict[str, Any]] = Field(default={})
-    """Bounds on numbers, which `figflow verify` checks."""
+    """Bounds on numbers, which `snakemake check` warns of and `figflow verify` enforces."""
     tolerance: Any = None
     """How far `figflow verify` lets a value move, as in `5%`; or that by figure, trial or `all`."""
     hardware: dict[str, PlainText] = Field(default={})

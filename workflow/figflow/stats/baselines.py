@@ -10,7 +10,7 @@ from typing import Any
 from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.lazy import np, pd
 from figflow.spec.panels import Relative
-from figflow.tables.columns import Column
+from figflow.tables.columns import Column, without_unit
 from figflow.tables.headers import find_column
 from figflow.tables.long import measure_name
 from figflow.tables.result import Result
@@ -98,8 +98,7 @@ def normalize(
             f"{rate} looks like a rate, and `speedup` is the baseline's divided by each value",
             f"Where more is faster, write {setting('normalize', wanted)} in its place.",
         )
-    bare = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", result.y.label)  # a ratio has no unit
-    result.y = replace(result.y, unit=None, label=bare)
+    result.y = replace(result.y, unit=None, label=without_unit(result.y.label))
     scaled = frame.assign(**{column: frame[column] / base for column in columns})
     if key == "speedup":
         result.y = Column("speedup", None, "Speed-up")

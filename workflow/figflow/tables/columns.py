@@ -70,7 +70,7 @@ class Column:
     @property
     def phrase(self) -> str:
         """Its label in the middle of another, without a unit."""
-        bare = re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", self.label)
+        bare = without_unit(self.label)
         return bare if bare[1:2].isupper() else bare[:1].lower() + bare[1:]
 
     def amount(self, value: float | str, option: str) -> float:
@@ -84,6 +84,10 @@ class Column:
         except ValueError as error:
             bare = f"{value!r} should be a number, as '{self.name}' has no known unit"
             raise FigflowError(f"{option}: {error if self.unit else bare}") from None
+
+
+def without_unit(label: str) -> str:
+    return re.sub(r"(?<=.)\s*[(\[].*[)\]]$", "", label)
 
 
 def shared(columns: list[Column]) -> Column | None:

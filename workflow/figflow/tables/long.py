@@ -58,8 +58,7 @@ def measure_name(column: str) -> str:
 
 def _cased(data: Selection, column: Column) -> str | None:
     """The header, if it is the label with capitals such as those of `MariusGNN` or `ITL`."""
-    header = data.runs[0].facts.get("headers", {}).get(column.name, "")
-    header = re.sub(r"\s*[(\[].*[)\]]$", "", header)
+    header = columns.without_unit(data.runs[0].facts.get("headers", {}).get(column.name, ""))
     shouts = header.isupper() and len(header) > 4
     alike = re.sub(r"\W+", " ", header).lower() == column.label.lower()
     return header if alike and re.search(r"\w[A-Z]", header) and not shouts else None

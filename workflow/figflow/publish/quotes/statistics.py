@@ -157,12 +157,11 @@ def in_panel(entries: list[Entry], panel: str | None) -> list[Entry]:
 
 def called(entries: list[Entry], name: str) -> list[Entry]:
     """The entries of the series with this name, or else of the panel."""
-    for equal, key in product(
-        (str.__eq__, _same_number, _same_column), ("series", "name", "panel")
-    ):
+    for equal, key in product((str.__eq__, _same_number), ("series", "name", "panel")):
         if found := [entry for entry in entries if equal(getattr(entry, key), name)]:
             return found
-    return []
+    # One of several `y` may be written as the figure writes it.
+    return [each for each in entries if "y" in each.columns and find_column(name, [each.series])]
 
 
 def _same_number(own: str, name: str) -> bool:
@@ -170,11 +169,6 @@ def _same_number(own: str, name: str) -> bool:
         return float(own) == float(name)  # YAML turns the series 1.0 into 1, or back
     except ValueError:
         return False
-
-
-def _same_column(own: str, name: str) -> bool:
-    """One of several `y` may be written as the figure writes it."""
-    return find_column(name, [own]) is not None
 
 
 def choose(entries: list[Entry], name: str | None, option: str) -> list[Entry]:
