@@ -65,7 +65,8 @@ class Watcher:
         """As Ctrl-C does. Returns the processes that it had, and that are still alive."""
         family = psutil.Process(self.process.pid).children(recursive=True)
         self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(60) == 0, self.printed()
+        status = self.process.wait(60)
+        assert status == 0, f"status {status}, after:\n{self.printed()}"
         left = []
         for each in psutil.wait_procs(family, timeout=2)[1]:
             with suppress(psutil.Error):

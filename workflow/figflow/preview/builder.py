@@ -4,6 +4,7 @@ A save is planned at once, and ends the work that it outdates. Data may never st
 waits for the work under way, and in between other builds get their turn.
 """
 
+import threading
 import time
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
@@ -45,9 +46,9 @@ class Builder:
         self._began_s = self._rested_s = self._shown_s = self._ran_s = 0.0
         self._patience_s = _PATIENCE_S
 
-    def run(self) -> None:
+    def run(self, over: threading.Event) -> None:
         try:
-            while True:
+            while not over.is_set():
                 self._turn()
         finally:
             self._steps.stop(self._steps.running)

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import socketserver
+import threading
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -23,12 +24,18 @@ class Server(socketserver.ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, port: int, board: Board) -> None:
+        self.drawing = threading.Lock()
         super().__init__((_HOST, port), _Handler)
         self.board, self.port = board, self.server_address[1]
         # In the path, since a cookie would also go to every other user's port.
         self.token = secrets.token_urlsafe(18)
         self.address = f"http://{_HOST}:{self.port}/{self.token}/"
         self.invitations: set[str] = set()
+
+    def server_close(self) -> None:
+        """At exit PDFium is unloaded, and a thread that was still in it would crash the process."""
+        self.drawing.acquire()
+        super().server_close()
 
     def invitation(self) -> str:
         """An address that works once, for a browser's command line, which others can read."""
@@ -109,7 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
             return False
         content, kind = printed.pdf, "application/pdf"
         if found[2]:
-            picture = pictures.rendered(printed.pdf, int(found[3]), int(found[2]))
+            with self.server.drawing:
+                picture = pictures.rendered(printed.pdf, int(found[3]), int(found[2]))
             content, kind = pictures.png(picture, quickly=True), "image/png"
         keep = "private, max-age=3600, immutable"
         self._begin(HTTPStatus.OK, kind, Cache_Control=keep, Content_Length=str(len(content)))

@@ -31,10 +31,12 @@ def watch(port: int, *, opens: bool, typesets: bool) -> None:
     except OSError as error:
         why = f"cannot listen on port {port}: {error.strerror}"
         raise FigflowError(f"{why}. Give another with --port, or none for any free one.") from None
+    # Not by an exception, which could cut a step in half, or be lost in a finalizer.
+    over = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
-            signal.signal(ending, _interrupt)
-    with suppress(KeyboardInterrupt), server, children.warmed():
+            signal.signal(ending, lambda *_: over.set())
+    with server, children.warmed():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         threading.Thread(target=_follow_trials, args=[board], daemon=True).start()
         print(f"watching; Ctrl-C ends it. The page is at {server.address}", flush=True)
@@ -47,12 +49,7 @@ def watch(port: int, *, opens: bool, typesets: bool) -> None:
             threading.Thread(
                 target=webbrowser.open, args=[server.invitation()], daemon=True
             ).start()
-        Builder(board, typesets).run()
-
-
-def _interrupt(number: int, _: object) -> None:
-    signal.signal(number, signal.SIG_IGN)  # a second must not cut the clearing up short
-    raise KeyboardInterrupt
+        Builder(board, typesets).run(over)
 
 
 def _follow_trials(board: Board) -> None:
