@@ -104,6 +104,16 @@ def test_nothing_is_measured_that_could_not_be_kept(tmp_path, monkeypatch, fault
     assert calls(lab) == []
 
 
+def test_a_command_may_clear_build_as_a_cmake_script_does(tmp_path):
+    rest = "figures:\n  it: {kind: bar, data: t, x: n, y: score}\n"
+    lab = Lab(tmp_path, "device: cpu, command: 'sh bench.sh {out} {n}', grid: {n: [1, 2]}", rest)
+    script = 'echo "{\\"score\\": $2}" > $1/metrics.json\nrm -rf build\nmkdir build\necho done $2\n'
+    lab.write("bench.sh", script)
+    lab.snakemake("trials")
+    assert [result["rows"][0]["score"] for result in lab.results()] == [1, 2]
+    assert [(each / store.LOG).read_text() for each in lab.folders()] == ["done 1\n", "done 2\n"]
+
+
 def test_a_stranded_result_is_adopted_and_not_measured_again(tmp_path, monkeypatch, capsys):
     def full(self, target):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -119,10 +129,10 @@ def test_a_stranded_result_is_adopted_and_not_measured_again(tmp_path, monkeypat
             ),
         )
         assert lab.measure(again=True, where={"p": ["ours"]}) == [1]
-        assert "No space left on device. The result is safe in build/" in capsys.readouterr().err
+        assert "No space left on device. The result is safe in .snake" in capsys.readouterr().err
         with pytest.raises(FigflowError, match="is safe in"):
             lab.measure()
-    assert "1 of 2 points finished, but only in build/" in lab.sentences()[0]
+    assert "1 of 2 points finished, but only in .snakemake/" in lab.sentences()[0]
     assert lab.measure() == []
     assert calls(lab) == ["base1", "ours1", "ours1"]
     assert [place.parent.name for place in lab.folders()] == ["take1", "take2"]

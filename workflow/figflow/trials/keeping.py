@@ -1,4 +1,4 @@
-"""From build/ into data/: a result is put together in one, and renamed into the other.
+"""A result is put together aside, and renamed into data/.
 
 The rename fails rather than replace anything. What a fault leaves behind is adopted later.
 """
@@ -18,7 +18,7 @@ from figflow.files import atomic
 from figflow.files.locks import lock
 from figflow.trials import grid, store
 
-BUILD = Path("build/trials")
+WORK = Path(".snakemake/figflow/trials")  # not in build/, which a `make clean` may remove
 LEAST_FREE_BYTES = 16 * 2**20
 _SPARE_BYTES = 2**20
 _POINT, _ORDER = "point", "order.json"
@@ -33,7 +33,7 @@ class Staging(NamedTuple):
 
 def check(target: Path) -> None:
     """Refuse to measure what could not be kept."""
-    for wanted in (target.parent, BUILD):
+    for wanted in (target.parent, WORK):
         place = next(each for each in (wanted, *wanted.parents) if os.path.lexists(each))
         try:
             Path(tempfile.mkdtemp(prefix=".", dir=place)).rmdir()
@@ -119,7 +119,7 @@ def _move(out: Path, target: Path) -> None:
 
 def stranded(name: str) -> Iterator[tuple[Path, Path]]:
     """Each finished result that never reached data/, locked, and its place there."""
-    for result in sorted((BUILD / name).glob(f"take*/*/{_POINT}/{store.RESULT}")):
+    for result in sorted((WORK / name).glob(f"take*/*/{_POINT}/{store.RESULT}")):
         staged = result.parents[1]
         target = store.ROOT / name / staged.parent.name / staged.stem
         with ExitStack() as stack:

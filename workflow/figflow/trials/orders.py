@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from figflow.errors import FigflowError, listing, setting, suggest
 from figflow.files import atomic
 from figflow.trials import devices, grid, keeping, progress, reads, simulator, store
-from figflow.trials.keeping import BUILD
+from figflow.trials.keeping import WORK
 
-ORDER = str(BUILD / "{trial}" / "take{take}" / "{point}.json")
-RECEIPT = str(BUILD / "{trial}" / "take{take}" / "{point}.done")
+ORDER = str(WORK / "{trial}" / "take{take}" / "{point}.json")
+RECEIPT = str(WORK / "{trial}" / "take{take}" / "{point}.done")
 
 
 class Work(NamedTuple):
@@ -64,12 +64,13 @@ def write(
         for target in [] if request.get("dry") else keeping.adopt(name):
             print(f"{name}: kept {target}, which an earlier run had finished", file=sys.stderr)
         take, pending, folders, where = work(name, settings, request)
-        simulator.write_index(name, take, settings, own := BUILD / name / f"take{take}")
+        simulator.write_index(name, take, settings)
         if not pending:
             continue
         if not request.get("dry"):
             keeping.check(folders[pending[0][0].id])
-            atomic.write_json(own / progress.QUEUE, [folders[p.id].name for p, _ in pending])
+            queue = WORK / name / f"take{take}" / progress.QUEUE
+            atomic.write_json(queue, [folders[p.id].name for p, _ in pending])
         for hint in hints(name, settings, request):
             print(f"note: {hint}", file=sys.stderr)
         if settings["device"] == "gpu" and gpus is not None and gpus < settings["gpus"]:

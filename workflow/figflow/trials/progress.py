@@ -11,9 +11,9 @@ from figflow.errors import FigflowError
 from figflow.files import atomic
 from figflow.files.locks import lock
 from figflow.trials import store
-from figflow.trials.keeping import BUILD
+from figflow.trials.keeping import WORK
 
-QUEUE = "queue"  # in a take's folder under build/: the folders that its last run set out to make
+QUEUE = "queue"  # in a take's folder under WORK: the folders that its last run set out to make
 _SAMPLE = 24  # the most results that an estimate reads
 _START_S = 0.5  # Snakemake's and the runner's own time for a point
 
@@ -55,7 +55,7 @@ def of_trial(name: str, settings: dict[str, Any]) -> Progress:
     every, live = store.counted(name, settings), list(_live(name))
     take = max([order["take"] for order, _ in live] or store.takes(name) or [1])
     live = [(order, since_s) for order, since_s in live if order["take"] == take]
-    queue = atomic.read_cached(BUILD / name / f"take{take}" / QUEUE) if live else None
+    queue = atomic.read_cached(WORK / name / f"take{take}" / QUEUE) if live else None
     waiting = {
         found[1]
         for found in map(store.ATTEMPT.fullmatch, queue or [])
@@ -68,7 +68,7 @@ def of_trial(name: str, settings: dict[str, Any]) -> Progress:
         each_s = remaining_s / len(waiting)
         spent_s = sum(min(since_s, each_s) for _, since_s in live)
         # A point's own runner asks as it ends, when the next has yet to take its place.
-        slots = max(1, len(list((BUILD / name / f"take{take}").glob("*.running"))))
+        slots = max(1, len(list((WORK / name / f"take{take}").glob("*.running"))))
         remaining_s = (remaining_s - spent_s) / min(slots, len(live) + 1, len(waiting))
     now = [(order["values"], since_s) for order, since_s in live]
     done = sum(point.id not in waiting for point, _ in every)
@@ -94,7 +94,7 @@ def estimate_s(name: str, settings: dict[str, Any], points: set[str]) -> float |
 
 
 def _live(name: str) -> Iterator[tuple[dict[str, Any], float]]:
-    for mark in sorted((BUILD / name).glob("take*/*.running")):
+    for mark in sorted((WORK / name).glob("take*/*.running")):
         with ExitStack() as stack, suppress(OSError):
             order = atomic.read_cached(mark.with_suffix(".json"))
             if order and lock(mark.with_suffix(".lock"), stack) is None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from figflow.trials import grid, naming, origin, placeholders
-from figflow.trials.keeping import BUILD
+from figflow.trials.keeping import WORK
 from figflow.trials.worker import recorder
 
 # A folder from which a point reads more than this holds a dataset, which is only named.
@@ -144,7 +144,7 @@ class Places:
             for real, link in () if path.startswith(f"{self._here}/") else self._links.items():
                 path = link + path.removeprefix(real) if path.startswith(real) else path
             near = path.startswith(roots) or path.endswith(".py") or not given.startswith("/")
-            is_ours = path.startswith((_OWN, f"{self._here / BUILD}/"))
+            is_ours = path.startswith((_OWN, f"{self._here / WORK}/"))
             if near and not is_ours and not self._is_installed(Path(path).parent):
                 found.setdefault(os.path.relpath(path), given)
         return found

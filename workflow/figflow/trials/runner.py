@@ -64,7 +64,7 @@ def run(path: Path, say: Callable[[str], None], threads: int | None = None) -> s
             after = progress.of_trial(name, settings)
         if result["status"] != "ok" and settings["stop_on_failure"]:
             atomic.write_json(stopped, order["session"])
-    simulator.write_index(name, order["take"], settings, path.parent)
+    simulator.write_index(name, order["take"], settings)
     said = f"{result['status']} in {result['duration_s']:.1f} s"
     if result["status"] != "ok":
         said += f" ({result['message'][:200]}); see {target / store.LOG}"

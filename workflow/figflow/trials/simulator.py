@@ -6,10 +6,10 @@ from typing import Any
 from figflow.files import atomic
 from figflow.trials import store
 
-INDEX = "simulator.json"
+_INDEX = "build/trials/{name}/take{take}/simulator.json"
 
 
-def write_index(name: str, take: int, settings: dict[str, Any], into: Path) -> None:
+def write_index(name: str, take: int, settings: dict[str, Any]) -> None:
     """List the `.log` files that a take's baselines wrote, if there are any."""
     if take not in store.takes(name):
         return
@@ -28,4 +28,4 @@ def write_index(name: str, take: int, settings: dict[str, Any], into: Path) -> N
                 entry | {"log": str(log), "has_start": True} for log in logs
             )
     if index:
-        atomic.write_json(into / INDEX, index)
+        atomic.write_json(Path(_INDEX.format(name=name, take=take)), index)

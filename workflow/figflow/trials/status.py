@@ -29,7 +29,7 @@ def sentences(name: str, settings: dict[str, Any]) -> list[str]:
         found += filter(None, [orders.orphans(name, settings)])
     if stranded := len(list(keeping.stranded(name))):
         found.append(
-            f"{share(stranded)} finished, but only in build/. `snakemake trials` keeps it."
+            f"{share(stranded)} finished, but only in .snakemake/. `snakemake trials` keeps it."
         )
     for each in (each for each in measured if each.result["status"] != "ok"):
         failed[each.result["status"]].append(each.folder)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from figflow.files import atomic
-from figflow.trials.keeping import BUILD
+from figflow.trials.keeping import WORK
 
 
 def speaker(log: str | None) -> Callable[[str], None]:
@@ -27,7 +27,7 @@ def speaker(log: str | None) -> Callable[[str], None]:
 def main(session: str, log: str | None = None) -> int:
     """1 if all that a trial measured ended in `error`, which is a broken set-up and no result."""
     endings: dict[str, Counter[str]] = defaultdict(Counter)
-    for path in sorted(BUILD.glob("*/take*/*.done")):
+    for path in sorted(WORK.glob("*/take*/*.done")):
         receipt = atomic.read_cached(path) or {}
         if receipt.get("session") == session and receipt["status"]:
             endings[path.parts[-3]][receipt["status"]] += 1
