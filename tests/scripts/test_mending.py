@@ -1,15 +1,18 @@
 """A script's figure takes the paper's series, stays legible, and can be quoted."""
 
 import contextlib
+import random
 import textwrap
 
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from pytest import approx
 
 from figflow import FigflowError
 from figflow.__main__ import main
 from figflow.publish.quotes import values
+from figflow.scripts import plotted
 from figflow.stages import draw
 from figstyle.checks import check_figure, check_pdf
 from papers import Paper
@@ -286,11 +289,27 @@ def test_each_value_is_listed_under_its_own_name(tmp_path):
         for n in range(4):
             a.bar(np.arange(2) + n / 5, [n, n + 10], 0.2)
         a.set_xticks([0, 1], ["p", "q"])
+        a.set_yticks([0, 10], ["none", "ten"])
         b.imshow([[1, 2, 3]])
         b.set_xticks([0, 2], ["first", "last"])
     """
     names = scripted(tmp_path, body).csv("mine")["category"].tolist()
     assert names == [*"pq" * 4, "first", "1", "last"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_bars_that_are_drawn_one_by_one_keep_their_group(seed):
+    chance, ax = random.Random(seed), Figure().add_subplot()
+    count, groups, step = chance.randint(1, 6), chance.randint(2, 5), chance.choice([1, 2.5])
+    width, under = step * chance.uniform(0.6, 0.8) / count, chance.uniform(0, count - 1)
+    draw, name = chance.choice([(ax.bar, ax.set_xticks), (ax.barh, ax.set_yticks)])
+    slots = [(group, n) for group in range(groups) for n in range(count)]
+    slots.remove(chance.choice(slots))  # a run that failed
+    for group, n in slots:
+        draw(group * step + (n - under) * width, group + 1, width)
+    name([group * step for group in range(groups)], "abcde"[:groups])
+    names = plotted.table(ax.figure)["category"].tolist()
+    assert names == ["abcde"[group] for group, _ in slots]
 
 
 @pytest.mark.parametrize("options", ["x='m', y='t'", "y='m', x='t', capsize=0.2"])

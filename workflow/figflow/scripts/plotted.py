@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
-from matplotlib.category import StrCategoryFormatter
 from matplotlib.collections import (
     FillBetweenPolyCollection,
     LineCollection,
@@ -21,7 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Polygon, Rectangle, StepPatch, Wedge
-from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
+
+from figflow.scripts import ticked
 
 MAX_CELLS = 250_000
 _ORDER = ("series", "x", "y", "low", "high", "base", "value", "category", "panel", "mark")
@@ -64,7 +63,9 @@ def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
     frames: list[pd.DataFrame] = []
     counts: dict[str, int] = {}
     tops: list[Any] = []
-    for kind, label, drawn, columns in _series(ax):
+    every = list(_series(ax))
+    bars = [columns for kind, _, _, columns in every if kind == "bars"]
+    for kind, label, drawn, columns in every:
         frame = pd.DataFrame(columns)
         if frame.empty or frame[["x", "y"]].isna().all(axis=None):
             continue
@@ -86,7 +87,7 @@ def _panel(ax: Any, legends: list[Any]) -> list[pd.DataFrame]:
             kind = "rule"
         flipped = frame.get("_flipped", kind == "rule" and frame["y"].isna().all())
         frame = frame.assign(series=name, _mark=kind, _look=str(look), _sure=sure, _flipped=flipped)
-        frames.append(_in_axis_terms(ax, frame, kind))
+        frames.append(ticked.in_axis_terms(ax, frame, kind, bars))
     return frames
 
 
@@ -270,40 +271,3 @@ def _cells(image: Any) -> tuple[str, Columns] | None:
         x = np.linspace(left, right, 2 * across + 1)[1::2]
         grid = np.stack(np.meshgrid(x, np.linspace(first, last, 2 * rows + 1)[1::2]), axis=-1)
     return "cells", _xy(grid) | {"value": np.ma.filled(values.astype(float), np.nan).ravel()}
-
-
-def _in_axis_terms(ax: Any, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
-    """Dates as dates, and the name of the category that each row stands at."""
-    categories = []
-    for name, axis in (("x", ax.xaxis), ("y", ax.yaxis)):
-        if not pd.api.types.is_float_dtype(frame[name]) or frame[name].isna().all():
-            continue
-        formatter, places = axis.get_major_formatter(), frame[name].to_numpy()
-        if isinstance(axis.get_converter(), dates.DateConverter | dates._SwitchableDateConverter):
-            if name == "x" or kind != "bars":
-                moments = pd.to_datetime(places, unit="D", origin=pd.Timestamp(dates.get_epoch()))
-                frame[name] = moments.round("10us").astype(str)
-        elif isinstance(formatter, StrCategoryFormatter) or (
-            isinstance(axis.get_major_locator(), FixedLocator)
-            and isinstance(formatter, FixedFormatter | FuncFormatter)
-        ):
-            ticks = np.asarray(axis.get_majorticklocs(), float)
-            if len(ticks) and (kind in ("bars", "cells") or np.isin(places, ticks).all()):
-                labels = np.array(formatter.format_ticks(ticks.tolist()), object)
-                at = pd.Series(_ticks_of(places, np.unique(ticks), kind))
-                frame[f"_{name}"] = at.map(dict(zip(ticks, labels, strict=True)))
-                categories.append(frame[f"_{name}"].fillna(frame[name].map("{:g}".format)))
-    if categories:
-        frame["category"] = [" / ".join(map(str, row)) for row in zip(*categories, strict=True)]
-    return frame
-
-
-def _ticks_of(places: Any, ticks: Any, kind: str) -> Any:
-    """The tick that names each place. The last bar of a group may be nearer to the next group's."""
-    own = np.unique(places)
-    if len(own) == len(ticks) > 1 and np.abs(own - ticks).max() < np.diff(ticks).min():
-        return ticks[np.searchsorted(own, places)]
-    nearest = ticks[pd.Index(ticks).get_indexer(places, method="nearest")]
-    if kind == "cells" and len(own) > 1:  # a heat map may name only every other row
-        return np.where(np.abs(nearest - places) <= np.diff(own).min() / 2, nearest, np.nan)
-    return nearest
