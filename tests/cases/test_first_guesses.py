@@ -72,6 +72,8 @@ def test_check_builds_the_macros_and_judges_them(tmp_path):
         ("a,4\nb,6\n", "kind: bar, x: model, y: time", True),
         ("a,4\nb,6\n", "kind: cdf, x: time, by: model", True),
         ("a,6\nb,4\n", "kind: bar, x: model, y: rate, derive: {rate: 1 / (time_s + 1)}", True),
+        ("a,4\nb,6\n", "kind: bar, x: model, y: rate, derive: {rate: 1 / (time_s + 1)}", True),
+        ("a,4\nb,6\n", "kind: line, x: h, y: n, derive: {n: '1', h: time_s / 3600}", False),
         ("a,0\nb,6\n", "kind: bar, x: model, y: time", False),
         ("a,4\nb,6\n", "kind: line, x: time, y: n, derive: {n: '1'}", False),
     ],

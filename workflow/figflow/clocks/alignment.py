@@ -18,7 +18,7 @@ from figflow.files import atomic
 from figflow.lazy import np, pa, pq
 from figflow.spec.resolved import AlignSettings, AlignSource
 from figflow.tables import activity, parts, totals
-from figflow.tables.columns import CLOCK_AS_VALUE
+from figflow.tables.columns import as_value
 from figflow.tables.run import Run
 
 
@@ -81,7 +81,7 @@ def _doubt_durations(run: Run, log: Log) -> None:
             "shifted-clock",
             "`time` is a clock, so its least value in each run has been subtracted",
             "If it says how long something took, call it `duration` in `columns` or `pattern`.",
-            CLOCK_AS_VALUE if rises else "time_s",
+            as_value("time_s") if rises else "time_s",
         )
 
 

@@ -24,7 +24,9 @@ def visible(names: Iterable[str]) -> list[str]:
     return [name for name in names if not _HIDDEN.fullmatch(name)]
 
 
-CLOCK_AS_VALUE = "time_s as a value"  # for a doubt that concerns only this use of the column
+def as_value(name: str) -> str:
+    """Stands for a column in a doubt that concerns only its use as a measurement."""
+    return f"{name} as a value"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from figflow.lazy import pa, pc
 from figflow.tables import parts, sql
-from figflow.tables.columns import Column, visible
+from figflow.tables.columns import Column, as_value, visible
 from figflow.tables.parts import Part
 from figflow.tables.run import Run
 from figflow.tables.values import FAILURES
@@ -66,6 +66,8 @@ class Draft(Run):
             for each in list(self.index[key]):
                 own, moved = each["column"], each | {"column": column}
                 used = own in (*sources, *times) or f"{own}_s" in sources
+                if column and own in map(as_value, sources):
+                    used, moved = True, each | {"column": as_value(column)}
                 if used and moved not in self.index[key]:
                     self.index[key].append(moved)
 

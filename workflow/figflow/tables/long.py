@@ -78,7 +78,7 @@ def select(
     x = x and data.column(name, x, "x")
     ys = list(dict.fromkeys(data.column(name, each, y_key) for each in ys))
     records = [*map(data.record, ys)]
-    data.ledger.columns |= {columns.CLOCK_AS_VALUE} if "time_s" in ys else set()
+    data.ledger.columns |= set(map(columns.as_value, ys))
     frame = data.table(name, traced=any(each.per for each in records))
     if (common := columns.shared(records)) is None:
         raise FigflowError(
