@@ -27,6 +27,12 @@ def test_values_can_be_ratios_while_the_axis_keeps_its_unit(paper):
     assert paper.csv("slower")["ratio"].tolist() == approx([1, 2, 8, 1, 2.5, 4])
 
 
+def test_a_sweep_can_show_the_speedup_over_each_points_baseline(paper):
+    drawn = paper.csv("gain").dropna(subset="x")[["x", "y", "low", "high"]].to_numpy()
+    np.testing.assert_allclose(drawn, [[0.5, 0.5, 10 / 24, 10 / 16], [0.9, 2, 10 / 6, 10 / 4]])
+    assert paper.figure("gain").axes[0].get_ylabel() == "Speed-up"
+
+
 def test_a_weight_of_two_counts_as_two_points(paper):
     line = np.polyfit(np.log([1, 1, 2, 4]), np.log([0.008, 0.008, 0.016, 0.064]), 1)
     drawn = paper.csv("law").query("series.str.endswith('fit')")
@@ -49,6 +55,7 @@ def test_colours_can_be_logarithmic(paper, name):
     [
         ("faster", "values: {speedup", "stacked: true, values: {speedup", "not stacked"),
         ("faster", "speedup: base", "speedup: bas", "Did you mean 'base'"),
+        ("gain", "speedup: true", "speedup: true, y: throughput", "such as a time"),
         ("law", "weight: w", "weight: system", "must be a number above 0"),
         ("ramp", "gray", "grya", "is unknown"),
         ("cells", "[1, 100]", "[0, 100]", "cannot start at 0"),

@@ -19,7 +19,7 @@ from figflow.page.plot import FACETS, Amounts, Plot
 from figflow.spec.base import Texts
 from figflow.spec.figures import Cosmetic
 from figflow.spec.panels import Budgeted, Error
-from figflow.stats import budgets, estimates, samples
+from figflow.stats import baselines, budgets, estimates, samples
 from figflow.stats import points as trials
 from figflow.stats.budgets import NO_BASELINE, THRASHING, TIME
 from figflow.stats.points import BASELINE, BUDGET, OK, Point
@@ -42,6 +42,8 @@ class Options(Budgeted):
     """A series for each value of these columns. It is divided further if its settings differ."""
     normalize: bool = False
     """Divide each point by its own baseline."""
+    speedup: bool = False
+    """As `normalize`, but the baseline is divided by each point."""
     estimate: Literal["mean", "median"] = "mean"
     """What stands for a point's repeats."""
     error: Error = "ci"
@@ -55,6 +57,8 @@ class Options(Budgeted):
     def _compatible(self) -> Self:
         if self.bars and self.bands:
             raise ValueError("choose one of `bars` and `bands`")
+        if self.speedup and (self.normalize or self.y.lower() in ("slowdown", "throughput")):
+            raise ValueError("`speedup` needs a `y` such as a time, and no `normalize`")
         return self
 
 
@@ -91,6 +95,12 @@ def _relative(point: Point, base: Point, column: str, y: str, options: Options) 
     inverse = y == "throughput" and column == TIME
     ends = estimates.central(bottom / top if inverse else top / bottom)[:, 0]
     return np.array([own[0] / other[0], *ends])
+
+
+def _inverse(found: Any) -> Any:
+    """An interval that reaches zero has none."""
+    y, low, high = found
+    return 1 / np.array([y or np.nan, *([high, low] if low * high > 0 else [np.nan] * 2)])
 
 
 def _divide(
@@ -144,11 +154,13 @@ def compute(data: Selection, options: Options) -> Computed:
         data.require(name, y="batch_size")
     x = data.column(name, options.x, "x")
     by = list(dict.fromkeys(data.column(name, each, "by") for each in options.by))
-    relative = options.normalize or (derived and y == "slowdown")
+    relative = options.normalize or options.speedup or (derived and y == "slowdown")
     result = Computed(x=budgets.record(data, x), y=budgets.record(data, y), pointed=True)
     if relative:
         label = result.y.label + " / baseline" * (y != "slowdown")
         result.y, result.baseline = Column(y, None, label), {"kind": BASELINE}
+        if options.speedup:
+            baselines.as_speedup(result, [y], True)
     elif y == "throughput" and (derived or dtr):
         result.y = Column(y, None, "Throughput (samples/s)")
     every = trials.collect(data, name, [x, *by], [column], result)
@@ -185,6 +197,7 @@ def compute(data: Selection, options: Options) -> Computed:
         bases = {base for point in points for base in point.baselines if not base.chosen}
         result.account.drop(WHERE, -sum(len(base.rows) for base in bases))
         result.account.method.append("each point is divided by its own baseline")
+        result.account.method += ["then inverted, for `speedup`"] * options.speedup
     for point, place, status in zip(points, places, ended, strict=True):
         found = np.full(3, np.nan)
         if status in (OK, THRASHING) and not relative:
@@ -193,6 +206,7 @@ def compute(data: Selection, options: Options) -> Computed:
             base = point.baseline("normalize")
             if base and base.status == OK and budgets.sample(base, column).any():
                 found = _relative(point, base, column, y, options)
+                found = _inverse(found) if options.speedup else found
             else:
                 status = NO_BASELINE
         at = order.index(place) if result.x.order and place is not None else place

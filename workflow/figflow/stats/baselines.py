@@ -92,16 +92,10 @@ def normalize(
             "Leave them out with `where` or `filter`, or choose another baseline.",
         )
     measures = [result.y.name, *(str(each.get("y", "")) for each in values.values())]
-    if key == "speedup" and (rate := next(filter(_RATE.search, measures), None)):
-        result.doubt(
-            "inverted-speedup",
-            f"{rate} looks like a rate, and `speedup` is the baseline's divided by each value",
-            f"Where more is faster, write {setting('normalize', wanted)} in its place.",
-        )
     result.y = replace(result.y, unit=None, label=without_unit(result.y.label))
     scaled = frame.assign(**{column: frame[column] / base for column in columns})
     if key == "speedup":
-        result.y = Column("speedup", None, "Speed-up")
+        as_speedup(result, measures, wanted)
         if "low" in columns:  # an interval that reaches zero has no inverse
             scaled.loc[scaled["low"] * scaled["high"] <= 0, ["low", "high"]] = np.nan
         scaled = scaled.assign(
@@ -112,6 +106,17 @@ def normalize(
         ends = scaled["low"], scaled["high"]
         scaled = scaled.assign(low=np.minimum(*ends), high=np.maximum(*ends))
     return scaled
+
+
+def as_speedup(result: Result, measures: Sequence[str], wanted: Any) -> None:
+    """`wanted` is what `speedup` was given."""
+    if rate := next(filter(_RATE.search, measures), None):
+        result.doubt(
+            "inverted-speedup",
+            f"{rate} looks like a rate, and `speedup` is the baseline's divided by each value",
+            f"Where more is faster, write {setting('normalize', wanted)} in its place.",
+        )
+    result.y = Column("speedup", None, "Speed-up")
 
 
 def relative(
