@@ -34,12 +34,26 @@ def check_figure(fig: Figure) -> list[Finding]:
                 x, y = legend.get_window_extent(renderer).get_points().mean(axis=0)
                 where = at(where, x / 72, (fig.bbox.height - y) / 72)
                 findings += _covered(fig, legend, where, renderer)
+                findings += _squeezing(fig, legend, where, renderer)
                 findings += check_series(legend, where)
     return findings
 
 
 def covers_data(legend: Any, renderer: Any) -> bool:
     return any(_covered(legend.get_figure(True), legend, "", renderer))
+
+
+def _squeezing(fig: Figure, legend: Legend, where: str, renderer: Any) -> Iterator[Finding]:
+    own = np.prod(legend.get_window_extent(renderer).size)
+    boxes = {ax.bbox.bounds for ax in fig.axes if ax.axison and ax.has_data()}  # twins have one
+    if 0 < (plots := sum(width * height for *_, width, height in boxes)) < own:
+        yield Finding(
+            "large-legend",
+            "warning",
+            where,
+            f"the legend takes {own / plots:.1f} times the room of what it explains",
+            "Shorten its labels, show fewer series, or make the figure higher or wider.",
+        )
 
 
 def _covered(fig: Figure, legend: Legend, where: str, renderer: Any) -> Iterator[Finding]:

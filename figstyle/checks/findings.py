@@ -20,6 +20,7 @@ CHECKS = (
     "low-resolution",
     "file-size",
     "legend-covers-data",
+    "large-legend",
     "grayscale",
     "color-blindness",
 )

@@ -37,6 +37,16 @@ def test_legend_over_data(draw):
     assert '"data"' in found.problem
 
 
+@pytest.mark.parametrize(("count", "is_large"), [(2, False), (6, True)])
+def test_a_legend_that_squeezes_its_plot(tmp_path, count, is_large):
+    figure, ax = figstyle.subplots(width=1.6, height=1.5)
+    for n in range(count):
+        ax.plot([0, n], label=f"A rather long name, {n}")
+    figstyle.legend_above(figure, *ax.get_legend_handles_labels())
+    figstyle.save(figure, tmp_path / "it.pdf", size=(1.6, 1.5))
+    assert ("large-legend" in {each.check for each in check_figure(figure)}) == is_large
+
+
 def test_gaps_bands_and_clipped_data_are_not_covered():
     _, ax = figstyle.subplots()
     ax.plot([0, 1, np.nan, 10.5, 11], [9.5] * 5, label="gap")
