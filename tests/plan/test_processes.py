@@ -33,6 +33,13 @@ def stall(figure, axes):
 SLOW_RULE = """
 rule slow:
     shell: "touch stalled; until [ -e go ]; do sleep 0.05; done"
+
+rule coded:
+    run:
+        import os, time
+        open("stalled", "w").close()
+        while not os.path.exists("go"):
+            time.sleep(0.05)
 """
 
 
@@ -97,6 +104,15 @@ def test_figures_run_beside_a_long_rule_and_ctrl_c_ends_what_a_script_started(pa
     assert not re.search("(?i)traceback|fail|error", said), said
     paper.write("go", "")
     assert "figures:" not in slow.communicate()[0]
+
+
+def test_ctrl_c_in_a_rule_of_python_code_is_no_failure(paper, start):
+    paper.write("Snakefile", (paper / "Snakefile").read_text() + SLOW_RULE)
+    os.killpg((build := start("coded", STALL="1")).pid, signal.SIGINT)
+    assert any("Terminating processes" in line for line in build.stdout)
+    paper.write("go", "")  # Snakemake lets such a rule's code run to its end
+    said = build.stdout.read()
+    assert "interrupted" in said and not re.search("(?i)traceback|fail|error", said), said
 
 
 def test_a_killed_builds_jobs_end_and_never_bring_back_an_old_number(paper, start):

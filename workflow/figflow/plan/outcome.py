@@ -121,9 +121,10 @@ def report(plan: Plan, started_ns: int, ending: Ending | None = None) -> None:
     counts += [f"{waiting} out of date"] * bool(waiting)
     counts += [f"{len(broken)} failed ({listing(broken)})"] * bool(broken)
     behind = [job for job in plan.jobs.values() if job.reasons or job.folder in ending.outdated]
+    begun = any(map(ran, behind)) and not any(map(ran, slides))
     if ending.is_interrupted:
         say(f"interrupted. Run the same command to go on. Figures: {', '.join(counts)}")
-    elif broken or drawn or (waiting and (ending.outdated or any(map(ran, behind)))):
+    elif broken or drawn or (waiting and (ending.outdated or begun)):
         say(f"figures: {', '.join(counts)}")
     for job in behind if drawn else ():
         left = job.stage not in ("draw", "slide") and job.outputs and job not in failed

@@ -26,6 +26,7 @@ CHATTER = (
 )
 INTERRUPTED = "Terminating processes on user request"
 _EXPLAINED = r"(?s)(-P -m figflow\.|/running/client\.py).*exit status (1|130)\."
+_SOME_FAILED = "At least one job did not complete successfully"
 _DEFAULT_RATE = 100, 1  # jobs, and seconds
 _WORDS = re.compile(r"\(?(?:\?:)?((?:[\w-]|\\?\.(?![*+?{]))+(?:\|(?:[\w-]|\\?\.(?![*+?{]))+)*)\)?")
 
@@ -292,6 +293,8 @@ class Invocation:
             self.is_interrupted |= text.startswith(INTERRUPTED)
             if self.is_interrupted and record.levelno >= logging.ERROR:
                 return False  # each job that Ctrl-C has ended
+            if not self.is_main and _SOME_FAILED in text:
+                return False  # the process of a `run:` rule cannot tell that from Ctrl-C
             return not (self.is_quiet and (re.match(CHATTER, text) or re.search(_EXPLAINED, text)))
 
         logging.getLogger(LOGGER).addFilter(keep)
