@@ -30,3 +30,14 @@ def test_many_outliers_are_thinned_but_not_the_largest(tmp_path, capsys):
     assert drawn["y"].max() == pytest.approx(y.max() / np.median(y))
     assert len(drawn) <= 402
     assert "thinned" in printed(capsys)
+
+
+def test_a_hatch_cannot_be_taken_for_the_median(tmp_path):
+    paper = plot(
+        tmp_path, "k,v\n" + "".join(f"a,{n}\n" for n in range(9)), "kind: box, y: v, by: k"
+    )
+    paper.edit("paper.yaml", "figures:", "series: {a: {color: black, hatch: '-----'}}\nfigures:")
+    (ax,) = paper.figure("it").axes
+    (median,) = (line for line in ax.lines if list(line.get_ydata()) == [4, 4])
+    assert median.get_color() == "white" and max(ax.patches[0].get_hatchcolor()[:3]) < 0.5
+    assert median.get_linewidth() >= 2 * ax.patches[0].get_hatch_linewidth()

@@ -7,7 +7,7 @@ from pydantic import Field
 from figflow.lazy import np, pd
 from figflow.marks.fills import Boxes
 from figflow.marks.lines import unit_line
-from figflow.marks.mark import Mark
+from figflow.marks.mark import Mark, paler
 from figflow.marks.text import in_place
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Categories, Plot
@@ -73,6 +73,8 @@ def draw(canvas: Canvas, result: Result, options: Options) -> Plot:
     frame, layers = result.frame.assign(x=centres), list[Mark]()
     for key, rows in frame.groupby("series", sort=False):
         style = canvas.fill(key) | {"edgecolor": "black", "linewidth": 0.5}
+        # In full ink, any of a hatch's lines could be the median.
+        style["hatchcolor"] = paler(style["hatchcolor"], ground=style["facecolor"])
         label = canvas.entry(key) if options.x else None
         layers.append(Boxes(rows.dropna(subset="y"), style, label, width * 0.8))
     gaps = np.setdiff1d(centres, centres[frame["y"].notna()])

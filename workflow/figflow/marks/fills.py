@@ -75,6 +75,8 @@ class Boxes(Mark):
     def draw(self, ax: Axes) -> None:
         color = self.style["facecolor"]
         thin: Any = PLAIN | {"color": "black", "linewidth": 0.6}
+        median = thin | {"color": ink_on(color), "solid_capstyle": "butt"}
+        median |= {"linewidth": 1.2} if self.style.get("hatch") else {}
         for at, rows in self.frame.groupby("x", sort=False):
             box = {name: rows[column].iloc[0] for name, column in _BOX.items()}
             ax.bxp(
@@ -87,7 +89,7 @@ class Boxes(Mark):
                 boxprops=self.style,
                 whiskerprops=thin,
                 capprops=thin,
-                medianprops=thin | {"color": ink_on(color), "solid_capstyle": "butt"},
+                medianprops=median,
                 flierprops={"marker": "o", "markeredgecolor": color, "markeredgewidth": 0.5},
             )
 

@@ -57,9 +57,10 @@ def note(label: str) -> Mark:
     return Mark({}, {"visible": False}, label, role="note")
 
 
-def paler(color: Any, amount: float = 0.6) -> tuple[float, ...]:
-    """The colour mixed with white. Transparency would print differently on each printer."""
-    return tuple(channel + (1 - channel) * amount for channel in mpl.colors.to_rgb(color))
+def paler(color: Any, amount: float = 0.6, ground: Any = "white") -> tuple[float, ...]:
+    """The colour mixed with its ground. Transparency would print differently on each printer."""
+    pairs = zip(mpl.colors.to_rgb(color), mpl.colors.to_rgb(ground), strict=True)
+    return tuple(own + (other - own) * amount for own, other in pairs)
 
 
 def neutral(colors: Iterable[Any]) -> str:
