@@ -154,6 +154,16 @@ def test_a_repository_gets_the_figures_that_its_author_would_want_first(tmp_path
     ] == []
 
 
+def test_systems_on_other_hardware_say_so_and_prompts_name_nothing(tmp_path):
+    systems = [("A100", "vllm"), ("A100", "trt"), ("H100", "vllm"), ("Gaudi2", "deepspeed")]
+    rows = [f"{h},{s},{n},{n * len(s + h)}\n" for h, s in systems for n in (1, 8, 16, 32)]
+    prompts = [json.dumps({"prompt": f"{n} words\n" * 200, "score": n / 7}) for n in range(4)]
+    files = {"results.csv": "hardware,framework,batch_size,throughput\n" + "".join(rows)}
+    paper, written = initialised(tmp_path, files | {"scores.jsonl": "\n".join(prompts)})
+    assert set(paper.csv("results")["series"]) == {"vllm/A100", "trt/A100", "deepspeed/Gaudi2"}
+    assert written["figures"]["scores"] == {"kind": "cdf", "data": "scores", "x": "score"}
+
+
 def test_a_damaged_run_is_named_and_the_others_are_drawn(tmp_path):
     files = {f"runs/{name}.csv": "step,loss\n1,3\n2,2\n" for name in "abc"}
     files["runs/b.csv"] += "3,1,1,1\n4,1\n"

@@ -12,6 +12,7 @@ from figflow.tables.values import scalar
 Entry = dict[str, Any]
 
 _MOST_SERIES, _MOST_BARS, _MOST_HELD, _FEW_COLUMNS, _FEW_VALUES = 8, 24, 6, 12, 12
+_PROSE = 300  # characters; longer text, such as a prompt, names nothing
 
 
 def _words(*tiers: str, end: str = "(_|$)") -> list[re.Pattern[str]]:
@@ -84,6 +85,7 @@ class _Roles:
         numeric = [name for name in own if pd.api.types.is_any_real_numeric_dtype(rows[name])]
         self.numbers = [name for name in numeric if name not in labels]
         words = [name for name in own if name not in numeric]
+        words = [name for name in words if rows[name].head(100).map(str).str.len().max() <= _PROSE]
         self.step = self._step(words, len(labels))
         self.measures = self._measures()
         self.categories = self._categories(words, [name for name in runs if name in own])
@@ -140,13 +142,15 @@ class _Roles:
                 values = _held(rows.drop_duplicates([*shown, name]), name, by)
                 where[name] = values if values[1:] else values[0]
                 rows = rows[rows[name].isin(values)]
+        # Series that were held at different values, as on two GPUs, must say so.
+        unlike = [name for name, held in where.items() if isinstance(held, list)]
         limits = dict.fromkeys(by, _MOST_SERIES) | ({} if kind == "line" else {x: _MOST_BARS})
         for name, most in limits.items():
             if rows[name].nunique() > most:
                 where[name] = [*map(scalar, rows[name].dropna().unique()[:most])]
                 rows = rows[rows[name].isin(where[name])]
         entry: Entry = {"kind": kind, "x": x, "y": y}
-        entry |= _by([name for name in by if rows[name].nunique() > 1])
+        entry |= _by([name for name in (*by, *unlike) if rows[name].nunique() > 1])
         if kind == "line":
             entry |= {} if x == self.step else _scale(rows[x])
         elif rows[x].astype(str).str.len().max() * rows[x].nunique() > 60:
@@ -176,7 +180,7 @@ def _are_systems(columns: pd.DataFrame) -> bool:
 
 
 def _by(names: list[str]) -> Entry:
-    return {"by": names[0]} if names else {}
+    return {"by": names if names[1:] else names[0]} if names else {}
 
 
 def _scale(places: pd.Series) -> Entry:
