@@ -14,6 +14,7 @@ from figflow.tables.account import doubt
 
 _MARGIN_PT = 26  # what the other axis's ticks and label take from a panel
 _MOST_WRAPPED = 150  # characters, which are about three lines of a column
+_MOST_MEASURED = 500  # characters, which are more than any page has room for
 _CHARACTER = re.compile(r"\\[a-z]+\{\}|\\.|.\{\}|.", re.DOTALL)  # as `literal` escapes it
 _GAP = "\N{HORIZONTAL ELLIPSIS}"
 
@@ -37,6 +38,8 @@ def shortened(names: Sequence[str], room_pt: float, *, wraps: bool = False) -> l
     """Escaped names that fit, each keeping what tells it from the others. Formulas stay whole."""
 
     def fits(name: str) -> bool:
+        if len(name) > _MOST_MEASURED and not mpl.cbook.is_math_text(name):
+            return False
         parts = name.split(" ") if wraps and len(name) <= _MOST_WRAPPED else [name]
         spared = len(name) < 12 or mpl.cbook.is_math_text(name)
         return spared or max(map(width_pt, parts)) <= room_pt
@@ -45,7 +48,9 @@ def shortened(names: Sequence[str], room_pt: float, *, wraps: bool = False) -> l
         own, place = _CHARACTER.findall(name), ordered.index(name)
         near = [n for n in ordered[max(place - 1, 0) : place + 2] if n != name]
         alike = [sum(takewhile(bool, map(eq, own, _CHARACTER.findall(n)))) for n in near]
-        for half in range(max(int(len(own) * room_pt / width_pt(name) / 2), 4), 3, -1):
+        own = [" " if each == "\n" else each for each in own]
+        head = own[:_MOST_MEASURED]
+        for half in range(max(int(len(head) * room_pt / width_pt("".join(head)) / 2), 4), 3, -1):
             start, differs = len(own) - half, max(alike, default=0)
             start = min(max(differs - 2, half), start) if differs >= half else start
             end = _GAP * (start + half < len(own))
