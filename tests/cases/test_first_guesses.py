@@ -4,7 +4,7 @@ import pytest
 
 from doubted import doubts, follow
 from papers import Paper
-from plots import legend, plot, printed, stats
+from plots import legend, plot, printed, stats, ticks
 
 
 @pytest.mark.parametrize("column", ["throughput", "tokens_per_sec", "Bandwidth (GB/s)", "time_s"])
@@ -22,6 +22,49 @@ def test_one_gpu_and_two_are_not_repeats(tmp_path):
     table = "batch,num_gpus,speed\n8,1,10\n16,1,20\n16,2,35\n32,2,60\n"
     paper = plot(tmp_path, table, "kind: line, x: batch, y: speed")
     assert "num_gpus" in doubts(paper)["pooled-rows"].problem
+
+
+@pytest.mark.parametrize("column", ["prompt_len", "tile"])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_swept_setting_with_holes_is_no_repeat(tmp_path, column, repeats):
+    grid = [(s, b, n) for s in ("base", "ours") for b in (1, 16) for n in (256, 512, 1024, 4096)]
+    grid.remove(("ours", 16, 4096))  # it ran out of memory
+    rows = [f"{s},{b},{n},{b * 1e4 / n + at / 7}\n" for s, b, n in grid for at in range(repeats)]
+    table = f"system,batch,{column},speed\n" + "".join(rows)
+    paper = plot(tmp_path, table, "kind: bar, x: batch, y: speed, by: system")
+    assert column in doubts(paper)["pooled-rows"].problem
+
+
+@pytest.mark.parametrize(
+    ("y", "stat", "doubted"),
+    [("percent", "median", True), ("tail", "p99", True), ("percent", "max", False),
+     ("load", "mean", False)],
+)  # fmt: skip
+def test_a_percentile_of_a_ready_cdf(tmp_path, y, stat, doubted):
+    rows = "".join(f"{100 + 3 * n},{n},{1 - n / 100},{n * 37 % 101}\n" for n in range(101))
+    paper = plot(tmp_path, "watts,percent,tail,load\n" + rows, f"kind: line, x: watts, y: {y}")
+    number = f"numbers: {{power: {{figure: it, stat: {stat}}}}}"
+    paper.edit("paper.yaml", "figures:", f"{number}\nfigures:")
+    assert list(doubts(paper)) == ["ready-cdf"] * doubted
+    if stat == "median":
+        follow(paper, doubts(paper)["ready-cdf"], "y: percent")
+        assert stats(paper)["all"]["first_x"] == 250
+
+
+@pytest.mark.parametrize(("shift", "doubted"), [(0, True), (20, False)])
+def test_markers_that_lie_under_another_series(tmp_path, shift, doubted):
+    rows = "".join(f"a,{n},{n}\nb,{n},{n + shift}\n" for n in range(50))
+    paper = plot(tmp_path, "system,n,t\n" + rows, "kind: scatter, x: n, y: t, by: system")
+    found = [each.problem for each in doubts(paper).values()]
+    assert found == ["the markers of a lie under those of later series"] * doubted
+
+
+def test_a_page_of_text_as_a_name_becomes_one_short_line(tmp_path):
+    rows = "".join(f'"{word}{chr(10).join(["The grass is green."] * 2000)}",1\n' for word in "ab")
+    paper = plot(tmp_path, "prompt,score\n" + rows, "kind: bar, x: prompt, y: score")
+    names = ticks(paper.figure("it").axes[0].xaxis)
+    assert [name[:4] for name in names] == ["aThe", "bThe"]
+    assert all(len(name) < 100 and "\n" not in name for name in names)
 
 
 def test_an_empty_series_and_a_smoothing_that_does_nothing_are_said(tmp_path, capsys):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from figflow.errors import listing
 from figflow.lazy import mpl, np, pd
 from figflow.marks.lines import Line, Points, Whiskers, unit_line
 from figflow.marks.mark import Mark
@@ -24,6 +25,7 @@ from figflow.spec.panels import (
 )
 from figflow.stats import baselines, clouds, samples
 from figflow.tables import long
+from figflow.tables.account import doubt
 from figflow.tables.columns import Column
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -31,6 +33,7 @@ from figflow.tables.selection import Selection
 MOST_VECTORS = 5000
 CELLS_PER_INCH = 150  # a cell is under half of a small marker's width
 _SMALL_PT = 1.2
+_LEAST_COVERED, _SHOWING = 10, 0.05  # a series with this many markers must show this share of them
 
 
 class Options(Estimated, Timed, Styled, Colored):
@@ -86,20 +89,38 @@ def compute(data: Selection, options: Options) -> Result:
     return Computed(**vars(result), value=value) if value else result
 
 
-def _one_per_cell(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any) -> pd.DataFrame:
-    """Of the markers that would print on one spot, the first; and always the extremes."""
+def _cells(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any, per_inch: float) -> Any:
+    """For each marker, the number of its square on the panel."""
     points = frame[["x", "y"]].to_numpy()
     extremes = [*points.argmin(axis=0), *points.argmax(axis=0)]
     least = np.where(points > 0, points, np.inf).argmin(axis=0)  # where a log scale ends
     view = canvas.view(Plot([Line(frame.iloc[[*extremes, *least]])], x, y))
-    counts = (np.array([canvas.width_in, canvas.height_in]) * CELLS_PER_INCH).astype(int)
+    counts = (np.array([canvas.width_in, canvas.height_in]) * per_inch).astype(int)
     shares = np.nan_to_num(view.transform(points), nan=-1)
     cells = np.floor(np.clip(shares * counts, -1, counts)).astype(np.int64) + 1
-    codes = frame["series"].cat.codes.to_numpy(np.int64)
-    spots = (codes * (counts[0] + 2) + cells[:, 0]) * (counts[1] + 2) + cells[:, 1]
+    return cells[:, 0] * (counts[1] + 2) + cells[:, 1]
+
+
+def _one_per_cell(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any) -> pd.DataFrame:
+    """Of the markers that would print on one spot, the first; and always the extremes."""
+    cells, points = _cells(canvas, frame, x, y, CELLS_PER_INCH), frame[["x", "y"]].to_numpy()
+    spots = frame["series"].cat.codes.to_numpy(np.int64) * (cells.max() + 1) + cells
     keep = ~pd.Series(spots).duplicated().to_numpy()
-    keep[extremes] = True
+    keep[[*points.argmin(axis=0), *points.argmax(axis=0)]] = True
     return frame[keep]
+
+
+def _check_covered(frame: pd.DataFrame, cells: Any) -> None:
+    """Series are drawn in order, so the last one in a cell is on top."""
+    codes = frame["series"].cat.codes
+    shows = (codes == codes.groupby(cells).transform("max")).groupby(frame["series"], observed=True)
+    covered = shows.mean()[shows.size() >= _LEAST_COVERED] < _SHOWING
+    if covered.any():
+        doubt(
+            "hidden-data",
+            f"the markers of {listing(covered.index[covered])} lie under those of later series",
+            "Give each series a panel with `facet`, or show fewer with `where`.",
+        )
 
 
 def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
@@ -110,6 +131,8 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
         # Smoothed edges would multiply the size of the image, and cannot be seen at 600 dpi.
         style = {"markersize": _SMALL_PT, "rasterized": True, "antialiased": False}
         frame = _one_per_cell(canvas, frame, x, y)
+    if frame["series"].nunique() > 1 and not options.size:
+        _check_covered(frame, _cells(canvas, frame, x, y, 2 * 72 / style["markersize"]))
     # Colour is taken by the scale, so markers alone tell the series apart.
     tint = colors.scale(canvas, result.value, options) | {"color": "0.45"} if result.value else {}
     whiskers = list[Mark]()

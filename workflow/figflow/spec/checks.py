@@ -31,6 +31,7 @@ DOUBTS = (
     "ratio-of-means",
     "inverted-speedup",
     "shared-label",
+    "ready-cdf",
     # Of trials.
     "other-code",
     "accepted-change",

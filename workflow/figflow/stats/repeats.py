@@ -21,9 +21,11 @@ _INCIDENTAL = re.compile(
 _SETTINGS = ("batch_size", "ratio", "budget_bytes", "device", "rank")
 _USUALLY_SET = re.compile(
     r"(num_|n_?)?(gpu|node|device|thread|worker|rank|replica)s|gpu_(count|num)|world_size"
-    r"|(.*_)?(batch_size|seq_len|parallel(_size)?)|[tpde]p(_size)?|concurrency|request_rate"
+    r"|(.*_)?(batch_size|parallel(_size)?)|[tpde]p(_size)?|concurrency|request_rate|bsz?"
+    r"|(.*_)?(seq|sequence|prompt|input|output|context)_?len(gth)?"
 )
 _FEW = 12  # values of a setting
+_RECURRING = 2  # at how many points a value of a setting occurs, on average
 _QUANTILES = 50  # fewer values might rise in equal steps by chance
 
 
@@ -71,8 +73,11 @@ def _is_setting(values: pd.Series, points: Any) -> bool:
     if _USUALLY_SET.fullmatch(str(values.name)) and len(values) <= _FEW * (points.max() + 1):
         return bool(distinct <= _FEW)  # among many rows, it is each job's own
     counter = values.min() in (0, 1) and values.max() - values.min() == distinct - 1
-    everywhere = points.max() > 0 and (values.groupby(points).nunique() == distinct).all()
-    return bool(distinct <= _FEW and everywhere and not counter)
+    cells = values.groupby(points).value_counts()
+    everywhere = len(cells) == distinct * (points.max() + 1)
+    # A grid may have holes, as where memory ran out. Each of its cells has as many repeats.
+    gridded = cells.nunique() == 1 and len(cells) >= _RECURRING * distinct
+    return bool(distinct <= _FEW and points.max() > 0 and (everywhere or gridded) and not counter)
 
 
 def check_pooled(rows: Rows, points: Any, what: str = "a point", *, doubts: bool = True) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from figflow.tables.account import Doubt
 from figflow.tables.ledger import Ledger
 from figflow.tables.result import Result, Sliced
 from figflow.tables.run import Run
+
+_CDF_POINTS = 10  # fewer may well be scores that rise to 100%
 
 
 def panels(plan: Plan, key: str) -> list[Sliced]:
@@ -70,6 +73,8 @@ def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]
     pair = value.ratio or value.reduction
     for name in filter(None, pair or [getattr(value, "series", None)]):
         yield from _shared_label(plan, figure, key, name)
+    if value.x is None and re.fullmatch(r"mean|median|p\d+", value.stat):
+        yield from _ready_cdf(plan.computing(figure).folder, key, value)
     if pair and value.stat == "mean" and value.x is None:
         entries = statistics.load(plan.computing(figure).folder)
         entries = [entry for entry in entries if value.panel in (None, entry.panel)]
@@ -83,6 +88,36 @@ def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]
                 "compare totals.",
                 key,
             )
+
+
+def _ready_cdf(folder: str, key: str, value: Value) -> Iterator[Doubt]:
+    """A curve's statistics are of its `y`, which for a CDF says nothing of the distribution."""
+    for number, panel in enumerate(result.load(folder)):
+        own = panel.result
+        spanning = [name for name, stats in own.stats.items() if _spans_shares(stats)]
+        if own.pointed and spanning and value.panel in (None, panel.name):
+            frame = result.frame(folder, number)
+            curves = (frame.loc[frame["series"] == name, "y"].dropna() for name in spanning)
+            if any(y.is_monotonic_increasing or y.is_monotonic_decreasing for y in curves):
+                half = 50 if own.stats[spanning[0]]["max"] > 2 else 0.5
+                yield Doubt(
+                    "ready-cdf",
+                    f"its curve looks like a CDF, and this is the {value.stat} of the shares on "
+                    "its y axis",
+                    f"For the median, write `marks: [{{x: first, at_least: {half}}}]`, with "
+                    "`at_most` if the line falls, and quote `stat: first_x`.",
+                    key,
+                )
+                return
+
+
+def _spans_shares(stats: dict[str, float]) -> bool:
+    if stats.get("count", 0) < _CDF_POINTS or not {"min", "max"} <= stats.keys():
+        return False
+    return any(
+        0 <= stats["min"] / whole <= 0.1 and 0.98 <= stats["max"] / whole <= 1.001
+        for whole in (1, 100)
+    )
 
 
 def _shared_label(plan: Plan, figure: str, key: str, name: str) -> Iterator[Doubt]:
