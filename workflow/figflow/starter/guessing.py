@@ -35,6 +35,7 @@ _SYSTEMS = _words(
     "strategy approach mode command run config",
 )
 _SUBJECTS = _words("model network workload benchmark dataset task app(lication)? kernel graph name")
+_HARDWARE = _words("hardware gpus? devices?", end="$")
 _SETTINGS = _words(
     r"x_value (req\w*|arrival)_rate ^rate load concurrency batch_?size batch bs",
     r"(num_|n)?(gpus|nodes|threads|workers|devices|ranks) size seq_?len length len tokens",
@@ -142,8 +143,10 @@ class _Roles:
                 values = _held(rows.drop_duplicates([*shown, name]), name, by)
                 where[name] = values if values[1:] else values[0]
                 rows = rows[rows[name].isin(values)]
-        # Series that were held at different values, as on two GPUs, must say so.
+        # Series that were held at different values, or ran on other hardware, must say so.
         unlike = [name for name, held in where.items() if isinstance(held, list)]
+        machines = [n for n in _best(others, _HARDWARE) if n not in (*shown, *unlike)]
+        unlike += [n for n in machines if by and rows.groupby(by)[n].nunique().max() == 1]
         limits = dict.fromkeys(by, _MOST_SERIES) | ({} if kind == "line" else {x: _MOST_BARS})
         for name, most in limits.items():
             if rows[name].nunique() > most:
