@@ -51,6 +51,16 @@ def test_a_percentile_of_a_ready_cdf(tmp_path, y, stat, doubted):
         assert stats(paper)["all"]["first_x"] == 250
 
 
+def test_a_series_beside_a_ready_cdf_can_be_quoted(tmp_path):
+    rows = "".join(f"{n},{n},{n * 37 % 101}\n" for n in range(101))
+    paper = plot(tmp_path, "n,done,load\n" + rows, "kind: line, x: n, y: [done, load]")
+    number = "numbers: {load: {figure: it, series: Load, stat: mean}}"
+    paper.edit("paper.yaml", "figures:", f"{number}\nfigures:")
+    assert not doubts(paper)
+    paper.edit("paper.yaml", "series: Load", "series: Done")
+    assert list(doubts(paper)) == ["ready-cdf"]
+
+
 @pytest.mark.parametrize(("shift", "doubted"), [(0, True), (20, False)])
 def test_markers_that_lie_under_another_series(tmp_path, shift, doubted):
     rows = "".join(f"a,{n},{n}\nb,{n},{n + shift}\n" for n in range(50))

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from figflow.errors import listing
 from figflow.lazy import mpl, np, pd
 from figflow.marks.lines import Line, Points, Whiskers, unit_line
 from figflow.marks.mark import Mark
 from figflow.marks.tints import Sideways, Tinted
-from figflow.page import colors
+from figflow.page import colors, hidden
 from figflow.page.canvas import Canvas
 from figflow.page.plot import Amounts, Plot
 from figflow.spec.encodings import Colored
@@ -25,7 +24,6 @@ from figflow.spec.panels import (
 )
 from figflow.stats import baselines, clouds, samples
 from figflow.tables import long
-from figflow.tables.account import doubt
 from figflow.tables.columns import Column
 from figflow.tables.result import Result
 from figflow.tables.selection import Selection
@@ -33,7 +31,6 @@ from figflow.tables.selection import Selection
 MOST_VECTORS = 5000
 CELLS_PER_INCH = 150  # a cell is under half of a small marker's width
 _SMALL_PT = 1.2
-_LEAST_COVERED, _SHOWING = 10, 0.05  # a series with this many markers must show this share of them
 
 
 class Options(Estimated, Timed, Styled, Colored):
@@ -110,19 +107,6 @@ def _one_per_cell(canvas: Canvas, frame: pd.DataFrame, x: Any, y: Any) -> pd.Dat
     return frame[keep]
 
 
-def _check_covered(frame: pd.DataFrame, cells: Any) -> None:
-    """Series are drawn in order, so the last one in a cell is on top."""
-    codes = frame["series"].cat.codes
-    shows = (codes == codes.groupby(cells).transform("max")).groupby(frame["series"], observed=True)
-    covered = shows.mean()[shows.size() >= _LEAST_COVERED] < _SHOWING
-    if covered.any():
-        doubt(
-            "hidden-data",
-            f"the markers of {listing(covered.index[covered])} lie under those of later series",
-            "Give each series a panel with `facet`, or show fewer with `where`.",
-        )
-
-
 def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
     frame, layers = result.frame, list[Mark]()
     x, y = canvas.along(frame["x"], options.time_unit), canvas.values(options.unit)
@@ -132,7 +116,7 @@ def draw(canvas: Canvas, result: Computed, options: Options) -> Plot:
         style = {"markersize": _SMALL_PT, "rasterized": True, "antialiased": False}
         frame = _one_per_cell(canvas, frame, x, y)
     if frame["series"].nunique() > 1 and not options.size:
-        _check_covered(frame, _cells(canvas, frame, x, y, 2 * 72 / style["markersize"]))
+        hidden.check_covered(frame, _cells(canvas, frame, x, y, 2 * 72 / style["markersize"]))
     # Colour is taken by the scale, so markers alone tell the series apart.
     tint = colors.scale(canvas, result.value, options) | {"color": "0.45"} if result.value else {}
     whiskers = list[Mark]()

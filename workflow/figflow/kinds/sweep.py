@@ -203,7 +203,7 @@ def compute(data: Selection, options: Options) -> Computed:
         if status in (OK, THRASHING) and not relative:
             found = _value(point, column, y, options)
         elif status in (OK, THRASHING):
-            base = point.baseline("normalize")
+            base = point.baseline("speedup" if options.speedup else "normalize")
             if base and base.status == OK and budgets.sample(base, column).any():
                 found = _relative(point, base, column, y, options)
                 found = _inverse(found) if options.speedup else found

@@ -1,13 +1,16 @@
-"""Data that an axis cannot show, or shows as something else."""
+"""Data that a panel cannot show, or shows as something else."""
 
 from __future__ import annotations
 
-import pandas as pd
+from typing import Any
 
-from figflow.errors import keeping, setting
+from figflow.errors import keeping, listing, setting
+from figflow.lazy import pd
 from figflow.page.framing import Frame
 from figflow.page.plot import Amounts
 from figflow.tables.account import doubt
+
+_LEAST_COVERED, _SHOWING = 10, 0.05  # a series with this many markers must show this share of them
 
 
 def check(frame: Frame, table: pd.DataFrame) -> None:
@@ -31,3 +34,16 @@ def check(frame: Frame, table: pd.DataFrame) -> None:
                 f"{name} is shown as a share times 100, but is about {values.median():.3g} itself",
                 f"If it is a percentage already, give the dataset {setting('units', {name: '%'})}.",
             )
+
+
+def check_covered(frame: pd.DataFrame, cells: Any) -> None:
+    """`cells` numbers each marker's spot. Series are drawn in order, so the last is on top."""
+    codes = frame["series"].cat.codes
+    shows = (codes == codes.groupby(cells).transform("max")).groupby(frame["series"], observed=True)
+    covered = shows.mean()[shows.size() >= _LEAST_COVERED] < _SHOWING
+    if covered.any():
+        doubt(
+            "hidden-data",
+            f"the markers of {listing(covered.index[covered])} lie under those of later series",
+            "Give each series a panel with `facet`, or show fewer with `where`.",
+        )

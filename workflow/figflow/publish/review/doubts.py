@@ -92,9 +92,13 @@ def of_value(plan: Plan, figure: str, key: str, value: Value) -> Iterator[Doubt]
 
 def _ready_cdf(folder: str, key: str, value: Value) -> Iterator[Doubt]:
     """A curve's statistics are of its `y`, which for a CDF says nothing of the distribution."""
+    entries = statistics.load(folder)
+    if named := getattr(value, "series", None):
+        entries = statistics.called(entries, named)
     for number, panel in enumerate(result.load(folder)):
         own = panel.result
-        spanning = [name for name, stats in own.stats.items() if _spans_shares(stats)]
+        quoted = (entry.series for entry in entries if entry.panel in ("", panel.name))
+        spanning = [name for name in quoted if _spans_shares(own.stats[name])]
         if own.pointed and spanning and value.panel in (None, panel.name):
             frame = result.frame(folder, number)
             curves = (frame.loc[frame["series"] == name, "y"].dropna() for name in spanning)
